@@ -1,0 +1,16 @@
+include(CMakePackageConfigHelpers)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Larder")
+install(TARGETS larder_base EXPORT LarderTargets)
+if(Larder_ENABLE_KOKKOS)
+  install(TARGETS larder EXPORT LarderTargets)
+endif()
+install(EXPORT LarderTargets NAMESPACE Larder:: DESTINATION "${package_folder}")
+install(DIRECTORY include/larder "${PROJECT_BINARY_DIR}/include/larder" TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+configure_package_config_file(cmake/LarderConfig.cmake.in LarderConfig.cmake
+                              INSTALL_DESTINATION "${package_folder}")
+write_basic_package_version_file(LarderConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/LarderConfig.cmake"
+              "${PROJECT_BINARY_DIR}/LarderConfigVersion.cmake" DESTINATION "${package_folder}")

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <typeinfo>
+#include <vector>
+
+#include <larder/config.hpp>
+#include <larder/core/where.hpp>
+
+namespace larder::detail {
+
+inline constexpr bool ledger_enabled = LARDER_ENABLE_LEDGER != 0;
+
+struct Account;
+
+/// An allocation that is asked for.
+struct Request {
+  std::string_view label;
+  std::size_t bytes = 0;
+  Where where = Where::host;
+  const std::type_info* element = nullptr;
+  bool in_scope = true;  ///< Whether this thread's `ShelfScope` applies.
+};
+
+/// What the ledger knows of an allocation.
+struct Holding {
+  std::string label;
+  std::vector<std::size_t> extents;
+  const std::type_info* element = nullptr;
+  const std::string* region = nullptr;
+  Account* account = nullptr;
+  std::size_t bytes = 0;
+  Where where = Where::host;
+};
+
+/// A line of the ledger. It lives inside the allocation's owner, so opening it allocates nothing
+/// but room for a long label.
+struct Entry : Holding {
+  Entry* previous = nullptr;
+  Entry* next = nullptr;
+  const void* address = nullptr;
+  std::uint64_t epoch = 0;  ///< The number of peaks that its place had seen when it opened.
+};
+
+/// Throws `OutOfMemory` if a budget would refuse `request` now. Changes no count.
+void check_budgets(const Request& request);
+
+enum class Budgets : std::uint8_t { enforce, ignore };
+
+/// Puts an allocation on its shelf, or throws `OutOfMemory` and changes no count.
+void open_entry(Entry& entry, const Request& request, const void* address,
+                Budgets budgets = Budgets::enforce);
+
+/// Takes it off again, from any thread. Does nothing to an entry that is not open.
+void close_entry(Entry& entry) noexcept;
+
+void set_extents(Entry& entry, std::span<const std::size_t> extents);
+
+}  // namespace larder::detail

@@ -1,0 +1,68 @@
+include(CheckCXXSourceCompiles)
+include(../cmake/LarderReportPage.cmake)
+
+set(LARDER_ENABLE_LEDGER ${Larder_ENABLE_LEDGER})
+configure_file(../cmake/config.hpp.in "${PROJECT_BINARY_DIR}/include/larder/config.hpp")
+larder_embed_report_page("${CMAKE_CURRENT_BINARY_DIR}/report_page.hpp")
+
+# Always shared, so that every part of a process sees one ledger.
+add_library(larder_base SHARED
+  core/call_stack.cpp core/environment.cpp core/file.cpp core/messages.cpp core/settings.cpp
+  core/size.cpp core/system.cpp core/text.cpp core/threads.cpp
+  ledger/books.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
+  ledger/render_json.cpp ledger/render_text.cpp ledger/report.cpp ledger/run.cpp ledger/shelf.cpp
+  ledger/take_report.cpp ledger/timeline.cpp ledger/trace.cpp ledger/trace_writer.cpp
+  pool/arena.cpp pool/heap.cpp pool/pool.cpp
+  store/open.cpp store/ram_tier.cpp store/spill_tier.cpp store/store.cpp store/tiers.cpp
+  array/array.cpp array/converting_reader.cpp array/element_type.cpp array/flat_reader.cpp
+  array/npy.cpp array/reader.cpp)
+add_library(Larder::base ALIAS larder_base)
+larder_target_options(larder_base)
+target_include_directories(larder_base
+  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>"
+         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+  PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(larder_base PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(larder_base PROPERTIES EXPORT_NAME base SOVERSION ${PROJECT_VERSION})
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+  # Calls within the library are on the path of every allocation.
+  target_compile_options(larder_base PRIVATE -fno-semantic-interposition)
+  target_link_options(larder_base PRIVATE LINKER:-Bsymbolic-functions)
+endif()
+
+set(CMAKE_REQUIRED_LIBRARIES backtrace)
+check_cxx_source_compiles("#include <backtrace.h>
+  int main() { return backtrace_create_state(nullptr, 0, nullptr, nullptr) != nullptr; }"
+  Larder_HAS_LIBBACKTRACE)
+unset(CMAKE_REQUIRED_LIBRARIES)
+target_compile_definitions(larder_base PRIVATE
+  LARDER_HAS_LIBBACKTRACE=$<BOOL:${Larder_HAS_LIBBACKTRACE}>)
+target_link_libraries(larder_base PRIVATE $<$<BOOL:${Larder_HAS_LIBBACKTRACE}>:backtrace>)
+
+if(NOT Larder_ENABLE_KOKKOS)
+  return()
+endif()
+
+# A shared library over a static Kokkos would hold a second copy of Kokkos's state.
+get_target_property(kokkos_type Kokkos::kokkoscore TYPE)
+string(REPLACE "_LIBRARY" "" linkage "${kokkos_type}")
+set(runtime host)
+foreach(device CUDA HIP SYCL)
+  if(Kokkos_ENABLE_${device} OR device IN_LIST Kokkos_DEVICES)
+    string(TOLOWER ${device} runtime)
+  endif()
+endforeach()
+
+add_library(larder ${linkage}
+  backend/${runtime}.cpp backend/devices.cpp backend/stack_watch.cpp
+  spaces/advice.cpp spaces/allocation.cpp spaces/checker.cpp spaces/detail/kokkos_adapter.cpp
+  spaces/field_layout.cpp spaces/lifetime.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
+  spaces/pointer_table.cpp spaces/spaces.cpp spaces/tool_hooks.cpp
+  paged/array_handle.cpp paged/cache.cpp paged/cache_visit.cpp paged/failure.cpp
+  paged/host_pager.cpp paged/host_team.cpp paged/page_cache.cpp paged/paged_array.cpp
+  paged/registry.cpp paged/service.cpp paged/traffic.cpp)
+add_library(Larder::larder ALIAS larder)
+larder_target_options(larder)
+target_link_libraries(larder PUBLIC Larder::base Kokkos::kokkos)
+set_target_properties(larder PROPERTIES POSITION_INDEPENDENT_CODE ON SOVERSION ${PROJECT_VERSION}
+                                        INSTALL_RPATH "$ORIGIN")

@@ -1,0 +1,212 @@
+#include "array/npy.hpp"
+
+#include <bit>
+#include <charconv>
+#include <utility>
+
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
+
+#include "core/text.hpp"
+
+namespace larder::detail {
+namespace {
+
+using Kind = ElementType::Kind;
+
+constexpr std::size_t longest_header = MiB;
+constexpr std::size_t most_axes = 64;
+constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
+
+[[noreturn]] void too_short(std::size_t expected, std::size_t found) {
+  throw FormatError(concat("it is truncated, shorter than its header says: expected ", expected,
+                           " bytes, found ", found));
+}
+
+// Reads the Python dictionary that a header holds.
+class Literal {
+ public:
+  explicit Literal(std::string_view text) : rest_(text) {}
+
+  bool skip(std::string_view token) {
+    rest_ = strip(rest_);
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!skip(token)) fail(quote(token));
+  }
+
+  std::string_view string() {
+    const char mark = skip("'") ? '\'' : skip("\"") ? '"' : '\0';
+    const std::size_t end = rest_.find(mark);
+    if (mark == '\0' || end == std::string_view::npos) fail("a string");
+    return std::exchange(rest_, rest_.substr(end + 1)).substr(0, end);
+  }
+
+  bool boolean() {
+    if (skip("True")) return true;
+    if (!skip("False")) fail("True or False");
+    return false;
+  }
+
+  std::vector<std::size_t> shape() {
+    std::vector<std::size_t> extents;
+    expect("(");
+    list(")", [&] {
+      if (extents.size() == most_axes) fail(concat("at most ", most_axes, " axes"));
+      extents.push_back(number());
+    });
+    return extents;
+  }
+
+  // Items between commas, up to `close`.
+  template <class Item>
+  void list(std::string_view close, const Item& item) {
+    while (!skip(close)) {
+      item();
+      if (skip(",")) continue;
+      expect(close);
+      return;
+    }
+  }
+
+ private:
+  std::size_t number() {
+    rest_ = strip(rest_);
+    std::size_t value = 0;
+    const char* const first = std::to_address(rest_.begin());
+    const auto [end, status] = std::from_chars(first, first + rest_.size(), value);
+    if (status == std::errc::result_out_of_range) throw FormatError("an extent of it overflows");
+    if (status != std::errc{}) fail("an extent");
+    rest_.remove_prefix(static_cast<std::size_t>(end - first));
+    skip("L");  // Python 2 wrote it after long integers.
+    return value;
+  }
+
+  [[noreturn]] void fail(std::string_view expected) const {
+    throw FormatError(
+        concat("its header is damaged: expected ", expected, " at ", quote(rest_.substr(0, 24))));
+  }
+
+  std::string_view rest_;
+};
+
+bool is_supported(ElementType type) {
+  const bool whole = std::has_single_bit(type.bytes);
+  switch (type.kind) {
+    case Kind::boolean:
+      return type.bytes == 1;
+    case Kind::signed_integer:
+    case Kind::unsigned_integer:
+      return whole && type.bytes <= 8;
+    case Kind::real:
+      return whole && type.bytes >= 2 && type.bytes <= 16;
+    case Kind::complex:
+      return whole && type.bytes >= 8 && type.bytes <= 32;
+    case Kind::opaque:
+      return type.bytes > 0;
+  }
+  return false;
+}
+
+void read_type(Literal& header, FlatLayout& layout) {
+  if (header.skip("[")) {
+    throw FormatError("it has a structured dtype; save the fields that you need as a plain array");
+  }
+  const std::string_view whole = header.string();
+  std::string_view text = whole;
+  const bool has_order = text.find_first_of("<>|=") == 0;
+  const bool foreign = has_order && text[0] == (native_order == '<' ? '>' : '<');
+  text.remove_prefix(has_order ? 1 : 0);
+  ElementType type;
+  if (text.size() >= 2) {
+    type.kind = Kind{text[0]};
+    const char* const last = text.data() + text.size();
+    if (std::from_chars(text.data() + 1, last, type.bytes).ptr != last) type.bytes = 0;
+  }
+  if (!is_supported(type)) {
+    throw FormatError(concat("its dtype ", quote(whole),
+                             " is not a number type; convert it with astype and save it again"));
+  }
+  layout.info.type = type;
+  layout.swap_bytes = foreign && type.kind != Kind::opaque;
+}
+
+void read_dictionary(std::string_view text, FlatLayout& layout) {
+  Literal header(text);
+  unsigned seen = 0;
+  header.expect("{");
+  header.list("}", [&] {
+    const std::string_view key = header.string();
+    header.expect(":");
+    if (key == "descr") {
+      read_type(header, layout);
+      seen |= 1U;
+    } else if (key == "fortran_order") {
+      layout.fortran_order = header.boolean();
+      seen |= 2U;
+    } else if (key == "shape") {
+      layout.info.shape = header.shape();
+      seen |= 4U;
+    } else {
+      throw FormatError("its header has the unknown key " + quote(key));
+    }
+  });
+  if (seen != 7) throw FormatError("its header lacks one of descr, fortran_order and shape");
+}
+
+std::string read_text(const File& file, std::size_t offset, std::size_t bytes) {
+  if (offset + bytes > file.size()) too_short(offset + bytes, file.size());
+  std::string text(bytes, '\0');
+  file.read(offset, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+}  // namespace
+
+FlatLayout read_npy_header(const File& file) {
+  const int version = static_cast<unsigned char>(read_text(file, npy_magic.size(), 2)[0]);
+  if (version < 1 || version > 3) {
+    throw FormatError(concat("it is a .npy file of version ", version, ", not of 1 to 3"));
+  }
+  const std::string length_field = read_text(file, npy_magic.size() + 2, version == 1 ? 2 : 4);
+  std::size_t length = 0;
+  for (auto byte = length_field.rbegin(); byte != length_field.rend(); ++byte) {
+    length = length * 256 + static_cast<unsigned char>(*byte);
+  }
+  if (length > longest_header) {
+    throw FormatError(concat("its header of ", length, " bytes is over the limit of 1 MiB"));
+  }
+  const std::size_t start = npy_magic.size() + 2 + length_field.size();
+  FlatLayout layout{.info = {}, .offset = start + length};
+  read_dictionary(read_text(file, start, length), layout);
+  std::size_t bytes = 0;
+  try {
+    bytes = array_bytes("its array", layout.info.shape, layout.info.type.bytes);
+  } catch (const UsageError&) {
+    throw FormatError(concat("the size of its shape, ", format_extents(layout.info.shape), ", overflows"));
+  }
+  if (layout.offset + bytes > file.size()) too_short(layout.offset + bytes, file.size());
+  return layout;
+}
+
+std::string npy_header(const ArrayInfo& info) {
+  const bool ordered = info.type.bytes > 1 && info.type.kind != Kind::opaque;
+  std::string text = concat("{'descr': '", ordered ? native_order : '|',
+                            static_cast<char>(info.type.kind), info.type.bytes,
+                            "', 'fortran_order': False, 'shape': (");
+  for (std::size_t axis = 0; axis < info.shape.size(); ++axis) {
+    text += concat(axis > 0 ? ", " : "", info.shape[axis]);
+  }
+  text += info.shape.size() == 1 ? ",), }" : "), }";
+  constexpr std::size_t preamble = npy_magic.size() + 4;
+  text.resize(round_up(preamble + text.size() + 1, 64) - preamble - 1, ' ');
+  text += '\n';
+  return concat(npy_magic, '\x01', '\0', static_cast<char>(text.size() % 256),
+                static_cast<char>(text.size() / 256), text);
+}
+
+}  // namespace larder::detail

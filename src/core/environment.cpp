@@ -1,0 +1,217 @@
+// Reads `Settings` from the `LARDER_*` variables.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
+#include <larder/core/settings.hpp>
+
+#include "core/text.hpp"
+
+namespace larder {
+namespace {
+
+using detail::concat;
+using detail::lowercase;
+using detail::quote;
+using detail::strip;
+using Text = std::string_view;
+
+template <class Number>
+std::optional<Number> read_number(Text text) {
+  Number number{};
+  const char* const last = text.data() + text.size();
+  const auto [end, status] = std::from_chars(std::to_address(text.begin()), last, number);
+  return status == std::errc{} && end == last ? std::optional(number) : std::nullopt;
+}
+
+std::optional<Where> read_place(Text text) {
+  for (const Where where : all_places) {
+    if (lowercase(text) == name_of(where)) return where;
+  }
+  return std::nullopt;
+}
+
+bool read_switch(Text text) {
+  const std::string word = lowercase(text);
+  if (word == "1" || word == "on" || word == "true" || word == "yes") return true;
+  if (word == "0" || word == "off" || word == "false" || word == "no") return false;
+  throw UsageError("it accepts on, off, 1, 0, true, false, yes or no");
+}
+
+std::size_t read_limit(Text text) {
+  const std::string word = lowercase(text);
+  return word == "none" || word == "unlimited" ? unlimited : parse_size(text);
+}
+
+Amount read_amount(Text text) {
+  if (!text.ends_with('%')) return {.bytes = read_limit(text)};
+  const auto percent = read_number<double>(strip(text.substr(0, text.size() - 1)));
+  if (!percent || !(*percent >= 0 && *percent <= 100)) {
+    throw UsageError("it accepts a size, or a percentage from 0% to 100%");
+  }
+  return {.percent = percent};
+}
+
+PerPlace<bool> read_pooled_places(Text text) {
+  constexpr PerPlace<unsigned> bit{{8, 2, 1, 4}};
+  unsigned bits = 0;
+  for (const Text word : detail::split(text, ",+| ")) {
+    const auto number = read_number<unsigned>(word);
+    const std::string lower = lowercase(word);
+    if (const auto where = read_place(word)) {
+      bits |= bit[*where];
+    } else if (number && *number < 16) {
+      bits |= *number;
+    } else if (lower == "all" || lower == "on") {
+      bits = 15;
+    } else if (!word.empty() && lower != "none" && lower != "off") {
+      throw UsageError(
+          "it accepts all, none, a list of unified, device, pinned and host, "
+          "or the sum of their bits 1, 2, 4 and 8");
+    }
+  }
+  PerPlace<bool> pooled;
+  for (const Where where : all_places) pooled[where] = (bits & bit[where]) != 0;
+  return pooled;
+}
+
+Sync read_sync(Text text) {
+  if (lowercase(text) == "strict") return Sync::strict;
+  if (lowercase(text) == "deferred") return Sync::deferred;
+  throw UsageError("it accepts deferred or strict");
+}
+
+int read_print_level(Text text) {
+  const auto level = read_number<int>(text);
+  if (!level || *level < 0 || *level > 4) throw UsageError("it accepts 0, 1, 2, 3 or 4");
+  return *level;
+}
+
+double read_seconds(Text text) {
+  if (text.ends_with('s')) text.remove_suffix(1);
+  const auto seconds = read_number<double>(strip(text));
+  if (!seconds || !std::isfinite(*seconds) || *seconds <= 0) {
+    throw UsageError("it accepts a positive number of seconds");
+  }
+  return *seconds;
+}
+
+Budget read_budget(Text part) {
+  const std::size_t equals = part.rfind('=');
+  if (equals == Text::npos) throw UsageError("it has no '='; write SHELF=SIZE or SHELF@PLACE=SIZE");
+  Budget budget{.shelf = {}, .bytes = read_limit(strip(part.substr(equals + 1)))};
+  Text shelf = strip(part.substr(0, equals));
+  if (const std::size_t at = shelf.rfind('@'); at != Text::npos) {
+    const Text place = strip(shelf.substr(at + 1));
+    budget.where = read_place(place);
+    if (!budget.where) {
+      throw UsageError(quote(place) + " is not a place: write host, device, unified or pinned");
+    }
+    shelf = strip(shelf.substr(0, at));
+  } else if (shelf.empty()) {
+    throw UsageError("it names no shelf; write SHELF=SIZE, or @PLACE=SIZE for the root");
+  }
+  budget.shelf = shelf;
+  return budget;
+}
+
+std::vector<Budget> read_budgets(Text text) {
+  std::vector<Budget> budgets;
+  for (const Text part : detail::split(text, ",;\n")) {
+    try {
+      if (!part.empty()) budgets.push_back(read_budget(part));
+    } catch (const UsageError& error) {
+      throw UsageError(concat("in the part ", quote(part), ", ", error.what()));
+    }
+  }
+  return budgets;
+}
+
+std::string read_text(Text text) { return std::string(text); }
+
+struct Variable {
+  Text name;
+  void (*read)(Settings&, Text);
+};
+
+template <auto field, auto read>
+constexpr Variable variable(Text name) {
+  return {name, [](Settings& settings, Text text) { settings.*field = read(text); }};
+}
+
+constexpr std::array variables{
+    variable<&Settings::pool, read_pooled_places>("LARDER_POOL"),
+    variable<&Settings::pool_max_block_size, read_limit>("LARDER_POOL_MAX_BLOCK_SIZE"),
+    variable<&Settings::pool_limit, read_amount>("LARDER_POOL_LIMIT"),
+    variable<&Settings::pool_max_cached, read_amount>("LARDER_POOL_MAX_CACHED"),
+    variable<&Settings::sync, read_sync>("LARDER_SYNC"),
+    variable<&Settings::check, read_switch>("LARDER_CHECK"),
+    variable<&Settings::print_level, read_print_level>("LARDER_PRINT_LEVEL"),
+    variable<&Settings::messages, read_switch>("LARDER_MESSAGES"),
+    variable<&Settings::message_threshold, read_limit>("LARDER_MESSAGE_THRESHOLD"),
+    variable<&Settings::jump_threshold, read_limit>("LARDER_JUMP_THRESHOLD"),
+    variable<&Settings::limit_host, read_limit>("LARDER_LIMIT_HOST"),
+    variable<&Settings::limit_device, read_limit>("LARDER_LIMIT_DEVICE"),
+    variable<&Settings::budgets, read_budgets>("LARDER_BUDGETS"),
+    variable<&Settings::report, read_text>("LARDER_REPORT"),
+    variable<&Settings::trace, read_text>("LARDER_TRACE"),
+    variable<&Settings::store, read_text>("LARDER_STORE"),
+    variable<&Settings::paging_timeout, read_seconds>("LARDER_PAGING_TIMEOUT"),
+};
+
+std::size_t edit_distance(Text from, Text to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i] ? 0 : 1);
+      diagonal = row[i + 1];
+      row[i + 1] = std::min({replaced, diagonal + 1, row[i] + 1});
+    }
+  }
+  return row.back();
+}
+
+void warn_of_unknown(Text name) {
+  const auto nearest = std::ranges::min(variables, {}, [&](const Variable& known) {
+    return edit_distance(lowercase(name), lowercase(known.name));
+  });
+  detail::say(concat(quote(name), " is not a setting and is ignored; did you mean ", nearest.name,
+                     "?"));
+}
+
+}  // namespace
+
+Settings Settings::from_environment() {
+  Settings settings;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const Text assignment = *entry;
+    const std::size_t equals = assignment.find('=');
+    const Text name = assignment.substr(0, equals);
+    // LARDER_DEV_* belongs to the build scripts.
+    if (equals == Text::npos || !name.starts_with("LARDER_") || name.starts_with("LARDER_DEV_")) {
+      continue;
+    }
+    const auto* const known = std::ranges::find(variables, name, &Variable::name);
+    const Text value = strip(assignment.substr(equals + 1));
+    if (known == variables.end()) {
+      warn_of_unknown(name);
+    } else if (!value.empty()) {
+      try {
+        known->read(settings, value);
+      } catch (const UsageError& error) {
+        throw UsageError(concat(name, " is ", quote(value), ": ", error.what()));
+      }
+    }
+  }
+  return settings;
+}
+
+}  // namespace larder

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace larder::detail {
+
+/// An open file. Any number of threads may read and write it. Failures are thrown as a
+/// `StoreError` that names the file and the system's reason.
+class File {
+ public:
+  static File open_to_read(const std::filesystem::path& path);
+  /// Makes the file, or empties the one that is there.
+  static File create(const std::filesystem::path& path);
+  /// A file with no name, which the system removes however the process ends.
+  static File anonymous(const std::filesystem::path& folder);
+
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  int descriptor() const { return descriptor_; }
+  std::size_t size() const;
+  /// Fills all of `bytes`; the end of the file is an error.
+  void read(std::size_t offset, std::span<std::byte> bytes) const;
+  void write(std::size_t offset, std::span<const std::byte> bytes) const;
+  /// Asks the system to start reading a part that will be wanted soon.
+  void read_ahead(std::size_t offset, std::size_t bytes) const noexcept;
+  /// Gives the disk space of a part back, where the file system can.
+  void discard(std::size_t offset, std::size_t bytes) const noexcept;
+  /// Takes disk space for a part, so that writing it through a mapping cannot fail.
+  void reserve(std::size_t offset, std::size_t bytes) const;
+  void resize(std::size_t bytes) const;
+  void sync() const;
+
+ private:
+  friend class Replacement;
+  File(int descriptor, std::string description, std::string_view action);
+  [[noreturn]] void fail(std::string_view action, int code) const;
+
+  int descriptor_;
+  std::string description_;
+};
+
+/// A file that takes the place of `path` whole, on `commit`, or not at all.
+class Replacement {
+ public:
+  explicit Replacement(const std::filesystem::path& path);
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+  ~Replacement();
+
+  const File& file() const { return file_; }
+  /// Makes the contents and the name durable.
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path draft_;
+  File file_;
+};
+
+/// Whether files in `folder` take memory instead of disk.
+bool is_memory_backed(const std::filesystem::path& folder);
+
+}  // namespace larder::detail

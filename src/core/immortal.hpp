@@ -1,0 +1,12 @@
+#pragma once
+
+namespace larder::detail {
+
+/// The process's one `T`. It is never destroyed, so static destructors may still use it.
+template <class T>
+T& immortal() {
+  static T* const instance = new T();
+  return *instance;
+}
+
+}  // namespace larder::detail

@@ -1,0 +1,77 @@
+#include <larder/core/messages.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <mutex>
+#include <utility>
+
+#include "core/immortal.hpp"
+
+namespace larder {
+namespace {
+
+struct Outlet {
+  std::recursive_mutex mutex;
+  MessageSink sink;
+  bool speaking = false;  // What a sink causes to be said goes past it, or it would never return.
+};
+
+void write_to_stderr(std::string_view message) {
+  (void)std::fprintf(stderr, "larder: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+[[noreturn]] void exit_with_failure() {
+  std::cout.flush();
+  (void)std::fflush(nullptr);
+  std::_Exit(EXIT_FAILURE);
+}
+
+void spoil_exit_status() {
+#ifdef __GLIBC__
+  (void)on_exit(
+      [](int status, void*) {
+        if (status == 0) exit_with_failure();
+      },
+      nullptr);
+#else
+  (void)std::atexit(exit_with_failure);
+#endif
+}
+
+}  // namespace
+
+MessageSink set_message_sink(MessageSink sink) {
+  auto& outlet = detail::immortal<Outlet>();
+  const std::scoped_lock lock(outlet.mutex);
+  return std::exchange(outlet.sink, std::move(sink));
+}
+
+void detail::say(std::string_view message) noexcept {
+  auto& outlet = immortal<Outlet>();
+  const std::scoped_lock lock(outlet.mutex);
+  if (!outlet.sink || outlet.speaking) {
+    write_to_stderr(message);
+    return;
+  }
+  outlet.speaking = true;
+  try {
+    outlet.sink(message);
+  } catch (...) {
+    write_to_stderr(message);
+  }
+  outlet.speaking = false;
+}
+
+void detail::say_and_abort(std::string_view message) noexcept {
+  write_to_stderr(message);
+  std::abort();
+}
+
+void detail::say_and_fail_at_exit(std::string_view message) noexcept {
+  say(message);
+  static std::once_flag once;
+  std::call_once(once, spoil_exit_status);
+}
+
+}  // namespace larder

@@ -1,0 +1,56 @@
+#include <larder/core/settings.hpp>
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+
+#include <larder/core/error.hpp>
+
+#include "core/immortal.hpp"
+
+namespace larder {
+namespace {
+
+// Earlier settings are kept, because readers hold them without a lock.
+struct History {
+  std::recursive_mutex mutex;
+  std::deque<Settings> all;
+};
+
+std::atomic<const Settings*> current{nullptr};
+
+bool is_valid(const Amount& amount) {
+  return !amount.percent || (*amount.percent >= 0 && *amount.percent <= 100);
+}
+
+}  // namespace
+
+std::size_t Amount::of(std::size_t capacity) const {
+  if (!percent) return bytes;
+  return *percent >= 100 ? capacity
+                         : static_cast<std::size_t>(static_cast<double>(capacity) * *percent / 100);
+}
+
+const Settings& settings() {
+  if (const Settings* known = current.load(std::memory_order_acquire)) return *known;
+  const std::scoped_lock lock(detail::immortal<History>().mutex);
+  if (current.load() == nullptr) configure(Settings::from_environment());
+  return *current.load();
+}
+
+void configure(const Settings& changed) {
+  if (changed.print_level < 0 || changed.print_level > 4) {
+    throw UsageError("Settings::print_level accepts 0 to 4");
+  }
+  if (!(changed.paging_timeout > 0)) {
+    throw UsageError("Settings::paging_timeout accepts a positive number of seconds");
+  }
+  if (!is_valid(changed.pool_limit) || !is_valid(changed.pool_max_cached)) {
+    throw UsageError("Settings::pool_limit and pool_max_cached accept 0 to 100 percent");
+  }
+  auto& history = detail::immortal<History>();
+  const std::scoped_lock lock(history.mutex);
+  current.store(&history.all.emplace_back(changed), std::memory_order_release);
+}
+
+}  // namespace larder

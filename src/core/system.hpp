@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+#include <larder/core/size.hpp>
+
+// What the operating system and the job launcher say about this process.
+namespace larder::detail {
+
+struct HostMemory {
+  std::size_t physical = 0;
+  std::size_t cgroup_limit = unlimited;  ///< The tightest of this cgroup and those above it.
+  std::size_t available = 0;             ///< Free or reclaimable, under that limit.
+};
+
+/// `root` is where `proc` and `sys` are mounted.
+HostMemory host_memory(const std::filesystem::path& root = "/");
+
+std::size_t resident_bytes();
+
+/// The rank of this process and the ranks on its node, from the launcher's environment.
+std::size_t process_rank();
+std::size_t ranks_on_node();
+
+/// Address space that is backed by memory when it is touched, in huge pages where they are on
+/// offer. Returns null when the system refuses. With `sparse`, most of it may never be touched.
+std::byte* map_memory(std::size_t bytes, bool sparse = false) noexcept;
+void unmap_memory(std::byte* address, std::size_t bytes) noexcept;
+
+}  // namespace larder::detail

@@ -1,0 +1,114 @@
+#include "ledger/books.hpp"
+
+#include <cstdlib>
+
+#include <larder/core/messages.hpp>
+
+#include "core/immortal.hpp"
+#include "core/system.hpp"
+#include "core/text.hpp"
+#include "ledger/run.hpp"
+
+namespace larder::detail {
+namespace {
+
+void set_budgets(Books& books, const Settings& from, bool lift) {
+  std::vector<Budget> budgets = from.budgets;
+  budgets.push_back({"", from.limit_host, Where::host});
+  budgets.push_back({"", from.limit_device, Where::device});
+  for (const Budget& budget : budgets) {
+    if (budget.bytes == unlimited) continue;
+    ShelfNode& shelf = books.descend(books.root(), budget.shelf, unlimited);
+    for (const Where where : all_places) {
+      if (budget.where.value_or(where) != where) continue;
+      books.set_budget(shelf.tally[where], lift ? unlimited : budget.bytes);
+    }
+  }
+}
+
+void apply(Books& books, const Settings& wanted) {
+  const std::scoped_lock lock(books.mutex);
+  const Settings* const before = books.applied.load();
+  if (before == &wanted) return;
+  books.journal.configure(wanted);
+  if (before == nullptr) {
+    books.resident_at_start = resident_bytes();
+    (void)std::atexit(close_outputs);
+  }
+  const Settled settled(books);
+  if (before != nullptr) set_budgets(books, *before, true);
+  set_budgets(books, wanted, false);
+  books.watch_from = 0;
+  books.applied = &wanted;
+}
+
+}  // namespace
+
+std::string ShelfNode::path() const {
+  std::string path = name;
+  for (const ShelfNode* above = parent; above != nullptr && above->depth > 0; above = above->parent) {
+    path.insert(0, above->name + '/');
+  }
+  return path;
+}
+
+ShelfNode& Books::descend(ShelfNode& from, std::string_view path, std::size_t limit) {
+  ShelfNode* shelf = &from;
+  while (!path.empty() && shelf->depth < deepest_shelf) {
+    const std::string_view before_slash = path.substr(0, path.find('/'));
+    const std::string_view word = before_slash.substr(0, before_slash.find("::"));
+    path.remove_prefix(std::min(path.size(), word.size() + (word == before_slash ? 1 : 2)));
+    if (word.empty()) continue;
+    const std::string name = shorten(word);
+    auto child = shelf->children.find(name);
+    if (child == shelf->children.end()) {
+      if (shelves.size() >= limit) break;
+      shelves.push_back({.name = name, .parent = shelf, .depth = shelf->depth + 1});
+      child = shelf->children.emplace(name, &shelves.back()).first;
+    }
+    shelf = child->second;
+  }
+  return *shelf;
+}
+
+void Books::set_budget(Tally& tally, std::size_t bytes) {
+  tally.budget = bytes;
+  any_budget = true;
+  note_if_overdrawn(tally);
+}
+
+Books& books_unchecked() noexcept { return immortal<Books>(); }
+
+Books& books() {
+  Books& books = books_unchecked();
+  const Settings& wanted = settings();
+  if (books.applied.load(std::memory_order_acquire) != &wanted) [[unlikely]] {
+    apply(books, wanted);
+  }
+  return books;
+}
+
+Settled::Settled(Books& books) noexcept : books_(books) {
+  for (Shard& shard : books_.shards) {
+    shard.lock.lock();
+    for (Account* const account : shard.unsettled) {
+      for (const Where where : all_places) {
+        Account::Line& line = account->lines[where];
+        if (line.credit == 0 && line.count_change == 0) continue;
+        for (ShelfNode* shelf = account->shelf; shelf != nullptr; shelf = shelf->parent) {
+          shelf->tally[where].granted -= line.credit;
+          shelf->tally[where].count += line.count_change;
+        }
+        line.credit = line.count_change = 0;
+      }
+      account->unsettled = false;
+    }
+    shard.unsettled.clear();
+  }
+}
+
+Settled::~Settled() {
+  for (Shard& shard : books_.shards) shard.lock.unlock();
+}
+
+}  // namespace larder::detail

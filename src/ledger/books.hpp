@@ -1,0 +1,153 @@
+#pragma once
+
+// The ledger's state.
+//
+// Counts are exact, yet threads do not share a counter. A free leaves its bytes as credit in the
+// account of the thread that allocated, and that thread's next allocation on the shelf spends it
+// under its own lock. So:
+//
+//   live(shelf) = granted(shelf) - the credit in the accounts of the shelf and those under it
+//   granted(shelf) <= peak(shelf), and credit is never granted past a budget
+//
+// Only an allocation that could pass a peak or a budget settles every account to learn the truth.
+// Locks are taken in the order `Books::mutex`, then shards by index, and none is held across a
+// call to a GPU runtime or to users' code.
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+#include <unordered_map>
+
+#include <larder/core/settings.hpp>
+#include <larder/ledger/detail/entry.hpp>
+
+#include "core/threads.hpp"
+#include "ledger/journal.hpp"
+#include "ledger/timeline.hpp"
+
+namespace larder::detail {
+
+/// Labels and scopes make no shelf past these limits; their Views go on the nearest one above.
+inline constexpr std::size_t most_shelves = 10'000;
+inline constexpr std::size_t deepest_shelf = 16;
+
+/// How many Views of each place a report lists by name.
+inline constexpr std::size_t listed_views = 1000;
+
+struct Tally {
+  std::size_t granted = 0;
+  std::size_t peak = 0;
+  std::size_t count = 0;
+  std::size_t budget = unlimited;
+};
+
+struct ShelfNode {
+  std::string name;
+  ShelfNode* parent = nullptr;
+  std::size_t depth = 0;
+  std::map<std::string, ShelfNode*, std::less<>> children{};
+  PerPlace<Tally> tally{};
+
+  std::string path() const;
+};
+
+struct Shard;
+
+struct Account {
+  struct Line {
+    std::size_t credit = 0;
+    std::size_t count_change = 0;  ///< Wraps when negative.
+    std::size_t left_since_peak = 0;
+    std::uint64_t epoch = 0;  ///< The peak that `left_since_peak` refers to.
+  };
+  ShelfNode* shelf = nullptr;
+  Shard* shard = nullptr;
+  bool unsettled = false;
+  PerPlace<Line> lines{};
+};
+
+/// The largest allocations that were live at a place's peak and have been freed since.
+struct Departed {
+  std::uint64_t epoch = 0;
+  std::vector<Holding> heap;  ///< Smallest on top.
+};
+
+struct alignas(cache_line) Shard {
+  struct Shortcut {
+    const ShelfNode* scope = nullptr;
+    std::string prefix;
+    Account* account = nullptr;
+  };
+
+  SpinLock lock;
+  Entry* live = nullptr;
+  std::int64_t last_event = 0;
+  std::vector<Account*> unsettled;  ///< Has room for every account, so a free never allocates.
+  std::array<Shortcut, 64> shortcuts;
+  std::unordered_map<ShelfNode*, Account> accounts;
+  PerPlace<Departed> departed;
+};
+
+struct Peak {
+  std::uint64_t epoch = 0;
+  std::int64_t time = 0;
+};
+
+struct Books {
+  // Read on every allocation and rarely written.
+  std::atomic<const Settings*> applied{nullptr};
+  std::atomic<bool> any_budget{false};
+  /// Events from this time on go the slow way, to be sampled or journalled.
+  std::atomic<std::int64_t> watch_from{0};
+
+  alignas(cache_line) std::mutex mutex;
+  PerPlace<Peak> peaks;  ///< Written with every lock held.
+  std::deque<ShelfNode> shelves{1};
+  std::array<std::atomic<Shard*>, thread_slots> shard_of_slot{};
+  std::deque<Shard> shards;
+  /// Tallies above their budget. Their credit must not be spent, so all events are watched.
+  std::set<const Tally*> overdrawn;
+  Timeline timeline;
+  Journal journal;
+  std::string last_refusal;
+  std::int64_t start = precise_time();
+  std::size_t resident_at_start = 0;
+
+  ShelfNode& root() { return shelves.front(); }
+  /// Needs `mutex`. Stops at the nearest shelf that exists once there are `limit` shelves.
+  ShelfNode& descend(ShelfNode& from, std::string_view path, std::size_t limit);
+  /// Need settled books.
+  void set_budget(Tally& tally, std::size_t bytes);
+  void note_if_overdrawn(const Tally& tally) {
+    if (tally.granted <= tally.budget) return;
+    overdrawn.insert(&tally);
+    watch_from = 0;
+  }
+};
+
+/// The books, brought in line with the settings. Throws if those cannot be applied.
+Books& books();
+
+/// The books as they are, for paths that must not throw.
+Books& books_unchecked() noexcept;
+
+/// Holds every shard with every account settled, so that `granted` is the live figure.
+/// The caller holds `Books::mutex`.
+class Settled {
+ public:
+  explicit Settled(Books& books) noexcept;
+  Settled(const Settled&) = delete;
+  Settled& operator=(const Settled&) = delete;
+  ~Settled();
+
+ private:
+  Books& books_;
+};
+
+/// The innermost `ShelfScope` of this thread, or null.
+ShelfNode* current_scope() noexcept;
+
+}  // namespace larder::detail

@@ -1,0 +1,298 @@
+// Opens and closes entries: the ledger's hot path. books.hpp has the invariants.
+
+#include <larder/ledger/detail/entry.hpp>
+
+#include <algorithm>
+#include <optional>
+
+#include "core/text.hpp"
+#include "ledger/books.hpp"
+#include "ledger/refusal.hpp"
+#include "ledger/run.hpp"
+
+namespace larder::detail {
+namespace {
+
+// The part of a label that names a shelf.
+std::string_view prefix_of(std::string_view label) {
+  for (std::size_t end = label.size(); end-- > 0;) {
+    if (label[end] == '/') return label.substr(0, end);
+    if (label[end] == ':' && end > 0 && label[end - 1] == ':') return label.substr(0, end - 1);
+  }
+  return {};
+}
+
+// Finds a request's account, through a shard's shortcuts where it can.
+class Route {
+ public:
+  explicit Route(const Request& request) : scope_(request.in_scope ? current_scope() : nullptr), prefix_(prefix_of(request.label)) {
+    std::size_t hash = reinterpret_cast<std::uintptr_t>(scope_) / sizeof(ShelfNode);
+    for (const char letter : prefix_) hash = hash * 31 + static_cast<unsigned char>(letter);
+    index_ = hash % std::tuple_size_v<decltype(Shard::shortcuts)>;
+  }
+
+  // Needs the shard's lock.
+  Account* known_account(const Shard& shard) const {
+    const Shard::Shortcut& shortcut = shard.shortcuts[index_];
+    return shortcut.scope == scope_ && shortcut.prefix == prefix_ ? shortcut.account : nullptr;
+  }
+
+  // Needs `Books::mutex`, which all that change shortcuts hold.
+  Account& account(Books& books) const {
+    std::atomic<Shard*>& slot = books.shard_of_slot[thread_slot()];
+    if (slot.load() == nullptr) slot = &books.shards.emplace_back();
+    Shard& shard = *slot;
+    if (Account* const known = known_account(shard)) return *known;
+    ShelfNode& shelf =
+        books.descend(scope_ != nullptr ? *scope_ : books.root(), prefix_, most_shelves);
+    const std::scoped_lock lock(shard.lock);
+    if (shard.unsettled.capacity() <= shard.accounts.size()) {
+      shard.unsettled.reserve(2 * shard.accounts.size() + 8);
+    }
+    Account& account = shard.accounts.try_emplace(&shelf, Account{&shelf, &shard}).first->second;
+    // A Route that ended above its shelf must be looked up again: the user may yet make the shelf.
+    if (prefix_.size() <= longest_label && books.shelves.size() < most_shelves) {
+      shard.shortcuts[index_] = {scope_, std::string(prefix_), &account};
+    }
+    return account;
+  }
+
+ private:
+  ShelfNode* scope_;
+  std::string_view prefix_;
+  std::size_t index_;
+};
+
+Shard* own_shard(Books& books) {
+  return books.shard_of_slot[thread_slot()].load(std::memory_order_acquire);
+}
+
+void mark_unsettled(Account& account) {
+  if (!account.unsettled) account.shard->unsettled.push_back(&account);
+  account.unsettled = true;
+}
+
+// Needs the shard's lock.
+void link(Books& books, Entry& entry, Account& account) {
+  entry.account = &account;
+  entry.epoch = books.peaks[entry.where].epoch;
+  entry.previous = nullptr;
+  entry.next = std::exchange(account.shard->live, &entry);
+  if (entry.next != nullptr) entry.next->previous = &entry;
+}
+
+// Needs the shard's lock, and enough credit.
+void spend(Books& books, Entry& entry, Account& account, std::int64_t now) {
+  account.lines[entry.where].credit -= entry.bytes;
+  ++account.lines[entry.where].count_change;
+  account.shard->last_event = now;
+  mark_unsettled(account);
+  link(books, entry, account);
+}
+
+// The first shelf from `shelf` up that `bytes` more would take past `limit`.
+const ShelfNode* first_over(const ShelfNode* shelf, Where where, std::size_t bytes,
+                            std::size_t Tally::*limit) {
+  while (shelf != nullptr && shelf->tally[where].granted + bytes <= shelf->tally[where].*limit) {
+    shelf = shelf->parent;
+  }
+  return shelf;
+}
+
+// Grants credit where that is safe without knowing what other accounts hold.
+bool open_within_peaks(Books& books, Entry& entry, Account& account, std::int64_t now) {
+  const std::scoped_lock lock(account.shard->lock);
+  std::size_t& credit = account.lines[entry.where].credit;
+  const std::size_t needed = entry.bytes - std::min(entry.bytes, credit);
+  if (first_over(account.shelf, entry.where, needed, &Tally::peak) != nullptr ||
+      first_over(account.shelf, entry.where, needed, &Tally::budget) != nullptr) {
+    return false;
+  }
+  for (ShelfNode* shelf = account.shelf; shelf != nullptr; shelf = shelf->parent) {
+    shelf->tally[entry.where].granted += needed;
+  }
+  credit += needed;
+  spend(books, entry, account, now);
+  return true;
+}
+
+// Needs settled books.
+std::optional<std::string> refusal_by_budget(const Account& account, const Request& request) {
+  if (request.bytes == 0) return std::nullopt;
+  const ShelfNode* const shelf =
+      first_over(account.shelf, request.where, request.bytes, &Tally::budget);
+  if (shelf == nullptr) return std::nullopt;
+  const Tally& tally = shelf->tally[request.where];
+  return budget_obstacle(shelf->path(), request.where, tally.budget, tally.granted);
+}
+
+// Needs settled books.
+void open_exactly(Books& books, Entry& entry, Account& account) {
+  link(books, entry, account);
+  Tally& total = books.root().tally[entry.where];
+  if (total.granted + entry.bytes > total.peak) {
+    books.peaks[entry.where] = {books.peaks[entry.where].epoch + 1, precise_time()};
+  }
+  for (ShelfNode* shelf = account.shelf; shelf != nullptr; shelf = shelf->parent) {
+    Tally& tally = shelf->tally[entry.where];
+    tally.granted += entry.bytes;
+    tally.peak = std::max(tally.peak, tally.granted);
+    ++tally.count;
+    books.note_if_overdrawn(tally);
+  }
+}
+
+// Needs settled books. Returns what is to be said once the locks are free.
+Journal::Notice observe(Books& books, TraceEvent::Kind kind, const Entry& entry) {
+  books.timeline.sample_after_event(books);
+  std::erase_if(books.overdrawn, [](const Tally* tally) { return tally->granted <= tally->budget; });
+  const bool watch_all = books.journal.active() || !books.overdrawn.empty();
+  books.watch_from = watch_all ? 0 : books.timeline.next_sample();
+  return books.journal.record(books, kind, entry);
+}
+
+void open_slowly(Books& books, Entry& entry, const Request& request, const Route& route,
+                 Budgets budgets, std::int64_t now) {
+  std::optional<std::string> obstacle;
+  Journal::Notice notice;
+  {
+    const std::scoped_lock lock(books.mutex);
+    Account& account = route.account(books);
+    const bool watched = now >= books.watch_from.load(std::memory_order_relaxed);
+    if (!watched && open_within_peaks(books, entry, account, now)) return;
+    const Settled settled(books);
+    if (budgets == Budgets::enforce) obstacle = refusal_by_budget(account, request);
+    if (!obstacle) {
+      if (watched) books.timeline.sample_before_event(books);
+      open_exactly(books, entry, account);
+      account.shard->last_event = now;
+      if (!watched) return;
+      notice = observe(books, TraceEvent::Kind::allocate, entry);
+    }
+  }
+  if (obstacle) refuse(request, *obstacle);
+  notice.say();
+}
+
+// Keeps an allocation that was live at the peak for the report. Needs the shard's lock.
+void remember(Entry& entry, std::uint64_t epoch) noexcept {
+  Account::Line& line = entry.account->lines[entry.where];
+  if (std::exchange(line.epoch, epoch) != epoch) line.left_since_peak = 0;
+  line.left_since_peak += entry.bytes;
+
+  Departed& departed = entry.account->shard->departed[entry.where];
+  if (std::exchange(departed.epoch, epoch) != epoch) departed.heap.clear();
+  if (departed.heap.size() == listed_views) {
+    if (entry.bytes <= departed.heap.front().bytes) return;
+    std::ranges::pop_heap(departed.heap, std::greater{}, &Holding::bytes);
+    departed.heap.pop_back();
+  }
+  try {
+    departed.heap.push_back(entry);
+    std::ranges::push_heap(departed.heap, std::greater{}, &Holding::bytes);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the shelf's sum still has it.
+  }
+}
+
+// Needs the shard's lock.
+void unlink(Books& books, Entry& entry, std::int64_t now) noexcept {
+  Account& account = *entry.account;
+  (entry.previous != nullptr ? entry.previous->next : account.shard->live) = entry.next;
+  if (entry.next != nullptr) entry.next->previous = entry.previous;
+  account.lines[entry.where].credit += entry.bytes;
+  --account.lines[entry.where].count_change;
+  account.shard->last_event = now;
+  mark_unsettled(account);
+  if (const std::uint64_t epoch = books.peaks[entry.where].epoch; entry.epoch < epoch) {
+    remember(entry, epoch);
+  }
+}
+
+void close_slowly(Books& books, Entry& entry, std::int64_t now) noexcept {
+  Journal::Notice notice;
+  {
+    const std::scoped_lock lock(books.mutex);
+    {
+      const Settled settled(books);
+      books.timeline.sample_before_event(books);
+      unlink(books, entry, now);
+    }
+    const Settled settled(books);
+    notice = observe(books, TraceEvent::Kind::free, entry);
+  }
+  notice.say();
+}
+
+}  // namespace
+
+void check_budgets(const Request& request) {
+  Books& all = books();
+  if (!all.any_budget.load(std::memory_order_relaxed)) return;
+  const Route route(request);
+  if (Shard* const shard = own_shard(all)) {
+    const std::scoped_lock lock(shard->lock);
+    const Account* const account = route.known_account(*shard);
+    if (account != nullptr && account->lines[request.where].credit >= request.bytes) return;
+  }
+  std::optional<std::string> obstacle;
+  {
+    const std::scoped_lock lock(all.mutex);
+    const Account& account = route.account(all);
+    if (first_over(account.shelf, request.where, request.bytes, &Tally::budget) == nullptr) return;
+    const Settled settled(all);
+    obstacle = refusal_by_budget(account, request);
+  }
+  if (obstacle) refuse(request, *obstacle);
+}
+
+void open_entry(Entry& entry, const Request& request, const void* address, Budgets budgets) {
+  Books& all = books();
+  if (request.label.size() <= longest_label) {
+    entry.label = request.label;
+  } else {
+    entry.label = shorten(request.label);
+  }
+  entry.element = request.element;
+  entry.region = current_region();
+  entry.bytes = request.bytes;
+  entry.where = request.where;
+  entry.address = address;
+
+  const Route route(request);
+  const std::int64_t now = coarse_time();
+  Shard* const shard = own_shard(all);
+  if (shard != nullptr && now < all.watch_from.load(std::memory_order_relaxed)) {
+    const std::scoped_lock lock(shard->lock);
+    Account* const account = route.known_account(*shard);
+    if (account != nullptr && account->lines[entry.where].credit >= entry.bytes) {
+      spend(all, entry, *account, now);
+      return;
+    }
+  }
+  open_slowly(all, entry, request, route, budgets, now);
+}
+
+void close_entry(Entry& entry) noexcept {
+  if (entry.account == nullptr) return;
+  Books& all = books_unchecked();
+  const std::int64_t now = coarse_time();
+  bool closed = false;
+  {
+    const std::scoped_lock lock(entry.account->shard->lock);
+    if (now < all.watch_from.load(std::memory_order_relaxed)) {
+      unlink(all, entry, now);
+      closed = true;
+    }
+  }
+  if (!closed) close_slowly(all, entry, now);
+  entry.account = nullptr;
+}
+
+void set_extents(Entry& entry, std::span<const std::size_t> extents) {
+  if (entry.account == nullptr) return;
+  std::vector<std::size_t> copy(extents.begin(), extents.end());
+  const std::scoped_lock lock(entry.account->shard->lock);
+  entry.extents = std::move(copy);
+}
+
+}  // namespace larder::detail

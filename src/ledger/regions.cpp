@@ -1,0 +1,79 @@
+// The profiling regions that each thread has open.
+
+#include <map>
+
+#include "core/immortal.hpp"
+#include "core/text.hpp"
+#include "ledger/books.hpp"
+#include "ledger/run.hpp"
+
+namespace larder::detail {
+namespace {
+
+constexpr std::size_t most_regions = 10'000;
+
+struct Region {
+  const Region* outer = nullptr;
+  std::string path;
+};
+
+struct Regions {
+  std::mutex mutex;
+  std::map<std::pair<const Region*, std::string>, Region> known;
+};
+
+thread_local const Region* innermost = nullptr;
+// Regions past the limit are counted, and their Views go to the one around them.
+thread_local std::size_t unnamed_depth = 0;
+std::atomic<bool> tracing_on{false};
+
+const Region* find_region(std::string_view name) {
+  auto& regions = immortal<Regions>();
+  std::pair key(innermost, shorten(name));
+  const std::scoped_lock lock(regions.mutex);
+  if (const auto found = regions.known.find(key); found != regions.known.end()) {
+    return &found->second;
+  }
+  if (regions.known.size() >= most_regions) return nullptr;
+  Region region{innermost,
+                innermost != nullptr ? shorten(innermost->path + '/' + key.second) : key.second};
+  return &regions.known.emplace(std::move(key), std::move(region)).first->second;
+}
+
+void trace_region(TraceEvent::Kind kind, std::string_view name) {
+  if (!tracing_on.load(std::memory_order_relaxed)) return;
+  Books& all = books_unchecked();
+  const std::scoped_lock lock(all.mutex);
+  all.journal.trace(all, {.kind = kind, .label = shorten(name)});
+}
+
+}  // namespace
+
+void enter_region(std::string_view name) noexcept {
+  const Region* const region = unnamed_depth == 0 ? find_region(name) : nullptr;
+  if (region != nullptr) {
+    innermost = region;
+  } else {
+    ++unnamed_depth;
+  }
+  trace_region(TraceEvent::Kind::enter_region, name);
+}
+
+void leave_region() noexcept {
+  if (unnamed_depth > 0) {
+    --unnamed_depth;
+  } else if (innermost != nullptr) {
+    innermost = innermost->outer;
+  } else {
+    return;
+  }
+  trace_region(TraceEvent::Kind::leave_region, "");
+}
+
+const std::string* current_region() noexcept {
+  return innermost != nullptr ? &innermost->path : nullptr;
+}
+
+void note_tracing(bool tracing) noexcept { tracing_on = tracing; }
+
+}  // namespace larder::detail

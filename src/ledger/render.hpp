@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <typeinfo>
+
+#include <larder/ledger/report.hpp>
+
+namespace larder::detail {
+
+std::string render_text(const Report& report);
+std::string render_json(const Report& report);
+std::string render_html(const Report& report);
+
+/// The first `most` of `views`, a line each, with no final newline.
+std::string view_lines(const Report& report, const std::vector<Report::View>& views,
+                       std::size_t most);
+
+/// Throws `UsageError` for an ending that names no format.
+ReportFormat format_of(const std::filesystem::path& path);
+
+/// Empty where the type is not known.
+std::string type_name(const std::type_info* type);
+
+}  // namespace larder::detail

@@ -1,0 +1,67 @@
+#include "ledger/run.hpp"
+
+#include <larder/core/messages.hpp>
+
+#include "core/system.hpp"
+#include "core/text.hpp"
+#include "ledger/books.hpp"
+#include "ledger/render.hpp"
+
+namespace larder::detail {
+namespace {
+
+constexpr std::size_t listed_survivors = 20;
+
+std::atomic<bool> finished{false};
+std::atomic<std::size_t (*)()> device_figure{nullptr};
+
+void list_survivors(const Report& report) {
+  for (const Where where : all_places) {
+    const Usage& usage = report.shelves.front().usage[where];
+    if (usage.count == 0) continue;
+    say(concat(usage.count, " still alive at finalize in ", name_of(where), " memory, ",
+               format_size(usage.live), " in all:\n",
+               view_lines(report, report.places[where].live, listed_survivors)));
+  }
+}
+
+}  // namespace
+
+void start_run() { books(); }
+
+void finish_run() noexcept {
+  if (finished.exchange(true)) return;
+  try {
+    const Report taken = take_report();
+    list_survivors(taken);
+    if (settings().print_level >= 1) say(strip(render_text(taken)));
+    save_configured_report();
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+}
+
+void close_outputs() noexcept {
+  if (!finished.exchange(true)) save_configured_report();
+  Books& all = books_unchecked();
+  const std::scoped_lock lock(all.mutex);
+  all.journal.close_trace();
+}
+
+void save_configured_report() noexcept {
+  try {
+    if (!settings().report.empty()) save_report(path_for_rank(settings().report));
+  } catch (const std::exception& error) {
+    say(concat("no report was written: ", error.what()));
+  }
+}
+
+std::size_t system_figure(Where where) {
+  const auto figure = device_figure.load();
+  const bool on_device = figure != nullptr && (where == Where::device || where == Where::unified);
+  return on_device ? figure() : resident_bytes();
+}
+
+void set_device_figure(std::size_t (*figure)()) { device_figure = figure; }
+
+}  // namespace larder::detail

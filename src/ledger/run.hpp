@@ -1,0 +1,39 @@
+#pragma once
+
+// What the layers above tell the ledger about the program's run.
+
+#include <string>
+#include <string_view>
+
+#include <larder/ledger/report.hpp>
+
+namespace larder::detail {
+
+/// Applies the settings, so that a bad one shows at start-up. Throws `UsageError`.
+void start_run();
+
+/// Lists what is still live, prints statistics if asked, and writes the report.
+void finish_run() noexcept;
+
+/// Writes the report unless `finish_run` has, and closes the trace. Runs at exit.
+void close_outputs() noexcept;
+
+/// Writes the report that `LARDER_REPORT` names, if any. A failure is said, not thrown.
+void save_configured_report() noexcept;
+
+/// Profiling regions of this thread. Leaving one that was never entered does nothing.
+void enter_region(std::string_view name) noexcept;
+void leave_region() noexcept;
+/// The names of the open regions joined by `/`, or null. The string is never freed.
+const std::string* current_region() noexcept;
+void note_tracing(bool tracing) noexcept;
+
+/// Adds pools, devices or paged Views to every later report. Called with no lock held.
+using ReportSection = void (*)(Report&);
+void add_report_section(ReportSection section);
+
+/// The bytes in use in a place, by the driver's or the operating system's count.
+std::size_t system_figure(Where where);
+void set_device_figure(std::size_t (*figure)());
+
+}  // namespace larder::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include <larder/ledger/trace.hpp>
+
+#include "core/file.hpp"
+
+namespace larder::detail {
+
+/// Appends records through a shared mapping: each costs a copy rather than a system call, and is
+/// the system's to keep from the moment it is whole, even if the process is killed.
+class TraceWriter {
+ public:
+  explicit TraceWriter(const std::string& path);
+  TraceWriter(const TraceWriter&) = delete;
+  TraceWriter& operator=(const TraceWriter&) = delete;
+  ~TraceWriter();
+
+  /// When the disk is full, says so once on standard error and drops this and later events.
+  void append(const TraceEvent& event) noexcept;
+
+ private:
+  void map_window();
+  void unmap_window() noexcept;
+
+  File file_;
+  std::size_t end_ = 0;
+  std::size_t window_start_ = 0;
+  std::byte* window_ = nullptr;
+  unsigned forks_;
+};
+
+}  // namespace larder::detail

@@ -1,0 +1,160 @@
+#include "pool/arena.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <larder/core/size.hpp>
+
+namespace larder::detail {
+namespace {
+
+// How far down the pending list a request looks for a block that its own stream freed.
+constexpr int most_pending_tries = 32;
+
+}  // namespace
+
+std::size_t Order::block_bytes() const {
+  return round_up(std::max<std::size_t>(bytes, 1), Heap::alignment);
+}
+
+Block* Arena::take_pending(const Order& order) {
+  const std::size_t bytes = order.block_bytes();
+  Block** link = &pending_;
+  for (int tries = 0; *link != nullptr && tries < most_pending_tries; ++tries) {
+    Block* const block = *link;
+    if (block->stream == order.stream && block->bytes >= bytes && block->bytes <= bytes + bytes / 8) {
+      *link = block->next;
+      unretired_.subtract(block->bytes);
+      return block;
+    }
+    link = &block->next;
+  }
+  return nullptr;
+}
+
+Block* Arena::take_locked(const Order& order, std::size_t tries) {
+  Block* block = order.stream != 0 ? take_pending(order) : nullptr;
+  if (block == nullptr) block = heap_.take(order.block_bytes(), tries);
+  if (block == nullptr) return nullptr;
+  block->asked = order.bytes;
+  block->owner = order.owner;
+  ++block->slab->live_blocks;
+  live_.add(order.bytes);
+  return block;
+}
+
+Block* Arena::take(const Order& order) {
+  const std::scoped_lock lock(lock_);
+  return take_locked(order, 4);
+}
+
+Block* Arena::search(const Order& order) {
+  const std::scoped_lock lock(lock_);
+  return take_locked(order, unlimited);
+}
+
+bool Arena::put(Block* block, std::uint64_t stream) noexcept {
+  const std::scoped_lock lock(lock_);
+  block->stream = stream;
+  block->owner = nullptr;
+  block->next = std::exchange(pending_, block);
+  live_.subtract(block->asked);
+  unretired_.add(block->bytes);
+  return --block->slab->live_blocks == 0;
+}
+
+void Arena::retire(Block* blocks) noexcept {
+  const std::scoped_lock lock(lock_);
+  while (blocks != nullptr) {
+    unretired_.subtract(blocks->bytes);
+    heap_.give(std::exchange(blocks, blocks->next));
+  }
+}
+
+void Arena::retire_finished() {
+  while (!batches_.empty() && batches_.front().marker->done()) {
+    retire(batches_.front().blocks);
+    batches_.pop_front();
+  }
+}
+
+void Arena::collect(Upstream& upstream) {
+  const std::scoped_lock batches_lock(batches_mutex_);
+  std::unique_lock lock(lock_);
+  Block* blocks = std::exchange(pending_, nullptr);
+  lock.unlock();
+  try {
+    if (blocks != nullptr) {
+      // The marker is taken after every one of these blocks was freed.
+      if (auto marker = upstream.mark()) {
+        batches_.push_back({std::move(marker), blocks});
+      } else {
+        retire(blocks);
+      }
+    }
+  } catch (...) {
+    lock.lock();
+    while (blocks != nullptr) {
+      Block* const block = std::exchange(blocks, blocks->next);
+      block->next = std::exchange(pending_, block);
+    }
+    throw;
+  }
+  retire_finished();
+}
+
+bool Arena::wait_for_batch() {
+  const std::scoped_lock batches_lock(batches_mutex_);
+  if (batches_.empty() || !batches_.front().marker->wait()) return false;
+  retire(batches_.front().blocks);
+  batches_.pop_front();
+  retire_finished();
+  return true;
+}
+
+Block* Arena::add(Slabs& one, const Order& order) {
+  const std::scoped_lock lock(lock_);
+  heap_.add(one.front());
+  one.front().arena = this;
+  slabs_.splice(slabs_.end(), one);
+  return take_locked(order, 1);
+}
+
+Arena::Slabs Arena::remove_fitting(std::size_t bytes) {
+  const std::scoped_lock lock(lock_);
+  auto best = slabs_.end();
+  for (auto slab = slabs_.begin(); slab != slabs_.end(); ++slab) {
+    if (!slab->is_free() || slab->bytes < bytes) continue;
+    if (best == slabs_.end() || slab->bytes < best->bytes) best = slab;
+  }
+  Slabs removed;
+  if (best != slabs_.end()) {
+    heap_.remove(*best);
+    removed.splice(removed.end(), slabs_, best);
+  }
+  return removed;
+}
+
+Arena::Slabs Arena::remove_free(std::size_t bytes) {
+  const std::scoped_lock lock(lock_);
+  Slabs removed;
+  for (auto next = slabs_.begin(); next != slabs_.end() && bytes > 0;) {
+    const auto slab = next++;
+    if (!slab->is_free()) continue;
+    bytes -= std::min(bytes, slab->bytes);
+    heap_.remove(*slab);
+    removed.splice(removed.end(), slabs_, slab);
+  }
+  return removed;
+}
+
+void Arena::for_each_owner(const std::function<void(void*)>& visit) {
+  const std::scoped_lock lock(lock_);
+  for (const Slab& slab : slabs_) {
+    for (const Block* block = slab.first; block != nullptr; block = block->after) {
+      if (!block->free && block->owner != nullptr) visit(block->owner);
+    }
+  }
+}
+
+}  // namespace larder::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "core/threads.hpp"
+#include "pool/heap.hpp"
+#include "pool/upstream.hpp"
+
+namespace larder::detail {
+
+/// What is asked of a pool.
+struct Order {
+  std::size_t bytes = 0;
+  /// Where not zero, all use of the block comes after the work already on this stream.
+  std::uint64_t stream = 0;
+  void* owner = nullptr;
+  bool pooled = true;  ///< Whether it may share a slab and be kept after it is freed.
+
+  std::size_t block_bytes() const;
+};
+
+/// Some slabs of a pool, and the reuse rule for their blocks. A freed block is pending, then in a
+/// batch behind a marker, and free only once that marker is done. Thread-safe.
+class alignas(cache_line) Arena {
+ public:
+  using Slabs = std::list<Slab>;
+
+  /// Null on a miss.
+  Block* take(const Order& order);
+  /// Like `take`, but finds a block whenever one fits.
+  Block* search(const Order& order);
+  /// Returns whether the block's slab has no live block left.
+  bool put(Block* block, std::uint64_t stream) noexcept;
+
+  /// Puts the pending blocks behind a marker, and frees the batches that are done. Never waits.
+  void collect(Upstream& upstream);
+  /// Waits for the oldest batch. Returns false if there is none, or waiting is impossible.
+  bool wait_for_batch();
+
+  /// Moves one slab in, and takes a block from it.
+  Block* add(Slabs& one, const Order& order);
+  /// Moves out the smallest free slab of at least `bytes`, if there is one.
+  Slabs remove_fitting(std::size_t bytes);
+  /// Moves out free slabs until they add up to `bytes`.
+  Slabs remove_free(std::size_t bytes);
+
+  void for_each_owner(const std::function<void(void*)>& visit);
+
+  std::size_t live() const { return live_.get(); }
+  std::size_t unretired() const { return unretired_.get(); }
+
+ private:
+  struct Batch {
+    std::unique_ptr<Marker> marker;
+    Block* blocks = nullptr;
+  };
+
+  Block* take_locked(const Order& order, std::size_t tries);
+  Block* take_pending(const Order& order);
+  void retire(Block* blocks) noexcept;
+  void retire_finished();
+
+  SpinLock lock_;  ///< Never held across a call to the upstream.
+  Block* pending_ = nullptr;
+  Gauge live_;
+  Gauge unretired_;
+  Slabs slabs_;
+  Heap heap_;
+
+  std::mutex batches_mutex_;  ///< Taken before `lock_`.
+  std::deque<Batch> batches_;
+};
+
+}  // namespace larder::detail

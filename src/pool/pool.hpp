@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include <larder/core/settings.hpp>
+#include <larder/ledger/report.hpp>
+
+#include "pool/arena.hpp"
+
+namespace larder::detail {
+
+/// Blocks from one upstream, under the reuse rule: a freed block is handed out again only after
+/// all work that was under way when it was freed has finished. Thread-safe.
+///
+/// Each thread has arenas of its own, one for each band of sizes, so that threads share no lock
+/// and a small, long-lived block does not pin a large slab. Arenas trade slabs and blocks only
+/// when the pool would otherwise reserve much more than has ever been live.
+class Pool {
+ public:
+  explicit Pool(std::unique_ptr<Upstream> upstream);
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
+
+  /// Null if there is no room even after waiting for pending blocks and releasing free slabs.
+  Block* allocate(const Order& order, const Settings& settings);
+
+  /// From any thread. With a `stream`, all work on the block was on that stream alone.
+  void release(Block* block, std::uint64_t stream, const Settings& settings) noexcept;
+
+  /// Waits for all work under way. Returns false, at once, while markers are suspended.
+  bool wait_for_work();
+
+  /// Waits for pending blocks, and gives every free slab back. Returns the bytes given.
+  std::size_t trim();
+
+  /// Trims, and never calls the upstream again.
+  void close();
+
+  /// Visits the `owner` of each live block, under a lock.
+  void for_each_owner(const std::function<void(void*)>& visit);
+
+  PoolStats stats() const;
+  std::size_t limit(const Settings& settings) const { return settings.pool_limit.of(traits_.capacity); }
+  bool suspended() const { return closed_.load(std::memory_order_relaxed) || upstream_->suspended(); }
+
+ private:
+  static constexpr std::size_t bands = 3;
+
+  template <class Visit>
+  void for_each_arena(const Visit& visit) const;
+  Arena& own_arena(std::size_t band);
+  std::size_t live() const;
+  Block* reuse(Arena& arena, const Order& order, std::size_t band);
+  Block* grow(Arena& arena, const Order& order, const Settings& settings);
+  Block* borrow(Arena& arena, const Order& order);
+  Block* add_slab(Arena& arena, const Order& order, std::size_t bytes, const Settings& settings);
+  std::size_t slab_bytes(const Order& order) const;
+  void drain(Arena& arena);
+  std::size_t release_slabs(Arena& arena, std::size_t bytes) noexcept;
+  void shed(std::size_t most_idle);
+
+  std::unique_ptr<Upstream> upstream_;
+  Upstream::Traits traits_;
+  std::atomic<bool> closed_{false};
+  std::atomic<std::size_t> threads_{0};
+  std::array<std::atomic<Arena*>, thread_slots * bands> arenas_{};
+  Arena unpooled_;  ///< A slab for each block, given back when the block is.
+
+  std::mutex growth_mutex_;  ///< Guards what follows. Taken before any lock of an arena.
+  std::deque<Arena> arena_storage_;
+  Gauge reserved_;
+  Gauge peak_reserved_;
+  Gauge peak_live_;  ///< As seen on misses, since the last trim.
+  Gauge slabs_taken_;
+  Gauge slabs_given_;
+  std::atomic<std::size_t> waits_{0};
+};
+
+}  // namespace larder::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace larder::detail {
+
+/// Stands for all the work that had been submitted when it was taken, on every stream.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+  /// Never waits. May say no for finished work, if only waiting could tell.
+  virtual bool done() = 0;
+  /// Returns false, at once, if this thread cannot wait: it is part of that work, for one.
+  virtual bool wait() = 0;
+};
+
+/// Where a pool's slabs come from, and how it learns that work has finished. Thread-safe.
+class Upstream {
+ public:
+  struct Traits {
+    std::size_t capacity = 0;
+    std::size_t granularity = 1;  ///< Slabs are multiples of this.
+    bool cheap_markers = false;   ///< A marker costs less than missing the processor's cache.
+  };
+
+  virtual ~Upstream() = default;
+  virtual Traits traits() const = 0;
+
+  /// Null when the memory is full. Aligned to at least 256 bytes.
+  virtual std::byte* allocate(std::size_t bytes) = 0;
+  virtual void deallocate(std::byte* address, std::size_t bytes) noexcept = 0;
+
+  /// Never waits. Null when no work is under way.
+  virtual std::unique_ptr<Marker> mark() = 0;
+
+  /// While true, this thread must neither use markers nor give memory back.
+  virtual bool suspended() const = 0;
+};
+
+}  // namespace larder::detail

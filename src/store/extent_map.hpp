@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include <larder/core/size.hpp>
+
+#include "pool/heap.hpp"
+
+namespace larder::detail {
+
+/// Hands out runs of one linear space, memory or file, reusing holes before it goes further.
+/// Thread-safe.
+class ExtentMap {
+ public:
+  ExtentMap(std::size_t bytes, std::size_t alignment)
+      : alignment_(alignment), whole_{.bytes = round_up(bytes, alignment)} {
+    heap_.add(whole_);
+  }
+
+  /// Null when no run is long enough.
+  Block* take(std::size_t bytes) {
+    if (bytes > whole_.bytes) return nullptr;
+    const std::scoped_lock lock(mutex_);
+    Block* const run = heap_.take(round_up(std::max<std::size_t>(bytes, 1), alignment_), 16);
+    if (run != nullptr) high_water_ = std::max(high_water_.load(), run->offset + run->bytes);
+    return run;
+  }
+
+  void give(Block* run) noexcept {
+    const std::scoped_lock lock(mutex_);
+    heap_.give(run);
+  }
+
+  std::size_t size() const { return whole_.bytes; }
+  /// The end of the furthest run ever taken.
+  std::size_t high_water() const { return high_water_.load(); }
+
+ private:
+  std::size_t alignment_;
+  std::mutex mutex_;
+  Slab whole_;
+  Heap heap_;
+  std::atomic<std::size_t> high_water_{0};
+};
+
+}  // namespace larder::detail

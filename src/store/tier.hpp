@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace larder::detail {
+
+/// The room that one version of a blob takes in a tier, until it is destroyed.
+class Version {
+ public:
+  explicit Version(std::size_t size) : size_(size) {}
+  virtual ~Version() = default;
+
+  std::size_t size() const { return size_; }
+  virtual void read(std::size_t offset, std::span<std::byte> bytes) const = 0;
+  /// Only while nobody else holds this version.
+  virtual void write(std::size_t offset, std::span<const std::byte> bytes) = 0;
+  virtual void read_ahead() const noexcept {}
+
+  /// Null unless the tier is memory.
+  virtual std::byte* memory() const { return nullptr; }
+  /// Whether a device can reach `memory()`.
+  virtual bool pinned() const { return false; }
+
+ private:
+  std::size_t size_;
+};
+
+/// Makes host memory reachable from a device, at the same address.
+struct Pinner {
+  bool (*pin)(void* address, std::size_t bytes) = nullptr;
+  void (*unpin)(void* address) = nullptr;
+};
+
+/// A volatile level of a store. `Tiers` keeps the names and the count of bytes. Thread-safe.
+class Tier {
+ public:
+  virtual ~Tier() = default;
+  virtual std::string name() const = 0;
+  virtual std::size_t capacity() const = 0;
+  virtual bool is_memory() const { return false; }
+
+  /// Null when there is no room.
+  virtual std::shared_ptr<Version> allocate(std::size_t bytes) = 0;
+
+  /// Pins the memory in use and a step beyond. The only call that reaches a GPU runtime, and it
+  /// holds no lock that the others take.
+  virtual void pin(const Pinner& /*pinner*/) {}
+};
+
+std::shared_ptr<Tier> make_ram_tier(std::size_t capacity);
+std::shared_ptr<Tier> make_spill_tier(const std::filesystem::path& folder, std::size_t capacity);
+
+}  // namespace larder::detail
