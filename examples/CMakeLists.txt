@@ -1,0 +1,20 @@
+# This folder builds as part of Larder, and on its own against an installed Larder.
+cmake_minimum_required(VERSION 3.22)
+project(LarderExamples LANGUAGES CXX)
+
+if(NOT TARGET Larder::larder)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  find_package(Larder REQUIRED)
+endif()
+
+add_executable(larder_demo standardise/main.cpp standardise/kernels.cpp standardise/options.cpp
+                           standardise/reference.cpp)
+add_executable(larder_fields fields.cpp)
+add_executable(larder_shelves shelves.cpp)
+
+foreach(example larder_demo larder_fields larder_shelves)
+  target_link_libraries(${example} PRIVATE Larder::larder)
+  if(COMMAND larder_target_options)
+    larder_target_options(${example})
+  endif()
+endforeach()

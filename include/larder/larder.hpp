@@ -1,0 +1,21 @@
+#pragma once
+
+#include <larder/config.hpp>
+#include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
+#include <larder/core/settings.hpp>
+#include <larder/core/size.hpp>
+#include <larder/ledger/report.hpp>
+#include <larder/ledger/shelf.hpp>
+#include <larder/ledger/trace.hpp>
+#include <larder/ledger/track.hpp>
+#include <larder/paged/host_pager.hpp>
+#include <larder/paged/paged_view.hpp>
+#include <larder/paged/pager.hpp>
+#include <larder/spaces/field_pool.hpp>
+#include <larder/spaces/mapped.hpp>
+#include <larder/spaces/memory_resource.hpp>
+#include <larder/spaces/spaces.hpp>
+#include <larder/spaces/unified.hpp>
+#include <larder/spaces/views.hpp>
+#include <larder/store/store.hpp>

@@ -1,0 +1,228 @@
+#pragma once
+
+// The words that teams share with each other and with the host. docs/architecture.md has the
+// protocol.
+
+#include <Kokkos_Core.hpp>
+#include <cstddef>
+#include <cstdint>
+
+#include <larder/paged/detail/extents.hpp>
+#include <larder/paged/detail/failure.hpp>
+#include <larder/paged/range.hpp>
+
+namespace larder::detail {
+
+using Word = std::uint32_t;
+inline constexpr Word nothing = UINT32_MAX;
+
+class Traffic;
+struct CacheState;
+
+/// How a View's elements fall into pages.
+struct Geometry {
+  std::uint64_t size = 0;
+  std::uint64_t row_elements = 1;
+  std::uint64_t page_elements = 1;
+  std::uint64_t element_bytes = 1;
+
+  KOKKOS_FUNCTION std::uint64_t page_of(std::uint64_t element) const {
+    return element / page_elements;
+  }
+  /// One past the last page that a range touches.
+  KOKKOS_FUNCTION std::uint64_t pages_end(Range range) const {
+    return range.size() == 0 ? page_of(range.begin) : page_of(range.end - 1) + 1;
+  }
+  /// The bytes of `page` that lie in a range which touches it.
+  KOKKOS_FUNCTION Extent extent(std::uint64_t page, Range range) const {
+    const std::uint64_t start = page * page_elements;
+    const std::uint64_t begin = range.begin > start ? range.begin - start : 0;
+    const std::uint64_t end = range.end - start < page_elements ? range.end - start : page_elements;
+    return {static_cast<Word>(begin * element_bytes), static_cast<Word>(end * element_bytes)};
+  }
+  KOKKOS_FUNCTION Word page_bytes(std::uint64_t page) const { return extent(page, {0, size}).end; }
+
+  KOKKOS_FUNCTION bool contains(Range range) const {
+    return range.begin <= range.end && range.end <= size;
+  }
+  /// What stops a range from being fetched or held.
+  KOKKOS_FUNCTION Trouble trouble_with(Range range) const {
+    if (!contains(range)) return Trouble::out_of_bounds;
+    const bool whole_rows =
+        row_elements == 1 || (range.begin % row_elements == 0 && range.end % row_elements == 0);
+    return whole_rows ? Trouble::none : Trouble::partial_row;
+  }
+};
+
+/// A paged View, in the memory of its cache's state.
+struct ViewState {
+  static constexpr Word healthy = 0;
+  static constexpr Word failing = 1;  ///< One team is writing `failure`.
+  static constexpr Word failed = 2;
+
+  CacheState* cache = nullptr;
+  Traffic* traffic = nullptr;  ///< A host address.
+  Geometry geometry;
+  Word id = 0;
+  Word host_at_work = 0;
+  Word health = healthy;
+  Failure failure;
+
+  alignas(64) std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  std::uint64_t evictions = 0;
+};
+
+/// Other teams wait for a page that is loading, filling or evicting.
+struct Frame {
+  static constexpr Word unlisted = 0;  ///< Free, or one team's to list.
+  static constexpr Word loading = 1;
+  static constexpr Word filling = 2;  ///< Fetched for `overwrite`, and never loaded.
+  static constexpr Word valid = 3;
+  static constexpr Word partial = 4;  ///< Only its dirty extents are valid.
+  static constexpr Word evicting = 5;
+
+  // Written under the lock of the frame's set. `state`, `set` and `hot` are read without it.
+  Word state = unlisted;
+  Word set = 0;
+  Word next = nothing;  ///< In its set, or on the free list.
+  Word pins = 0;
+  Word hot = 0;
+  Word loaded_at = 0;
+  ViewState* view = nullptr;
+  std::uint64_t page = 0;
+  ExtentSet dirty;
+
+  /// A lock that keeps write-backs of a pinned frame in order, and their number so far.
+  Word writing = 0;
+  Word write_backs = 0;
+};
+
+struct Set {
+  Word lock = 0;
+  Word head = nothing;
+};
+
+/// One team's claim on one page.
+struct Pin {
+  Word taken = 0;
+  Word next = nothing;
+  Word frame = 0;
+  Word fetches = 0;
+  std::uint64_t page = 0;
+  ExtentSet fetched;
+  ExtentSet writable;
+  ExtentSet written;    ///< What was held for writing.
+  bool exact = true;    ///< Whether `fetched` is. If not, `fetches` decides when the pin ends.
+  bool filling = false;
+  bool filled = false;
+
+  /// The extent flushed last, with its digest and the frame's `write_backs` at that moment.
+  Extent flushed;
+  Word write_backs = 0;
+  std::uint64_t digest = 0;
+};
+
+/// What decides which frame a miss takes.
+struct Turnover {
+  std::uint64_t free_list = nothing;  ///< A frame, under a count of changes that defeats ABA.
+  Word never_used = 0;                ///< Frames from here on.
+  Word hand = 0;
+  Word hot_frames = 0;
+  Word misses = 0;
+  Word reuse_seen_at = nothing / 2;  ///< In `misses`.
+};
+
+struct Directory {
+  Turnover* turnover = nullptr;
+  Set* sets = nullptr;
+  Frame* frames = nullptr;
+  Word set_count = 0;  ///< A power of two.
+  Word frame_count = 0;
+};
+
+/// Teams take tickets here, and are admitted in that order.
+struct alignas(64) Admission {
+  std::uint64_t requested = 0;
+  std::uint64_t released = 0;
+  Word inside = 0;  ///< Teams that are past the door.
+  Word closed = 0;  ///< The host has the directory to itself.
+  Word aborted = 0;
+  Word transfers = 0;
+};
+
+/// A mailbox slot has three parts. Teams alone write this one, which is in device memory...
+struct Slot {
+  Word lock = 0;
+  Word sequence = 0;
+  Word unanswered = 0;
+};
+
+/// ...and this one, in pinned memory...
+struct alignas(64) Letter {
+  static constexpr Word load = 0;
+  static constexpr Word read_ahead = 1;
+  static constexpr Word reserve = 2;  ///< Asks where to write a whole page.
+  static constexpr Word commit = 3;
+
+  Word sequence = 0;
+  Word request = 0;
+  std::uint64_t traffic = 0;
+  std::uint64_t page = 0;
+  Word begin = 0;
+  Word end = 0;
+  Word copied = 0;  ///< The last load whose bytes the team no longer needs.
+};
+
+/// ...and the host alone writes this one.
+struct alignas(64) Reply {
+  Word sequence = 0;
+  Word error = 0;
+  std::uint64_t address = 0;
+};
+
+struct MailboxState {
+  Slot* slots = nullptr;
+  Letter* letters = nullptr;
+  Reply* replies = nullptr;
+  std::byte* staging = nullptr;
+  const Word* milliseconds = nullptr;  ///< The host's clock, since not every device has one.
+  Word slot_count = 0;
+  bool serves_host_teams = false;
+};
+
+struct CacheState {
+  static constexpr Word workers = 64;
+  static constexpr Word hints_per_worker = 16;
+
+  Directory directory;
+  std::byte* data = nullptr;
+  std::uint64_t frame_stride = 0;
+  Pin* pins = nullptr;              ///< One for each frame, which is as many as are admitted.
+  std::uint64_t* ghosts = nullptr;  ///< Pages evicted lately, one for each frame.
+  Word* hints = nullptr;            ///< The frames that each worker unpinned last.
+  MailboxState mailbox;
+  Word timeout_milliseconds = 0;
+  bool poison = false;
+  Admission admission;
+
+  KOKKOS_FUNCTION std::byte* bytes_of(Word frame) const { return data + frame * frame_stride; }
+};
+
+KOKKOS_INLINE_FUNCTION std::uint64_t mix(std::uint64_t bits) {
+  bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 29)) * 0xD6E8FEB86659FD93;
+  return bits ^ (bits >> 32);
+}
+
+// What teams on the host call. A transfer returns the number of its error, or zero.
+Word load_directly(Traffic* traffic, std::uint64_t page, std::byte* frame) noexcept;
+Word store_directly(Traffic* traffic, std::uint64_t page, const std::byte* frame,
+                    Extent extent) noexcept;
+void read_ahead_directly(Traffic* traffic, std::uint64_t page) noexcept;
+Word host_milliseconds() noexcept;
+Word host_worker() noexcept;
+void host_pause(std::uint64_t polls) noexcept;
+std::uint64_t host_digest(const std::byte* bytes, std::size_t size) noexcept;
+
+}  // namespace larder::detail

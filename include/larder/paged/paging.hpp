@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace larder {
+
+namespace detail {
+struct SharedCache;
+}
+
+/// How teams on the host reach the store. Teams on a device always use the mailbox.
+enum class Transport : std::uint8_t {
+  direct,  ///< They call it.
+  mailbox  ///< They ask a service thread, as a device does. Slower; it rehearses a GPU's path.
+};
+
+/// Frames that several paged Views of one memory space share. Copies share them too. The memory
+/// is taken when the first View uses it, and goes on the shelf that `label` names.
+class PageCache {
+ public:
+  /// No cache.
+  PageCache() = default;
+
+  /// Each frame holds one page of at most `page_bytes`. Throws `UsageError` if none fits.
+  explicit PageCache(std::size_t cache_bytes, std::size_t page_bytes = std::size_t{1} << 20,
+                     std::string label = "larder/page cache");
+
+  explicit operator bool() const { return shared_ != nullptr; }
+  std::size_t page_bytes() const;
+  std::size_t capacity_pages() const;
+
+  /// The directory's sets, and the pages in each when they are spread evenly. A set can overflow.
+  std::size_t sets() const;
+  std::size_t set_size() const;
+
+  detail::SharedCache* shared() const { return shared_.get(); }
+
+ private:
+  std::shared_ptr<detail::SharedCache> shared_;
+};
+
+/// How a View is paged. With neither `cache_bytes` nor `cache`, it shares a default cache of
+/// 256 MiB with the other such Views of its space and page size.
+struct Paging {
+  /// An upper bound: a page holds as many whole rows as fit.
+  std::size_t page_bytes = std::size_t{1} << 20;
+  /// The size of a cache of this View's own.
+  std::size_t cache_bytes = 0;
+  /// A page's extents, instead of `page_bytes`. All but the first must be the View's.
+  std::vector<std::size_t> page_shape{};
+  PageCache cache{};
+
+  /// These two shape a cache as it is made, so on a shared one the first View's count.
+  Transport transport = Transport::direct;
+  /// Transfers that can be under way through the mailbox. Zero chooses up to 32 MiB of them.
+  std::size_t staging_slots = 0;
+};
+
+}  // namespace larder

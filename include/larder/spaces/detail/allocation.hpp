@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <larder/backend/stock_spaces.hpp>
+#include <larder/ledger/detail/entry.hpp>
+
+namespace larder::detail {
+
+struct Block;
+class Pool;
+
+/// The promise that memory is used on one stream alone.
+struct Ordering {
+  std::uint64_t stream = 0;  ///< Zero where nothing is promised.
+  int device = -1;
+};
+
+Ordering order_on(const Stream& stream);
+
+/// How an allocation is to be made, beyond what the ledger records.
+struct Placement {
+  Stream named{};  ///< The instance given to `view_alloc`.
+  Ordering ordering{};
+  std::size_t alignment = 1;
+  std::size_t header_bytes = 0;  ///< Room to leave before the data.
+  bool holds_floats = false;     ///< Chooses the poison that is a signalling NaN.
+};
+
+/// A pooled block on a shelf, for as long as this object lives. Any thread may destroy it, even
+/// after `Kokkos::finalize`.
+class Allocation {
+ public:
+  /// Throws `OutOfMemory`, and then changes no count. `Pool::for_each_owner` yields `owner`.
+  Allocation(const Request& request, const Placement& placement, void* owner = nullptr);
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  ~Allocation();
+
+  std::byte* address() const { return address_; }
+  std::size_t bytes() const { return bytes_; }
+  Where where() const { return where_; }
+  int device() const { return device_; }
+  Entry& entry() { return entry_; }
+
+ private:
+  void allocate(const Request& request, const Placement& placement, void* owner);
+
+  Pool* pool_ = nullptr;
+  Block* block_ = nullptr;
+  std::byte* address_ = nullptr;
+  std::size_t bytes_;
+  std::uint64_t stream_ = 0;
+  int device_ = 0;
+  Where where_;
+  bool checked_ = false;
+  Entry entry_;
+};
+
+/// Memory that is known by its address alone. Both tell Kokkos Tools, as `space_name`.
+/// Freeing an address that is not live aborts with a message.
+void* allocate_pointer(const char* space_name, const Request& request, const Placement& placement);
+void free_pointer(const char* space_name, void* pointer) noexcept;
+/// Keeps the label and the bytes that fit. Fences.
+void* reallocate_pointer(const char* space_name, void* pointer, std::size_t bytes);
+
+}  // namespace larder::detail

@@ -1,0 +1,274 @@
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <larder/core/error.hpp>
+
+#include "backend/runtime.hpp"
+
+namespace larder::detail {
+namespace {
+
+// Also clears the error, which the next unrelated call would otherwise report.
+bool succeeded(cudaError_t status) {
+  if (status != cudaSuccess) (void)cudaGetLastError();
+  return status == cudaSuccess;
+}
+
+void require(cudaError_t status, const char* call) {
+  if (!succeeded(status)) throw Error(std::string(call) + " failed: " + cudaGetErrorString(status));
+}
+
+// Makes a device current, and keeps these calls from invalidating another thread's graph capture.
+class OnDevice {
+ public:
+  explicit OnDevice(int device) noexcept : device_(device) {
+    succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
+    succeeded(cudaGetDevice(&before_));
+    succeeded(cudaSetDevice(device));
+  }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() {
+    if (before_ != device_) succeeded(cudaSetDevice(before_));
+    succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
+  }
+
+ private:
+  int device_;
+  int before_ = 0;
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+// Null where the installed driver is older than the function.
+template <class Function>
+Function* driver_function(const char* name, [[maybe_unused]] unsigned version) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  const cudaError_t status =
+      cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault, nullptr);
+#else
+  const cudaError_t status = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
+#endif
+  return succeeded(status) ? reinterpret_cast<Function*>(function) : nullptr;
+}
+
+#if CUDART_VERSION >= 13000
+cudaMemLocation location(int device) {
+  cudaMemLocation where{};
+  where.type = device < 0 ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice;
+  where.id = device < 0 ? 0 : device;
+  return where;
+}
+#else
+int location(int device) { return device < 0 ? cudaCpuDeviceId : device; }
+#endif
+
+struct DeviceState {
+  std::mutex mutex;
+  std::vector<cudaEvent_t> spare_events;
+  cudaStream_t copy_stream = nullptr;
+};
+
+class EventMarker final : public Marker {
+ public:
+  explicit EventMarker(DeviceState& state) : state_(state) {
+    std::unique_lock lock(state.mutex);
+    if (state.spare_events.empty()) {
+      lock.unlock();
+      require(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "cudaEventCreate");
+    } else {
+      event_ = state.spare_events.back();
+      state.spare_events.pop_back();
+    }
+  }
+  ~EventMarker() override {
+    const std::scoped_lock lock(state_.mutex);
+    state_.spare_events.push_back(event_);
+  }
+
+  cudaEvent_t event() const { return event_; }
+
+  bool done() override {
+    const cudaError_t status = cudaEventQuery(event_);
+    if (status != cudaErrorNotReady) require(status, "cudaEventQuery");
+    return status == cudaSuccess;
+  }
+  bool wait() override {
+    require(cudaEventSynchronize(event_), "cudaEventSynchronize");
+    return true;
+  }
+
+ private:
+  DeviceState& state_;
+  cudaEvent_t event_ = nullptr;
+};
+
+class CudaRuntime final : public Runtime {
+ public:
+  CudaRuntime() { require(cudaGetDeviceCount(&device_count_), "cudaGetDeviceCount"); }
+
+  int current_device() override {
+    int device = 0;
+    require(cudaGetDevice(&device), "cudaGetDevice");
+    return device;
+  }
+
+  std::uint64_t active_devices() override {
+    std::uint64_t devices = 0;
+    for (int device = 0; context_state_ != nullptr && device < std::min(device_count_, most_devices); ++device) {
+      unsigned flags = 0;
+      int active = 0;
+      if (context_state_(device, &flags, &active) == CUDA_SUCCESS && active != 0) {
+        devices |= std::uint64_t{1} << device;
+      }
+    }
+    return devices;
+  }
+
+  Memory memory(int device) override {
+    const OnDevice on(device);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    require(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+    return {total, total - free};
+  }
+
+  // cudaMalloc, and never cudaMallocAsync, whose memory has no IPC handle for MPI.
+  std::byte* allocate(Where where, int device, std::size_t bytes) override {
+    const OnDevice on(device);
+    void* address = nullptr;
+    const cudaError_t status =
+        where == Where::device    ? cudaMalloc(&address, bytes)
+        : where == Where::unified ? cudaMallocManaged(&address, bytes, cudaMemAttachGlobal)
+                                  : cudaHostAlloc(&address, bytes, mapped_everywhere);
+    if (succeeded(status)) return static_cast<std::byte*>(address);
+    if (status != cudaErrorMemoryAllocation && status != cudaErrorInvalidValue) {
+      require(status, "allocating CUDA memory");
+    }
+    return nullptr;
+  }
+
+  void deallocate(Where where, int device, std::byte* address) noexcept override {
+    const OnDevice on(device);
+    succeeded(where == Where::pinned ? cudaFreeHost(address) : cudaFree(address));
+  }
+
+  std::unique_ptr<Marker> mark(int device) override {
+    if (record_context_ == nullptr || current_context_ == nullptr) return nullptr;
+    const OnDevice on(device);
+    auto marker = std::make_unique<EventMarker>(state(device));
+    CUcontext context = nullptr;
+    const bool recorded = current_context_(&context) == CUDA_SUCCESS &&
+                          record_context_(context, marker->event()) == CUDA_SUCCESS;
+    return recorded ? std::move(marker) : nullptr;
+  }
+
+  void synchronize(int device) override {
+    const OnDevice on(device);
+    require(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  }
+
+  void copy(int device, void* to, const void* from, std::size_t bytes) override {
+    const OnDevice on(device);
+    DeviceState& own = state(device);
+    {
+      const std::scoped_lock lock(own.mutex);
+      if (own.copy_stream == nullptr) {
+        require(cudaStreamCreateWithFlags(&own.copy_stream, cudaStreamNonBlocking),
+                "cudaStreamCreate");
+      }
+    }
+    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, own.copy_stream), "cudaMemcpyAsync");
+    require(cudaStreamSynchronize(own.copy_stream), "cudaStreamSynchronize");
+  }
+
+  std::uint64_t stream_id(void* stream) override {
+    unsigned long long id = 0;
+    return succeeded(cudaStreamGetId(static_cast<cudaStream_t>(stream), &id)) ? id + 1 : 0;
+  }
+
+  bool pin(void* address, std::size_t bytes) override {
+    if (!succeeded(cudaHostRegister(address, bytes, mapped_everywhere))) return false;
+    void* on_device = nullptr;
+    if (succeeded(cudaHostGetDevicePointer(&on_device, address, 0)) && on_device == address) {
+      return true;
+    }
+    unpin(address);
+    return false;
+  }
+
+  void unpin(void* address) noexcept override { succeeded(cudaHostUnregister(address)); }
+
+  // A hint that the device cannot follow is no error.
+  void prefetch(const void* address, std::size_t bytes, int destination, void* stream) override {
+#if CUDART_VERSION >= 13000
+    succeeded(cudaMemPrefetchAsync(address, bytes, location(destination), 0,
+                                   static_cast<cudaStream_t>(stream)));
+#else
+    succeeded(cudaMemPrefetchAsync(address, bytes, location(destination),
+                                   static_cast<cudaStream_t>(stream)));
+#endif
+  }
+
+  void advise(const void* address, std::size_t bytes, Advice advice, int device) override {
+    const bool prefers = advice == Advice::prefer_device || advice == Advice::prefer_host;
+    const auto place = location(advice == Advice::prefer_host ? -1 : device);
+    succeeded(cudaMemAdvise(
+        address, bytes,
+        advice == Advice::read_mostly ? cudaMemAdviseSetReadMostly : cudaMemAdviseUnsetReadMostly,
+        place));
+    succeeded(cudaMemAdvise(
+        address, bytes,
+        prefers ? cudaMemAdviseSetPreferredLocation : cudaMemAdviseUnsetPreferredLocation, place));
+  }
+
+  std::size_t stack_limit(int device) override {
+    const OnDevice on(device);
+    std::size_t bytes = 0;
+    require(cudaDeviceGetLimit(&bytes, cudaLimitStackSize), "cudaDeviceGetLimit");
+    return bytes;
+  }
+
+  void set_stack_limit(int device, std::size_t bytes) override {
+    const OnDevice on(device);
+    require(cudaDeviceSetLimit(cudaLimitStackSize, bytes), "cudaDeviceSetLimit");
+  }
+
+  std::size_t threads_with_stack(int device) override {
+    return attribute(cudaDevAttrMultiProcessorCount, device) *
+           attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device);
+  }
+
+ private:
+  static constexpr unsigned mapped_everywhere = cudaHostAllocPortable | cudaHostAllocMapped;
+  static_assert(mapped_everywhere == (cudaHostRegisterPortable | cudaHostRegisterMapped));
+
+  static std::size_t attribute(cudaDeviceAttr name, int device) {
+    int value = 0;
+    require(cudaDeviceGetAttribute(&value, name, device), "cudaDeviceGetAttribute");
+    return static_cast<std::size_t>(value);
+  }
+
+  DeviceState& state(int device) { return states_.at(static_cast<std::size_t>(device)); }
+
+  using RecordContext = CUresult(CUcontext, CUevent);
+  using CurrentContext = CUresult(CUcontext*);
+  using ContextState = CUresult(CUdevice, unsigned*, int*);
+
+  int device_count_ = 0;
+  RecordContext* record_context_ = driver_function<RecordContext>("cuCtxRecordEvent", 12050);
+  CurrentContext* current_context_ = driver_function<CurrentContext>("cuCtxGetCurrent", 12000);
+  ContextState* context_state_ = driver_function<ContextState>("cuDevicePrimaryCtxGetState", 12000);
+  std::array<DeviceState, most_devices> states_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_runtime() { return std::make_unique<CudaRuntime>(); }
+
+}  // namespace larder::detail

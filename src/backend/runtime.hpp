@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <larder/backend/advice.hpp>
+#include <larder/core/where.hpp>
+
+#include "pool/upstream.hpp"
+
+namespace larder::detail {
+
+/// A vendor's GPU runtime: every call that Larder makes to one. Thread-safe. A call leaves the
+/// thread's current device as it was, and no error pending. Failures are thrown as `Error`.
+class Runtime {
+ public:
+  struct Memory {
+    std::size_t capacity = 0;
+    std::optional<std::size_t> used{};  ///< By every process. Empty where the driver cannot say.
+  };
+
+  virtual ~Runtime() = default;
+
+  virtual int current_device() { return 0; }
+  /// Devices on which this process may have work, a bit each, as far as the driver can tell.
+  virtual std::uint64_t active_devices() { return 0; }
+  virtual Memory memory(int device) = 0;
+
+  /// Device, unified or pinned memory; null when it is full. Pinned memory is mapped and coherent.
+  virtual std::byte* allocate(Where where, int device, std::size_t bytes) = 0;
+  virtual void deallocate(Where where, int device, std::byte* address) noexcept = 0;
+
+  /// A marker over every stream of a device. Null where the runtime has no such thing.
+  virtual std::unique_ptr<Marker> mark(int /*device*/) { return nullptr; }
+  virtual void synchronize(int device) = 0;
+
+  /// Copies between any two kinds of memory. Waits for the copy, and for no other work.
+  virtual void copy(int device, void* to, const void* from, std::size_t bytes) = 0;
+
+  /// A number that no other stream has had, or zero where the runtime has none.
+  virtual std::uint64_t stream_id(void* /*stream*/) { return 0; }
+
+  /// Makes host memory reachable from devices at the same address. Returns whether it could.
+  virtual bool pin(void* address, std::size_t bytes) = 0;
+  virtual void unpin(void* address) noexcept = 0;
+
+  /// Hints for unified memory. A negative `destination` is the host.
+  virtual void prefetch(const void* address, std::size_t bytes, int destination, void* stream) = 0;
+  virtual void advise(const void* /*address*/, std::size_t /*bytes*/, Advice /*advice*/,
+                      int /*device*/) {}
+
+  /// Bytes of stack for each thread, and the threads for which the driver reserves that much.
+  virtual std::size_t stack_limit(int /*device*/) { return 0; }
+  virtual void set_stack_limit(int /*device*/, std::size_t /*bytes*/) {}
+  virtual std::size_t threads_with_stack(int /*device*/) { return 0; }
+};
+
+/// The runtime of this build's Kokkos, or null without a GPU backend.
+std::unique_ptr<Runtime> make_runtime();
+
+inline constexpr int most_devices = 64;
+
+}  // namespace larder::detail

@@ -1,0 +1,72 @@
+#include <array>
+
+#include "core/text.hpp"
+#include "paged/registry.hpp"
+
+namespace larder::detail {
+namespace {
+
+std::string timeout_text(Awaited what) {
+  constexpr std::array awaited{
+      "frames that other teams hold; a team may have only one live Pager, and must not wait for "
+      "another team of its launch",
+      "the host to finish with the cache",
+      "a page that another team is loading, overwriting or storing",
+      "a frame",
+      "a staging slot",
+      "the store to answer"};
+  return concat("timed out with no progress (LARDER_PAGING_TIMEOUT) while waiting for ",
+                awaited.at(static_cast<std::size_t>(what)));
+}
+
+std::string cause(const Failure& failure, const Geometry& geometry) {
+  const std::string range = concat("the range [", static_cast<std::int64_t>(failure.first), ", ",
+                                   static_cast<std::int64_t>(failure.second), ')');
+  switch (failure.trouble) {
+    case Trouble::more_pins_than_frames: {
+      const std::size_t page_bytes = geometry.page_elements * geometry.element_bytes;
+      const bool can_grow = failure.first <= Cache::most_frames;
+      return concat("a Pager asks for ", failure.first, " pins, but the cache has only ",
+                    failure.second, " frames; pin fewer pages",
+                    can_grow ? concat(", or raise cache_bytes to ", failure.first * page_bytes) : "");
+    }
+    case Trouble::out_of_pins:
+      return concat("a fetch needs more than the ", failure.first,
+                    " pins that its Pager reserved; unpin first, or raise pins()");
+    case Trouble::not_named:
+      return "the Pager has no pins for this View; pass its pins() to the constructor";
+    case Trouble::out_of_bounds:
+      return concat(range, " is out of bounds: the View has ", geometry.size, " elements");
+    case Trouble::partial_row:
+      return concat(range, " is not whole rows of ", geometry.row_elements,
+                    " elements; use row_range or page_range");
+    case Trouble::not_fetched:
+      return concat("hold of ", range, ", which was not fetched or is unpinned; fetch it first");
+    case Trouble::read_only:
+      return concat("a write to ", range,
+                    " of a const View, which is read-only; open it with a non-const element type");
+    case Trouble::unknown_view:
+      return "a Pager was given a PagedView that was never created or opened";
+    case Trouble::host_at_work:
+      return "a kernel used it while the host held pages of it; unpin them from the HostPager, or "
+             "sync after a failed write, first";
+    case Trouble::timed_out:
+      return timeout_text(static_cast<Awaited>(failure.first));
+    case Trouble::aborted:
+      return "a wait of another team in its cache timed out";
+    default:
+      return "it had failed before, and was not checked";
+  }
+}
+
+}  // namespace
+
+std::string describe_failure(const Failure& failure, const PagedArray* array) {
+  if (failure.trouble == Trouble::store) return kept_error(static_cast<Word>(failure.first));
+  if (array == nullptr) return cause(failure, {});
+  return concat("paged View ", quote(array->name()),
+                failure.page != no_page ? concat(", page ", failure.page) : "", ": ",
+                cause(failure, array->geometry()));
+}
+
+}  // namespace larder::detail

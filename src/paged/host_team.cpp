@@ -1,0 +1,57 @@
+// What a team on the host calls where a team on a device uses the mailbox or its own lanes.
+
+#include <cstring>
+#include <thread>
+
+#include "core/threads.hpp"
+#include "paged/traffic.hpp"
+
+namespace larder::detail {
+
+Word load_directly(Traffic* traffic, std::uint64_t page, std::byte* frame) noexcept {
+  return error_of([&] { traffic->read(page, 0, {frame, traffic->array().bytes_of(page)}); });
+}
+
+Word store_directly(Traffic* traffic, std::uint64_t page, const std::byte* frame,
+                    Extent extent) noexcept {
+  return error_of([&] { traffic->write(page, extent.begin, {frame + extent.begin, extent.size()}); });
+}
+
+void read_ahead_directly(Traffic* traffic, std::uint64_t page) noexcept { traffic->read_ahead(page); }
+
+Word host_milliseconds() noexcept {
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  return static_cast<Word>(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());
+}
+
+Word host_worker() noexcept { return thread_slot(); }
+
+// What it waits for may need this very core.
+void host_pause(std::uint64_t polls) noexcept {
+  if (polls > 4096) {
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  } else if (polls > 32) {
+    std::this_thread::yield();
+  }
+}
+
+// Each lane is a chain of bijections, so a change to any one word always changes the digest.
+std::uint64_t host_digest(const std::byte* bytes, std::size_t size) noexcept {
+  using Lanes = std::array<std::uint64_t, 8>;
+  Lanes lanes{1, 2, 3, 4, 5, 6, 7, 8};
+  const auto absorb = [&](std::size_t offset, std::size_t length) {
+    Lanes words{};
+    std::memcpy(words.data(), bytes + offset, length);
+    for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = mix(lanes[i] + words[i]);
+  };
+  const std::size_t tail = size % sizeof(Lanes);
+  for (std::size_t offset = 0; offset < size - tail; offset += sizeof(Lanes)) {
+    absorb(offset, sizeof(Lanes));
+  }
+  absorb(size - tail, tail);
+  std::uint64_t digest = 0;
+  for (const std::uint64_t lane : lanes) digest = mix(digest + lane);
+  return digest;
+}
+
+}  // namespace larder::detail

@@ -1,0 +1,127 @@
+#include "paged/registry.hpp"
+
+#include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
+
+#include "core/immortal.hpp"
+#include "core/text.hpp"
+#include "ledger/run.hpp"
+#include "spaces/pools.hpp"
+
+namespace larder::detail {
+namespace {
+
+constexpr std::size_t most_released_rows = 32;
+
+bool is_echo(Trouble trouble) { return trouble == Trouble::earlier || trouble == Trouble::aborted; }
+
+}  // namespace
+
+Registry& registry() { return immortal<Registry>(); }
+
+Registry::Registry() {
+  at_finalize([] { registry().close_all(); });
+  add_report_section([](Report& report) { registry().describe(report); });
+}
+
+void Registry::add(PagedArray& array) {
+  const std::scoped_lock lock(mutex_);
+  arrays_[array.id()] = &array;
+}
+
+bool Registry::has_failed(PagedArray& array) {
+  return array.cache().get(&array.state()->health) == ViewState::failed;
+}
+
+// Moves every failure to the host. A team that only found its View failed, or its cache aborted,
+// knows no cause; it is given that of the team that did.
+void Registry::harvest() {
+  std::vector<std::pair<PagedArray*, Failure>> found;
+  for (const auto& [id, array] : arrays_) {
+    if (has_failed(*array)) found.emplace_back(array, array->cache().get(&array->state()->failure));
+  }
+  for (auto [array, failure] : found) {
+    for (std::size_t hops = 0; hops < found.size() && is_echo(failure.trouble); ++hops) {
+      const auto cause = std::ranges::find_if(found, [&failure = failure](const auto& other) {
+        return failure.trouble == Trouble::earlier ? other.first->id() == failure.view
+                                                   : other.second.trouble == Trouble::timed_out;
+      });
+      if (cause != found.end()) failure = cause->second;
+    }
+    if (!array->pending_ || array->pending_->collected) {
+      const auto at_fault = arrays_.find(failure.view);
+      std::string message =
+          describe_failure(failure, at_fault != arrays_.end() ? at_fault->second : nullptr);
+      if (failure.view != array->id()) {
+        message.insert(0, concat("a kernel on ", quote(array->name()), " failed: "));
+      }
+      array->pending_ = {failure, std::move(message)};
+    }
+    array->cache().put(&array->state()->health, ViewState::healthy);
+  }
+  for (const auto& [array, failure] : found) {
+    try {
+      const Cache::Visit recovery(array->cache());
+    } catch (const PagingError&) {  // NOLINT(bugprone-empty-catch): the next visit tries again.
+    }
+  }
+}
+
+void Registry::collect(PagedArray& array) {
+  const std::scoped_lock lock(mutex_);
+  if (has_failed(array)) harvest();
+  const std::optional<PagedArray::Pending> pending = std::exchange(array.pending_, std::nullopt);
+  if (!pending) return;
+  const Failure& failure = pending->failure;
+  for (const auto& [id, other] : arrays_) {
+    const bool same_pager = other->pending_ && failure.signature != 0 &&
+                            other->pending_->failure.signature == failure.signature;
+    if (same_pager) other->pending_->collected = true;
+    if (failure.trouble == Trouble::store && (same_pager || other == &array || id == failure.view)) {
+      other->store_failure_thrown_ = true;
+    }
+  }
+  throw PagingError(pending->message);
+}
+
+void Registry::add_host_failure(PagedArray& array, const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  if (!array.pending_ || array.pending_->collected) array.pending_ = {{Trouble::store}, message};
+}
+
+void Registry::remove(PagedArray& array) {
+  const std::scoped_lock lock(mutex_);
+  if (has_failed(array)) harvest();
+  if (array.pending_ && !array.pending_->collected) {
+    say_and_fail_at_exit("a paging failure was never checked: " + array.pending_->message);
+  }
+  if (released_.size() == most_released_rows) released_.pop_front();
+  released_.push_back(row_of(array));
+  forget(array);
+}
+
+void Registry::forget(PagedArray& array) noexcept {
+  const std::scoped_lock lock(mutex_);
+  arrays_.erase(array.id());
+}
+
+Report::Paged Registry::row_of(PagedArray& array) {
+  return {.name = shorten(array.name()),
+          .page_bytes = array.traffic().array().page_bytes(),
+          .pages = array.traffic().array().page_count(),
+          .frames = array.cache().plan().frames,
+          .stats = array.stats()};
+}
+
+void Registry::describe(Report& report) {
+  const std::scoped_lock lock(mutex_);
+  report.paged.assign(released_.begin(), released_.end());
+  for (const auto& [id, array] : arrays_) report.paged.push_back(row_of(*array));
+}
+
+void Registry::close_all() {
+  const std::scoped_lock lock(mutex_);
+  while (!arrays_.empty()) arrays_.begin()->second->close();
+}
+
+}  // namespace larder::detail

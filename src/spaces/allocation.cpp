@@ -1,0 +1,125 @@
+#include <larder/spaces/detail/allocation.hpp>
+
+#include "core/sanitizer.hpp"
+#include "core/text.hpp"
+#include "ledger/refusal.hpp"
+#include "spaces/checker.hpp"
+#include "spaces/pools.hpp"
+
+namespace larder::detail {
+namespace {
+
+// Until a promise has been made, no allocation needs to ask the driver for a stream's number.
+std::atomic<bool> any_ordering{false};
+
+std::uint64_t id_of(Pools& all, const Stream& stream) {
+  const std::uint64_t id =
+      stream.device >= 0 ? all.devices().runtime()->stream_id(stream.native) : 0;
+  // Kokkos fences an instance as it ends, so a later one at the same address inherits no work.
+  return id != 0 ? id : reinterpret_cast<std::uintptr_t>(stream.instance);
+}
+
+std::string pool_obstacle(const Pool& pool, const Order& order, const Settings& in_force) {
+  const PoolStats stats = pool.stats();
+  const std::string state = concat("The pool has ", format_size(stats.live), " live in ",
+                                   format_size(stats.reserved), " reserved");
+  if (order.bytes > largest_size) {
+    return "the size overflows; look for a negative or uninitialised extent";
+  }
+  if (pool.suspended()) {
+    return concat("freed blocks cannot be reused inside a CaptureScope. ", state,
+                  "; allocate before the capture");
+  }
+  if (stats.reserved + order.block_bytes() > pool.limit(in_force)) {
+    return concat("it would take the pool past LARDER_POOL_LIMIT, ",
+                  format_size(pool.limit(in_force)), ". ", state, "; free Views or raise the limit");
+  }
+  return concat("the memory is full. ", state,
+                "; free Views, or keep large arrays in a larder::PagedView");
+}
+
+Block* take_block(Pools& all, Pool& pool, const Request& request, const Order& order,
+                  const Settings& in_force) {
+  if (Block* const block = pool.allocate(order, in_force)) [[likely]] {
+    return block;
+  }
+  // Other pools may sit on the same physical memory.
+  empty_quarantine();
+  all.trim();
+  if (Block* const block = pool.allocate(order, in_force)) return block;
+  refuse(request, pool_obstacle(pool, order, in_force));
+}
+
+}  // namespace
+
+Ordering order_on(const Stream& stream) {
+  Pools& all = pools();
+  any_ordering = true;
+  return {id_of(all, stream), stream.device};
+}
+
+Allocation::Allocation(const Request& request, const Placement& placement, void* owner)
+    : bytes_(request.bytes), where_(request.where) {
+  retry_on_refusal([&] { allocate(request, placement, owner); });
+}
+
+void Allocation::allocate(const Request& request, const Placement& placement, void* owner) {
+  Pools& all = pools();
+  const Settings& in_force = settings();
+  device_ = placement.named.device >= 0      ? placement.named.device
+            : placement.ordering.device >= 0 ? placement.ordering.device
+                                             : all.default_device();
+  pool_ = &all.pool(where_, device_);
+  checked_ = in_force.check && !all.devices().capturing();
+  const bool watched_by_asan = asan_is_present() && all.on_host(where_);
+
+  const std::size_t red_zone = checked_ || watched_by_asan ? red_zone_bytes : 0;
+  const std::size_t lead = red_zone + round_up(placement.header_bytes, Heap::alignment);
+  const std::size_t slack = placement.alignment > Heap::alignment ? placement.alignment : 0;
+  Order order{.bytes = std::min(bytes_, largest_size + 1) + lead + slack + red_zone,
+              .owner = owner,
+              .pooled = in_force.pool[where_]};
+  stream_ = placement.ordering.stream;
+  if (where_ == Where::device && placement.named.instance != nullptr && !checked_ &&
+      any_ordering.load(std::memory_order_relaxed)) {
+    order.stream = id_of(all, placement.named);
+    if (order.stream != stream_) stream_ = 0;  // The View is used on two instances after all.
+  }
+
+  if (ledger_enabled && bytes_ <= largest_size) check_budgets(request);
+  block_ = take_block(all, *pool_, request, order, in_force);
+  address_ = block_->address() + lead;
+  if (slack != 0) address_ += (0 - reinterpret_cast<std::uintptr_t>(address_)) % slack;
+  try {
+    if (ledger_enabled) open_entry(entry_, request, address_);
+    if (checked_) {
+      unpoison_for_asan(block_->address(), block_->bytes);
+      guard({shorten(request.label), where_, device_, pool_, block_, address_, bytes_,
+             placement.header_bytes, placement.holds_floats});
+    }
+  } catch (...) {
+    close_entry(entry_);
+    pool_->release(block_, 0, in_force);
+    throw;
+  }
+  if (watched_by_asan) {
+    poison_for_asan(block_->address(), block_->bytes);
+    unpoison_for_asan(address_ - placement.header_bytes, placement.header_bytes + bytes_);
+  }
+}
+
+Allocation::~Allocation() {
+  if (ledger_enabled) close_entry(entry_);
+  if (where_ == Where::unified) forget_advice(address_, bytes_);
+  if (checked_) {
+    quarantine(address_);
+    return;
+  }
+  // Work under way may still use the block, and AddressSanitizer must not report that.
+  if (asan_is_present() && started_pools()->on_host(where_) && pool_->wait_for_work()) {
+    poison_for_asan(block_->address(), block_->bytes);
+  }
+  pool_->release(block_, stream_, settings());
+}
+
+}  // namespace larder::detail

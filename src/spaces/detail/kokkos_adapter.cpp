@@ -1,0 +1,107 @@
+#include <larder/spaces/detail/kokkos_adapter.hpp>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/immortal.hpp"
+#include "spaces/pools.hpp"
+#include "spaces/tool_events.hpp"
+
+namespace larder::detail {
+namespace {
+
+using Header = Kokkos::Impl::SharedAllocationHeader;
+
+// A kernel's bounds check reads the View's label from a header.
+#ifdef KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK
+constexpr std::size_t header_bytes = sizeof(Header);
+#else
+constexpr std::size_t header_bytes = 0;
+#endif
+
+#ifdef KOKKOS_ENABLE_DEBUG
+struct RootRecord : BaseRecord {};
+#endif
+
+Placement with_header(Placement placement) {
+  placement.header_bytes = header_bytes;
+  return placement;
+}
+
+// A kernel on a host instance holds that instance's mutex, so trying it tells whether one runs,
+// without the wait or the Tools event of a fence.
+template <class Instance>
+bool instances_idle() {
+  const std::unique_lock list(Instance::all_instances_mutex, std::try_to_lock);
+  return list && std::ranges::all_of(Instance::all_instances, [](Instance* instance) {
+           return std::unique_lock(instance->m_instance_mutex, std::try_to_lock).owns_lock();
+         });
+}
+
+bool host_is_idle() {
+  static SpinLock one_at_a_time;  // Or two threads that ask would look busy to each other.
+  const std::scoped_lock lock(one_at_a_time);
+  bool idle = true;
+#ifdef KOKKOS_ENABLE_OPENMP
+  idle = idle && instances_idle<Kokkos::Impl::OpenMPInternal>();
+#endif
+#ifdef KOKKOS_ENABLE_SERIAL
+  idle = idle && instances_idle<Kokkos::Impl::SerialInternal>();
+#endif
+#if defined(KOKKOS_ENABLE_THREADS) || defined(KOKKOS_ENABLE_HPX)
+  idle = false;  // Only a fence can tell.
+#endif
+  return idle;
+}
+
+bool wait_for_host() {
+#ifdef KOKKOS_ENABLE_OPENMP
+  if (omp_get_level() > 0) return host_is_idle();
+#endif
+  const std::string reason = "larder::spaces::wait_for_host";
+  Kokkos::DefaultHostExecutionSpace::impl_static_fence(reason);
+#ifdef KOKKOS_ENABLE_SERIAL
+  if (!std::is_same_v<Kokkos::Serial, Kokkos::DefaultHostExecutionSpace>) {
+    Kokkos::Serial::impl_static_fence(reason);
+  }
+#endif
+  return true;
+}
+
+}  // namespace
+
+PooledRecord::PooledRecord(const char* space_name, const std::string& label, const Request& request,
+                           const Placement& placement, function_type destroy)
+    : Allocation(request, with_header(placement), this),
+      BaseRecord(
+#ifdef KOKKOS_ENABLE_DEBUG
+          &immortal<RootRecord>(),
+#endif
+          reinterpret_cast<Header*>(address()) - 1, sizeof(Header) + request.bytes, destroy, label),
+      space_name_(space_name) {
+  if constexpr (header_bytes != 0) {
+    struct {
+      BaseRecord* record;
+      std::array<char, sizeof(Header) - sizeof(void*)> label;
+    } header{this, {}};
+    label.copy(header.label.data(), header.label.size() - 1);
+    pools().copy(where(), device(), m_alloc_ptr, &header, sizeof header);
+  }
+  if (tool_is_listening()) announce_allocation(space_name_, m_label, m_alloc_ptr, bytes());
+}
+
+PooledRecord::~PooledRecord() {
+  if (tool_is_listening()) announce_free(space_name_, m_label, m_alloc_ptr, bytes());
+}
+
+void note_extents(BaseRecord* record, std::span<const std::size_t> extents) {
+  if (auto* const pooled = dynamic_cast<PooledRecord*>(record)) set_extents(pooled->entry(), extents);
+}
+
+HostWork host_work() { return {host_is_idle, wait_for_host}; }
+
+void make_immortal(void* record) noexcept {
+  BaseRecord::increment(static_cast<PooledRecord*>(record));
+}
+
+}  // namespace larder::detail
