@@ -6,7 +6,7 @@ option(Larder_ENABLE_LEDGER "Keep every allocation on a shelf" ON)
 option(Larder_ENABLE_TESTS "Build the tests; needs GoogleTest" OFF)
 option(Larder_ENABLE_BENCHMARKS "Build the benchmarks; needs Google Benchmark" OFF)
 option(Larder_ENABLE_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
-option(Larder_ENABLE_WERROR "Treat warnings in Larder's own code as errors" OFF)
+option(Larder_ENABLE_WERROR "Treat warnings in the libraries as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)

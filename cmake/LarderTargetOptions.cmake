@@ -3,10 +3,24 @@ function(larder_target_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE "${Larder_SOURCE_DIR}/src")
   if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
-    target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow
-                           $<$<BOOL:${Larder_ENABLE_WERROR}>:-Werror>)
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     target_compile_options(${target} PRIVATE -Wno-restrict) # False alarms in std::string.
+  endif()
+endfunction()
+
+# Each part is compiled as one unit. That reads Kokkos's headers once instead of once a file, and
+# lets the compiler inline across the path of an allocation.
+function(larder_library_options target)
+  larder_target_options(${target})
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    string(REGEX MATCH "^[a-z]+" part "${source}")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${part})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  if(Larder_ENABLE_WERROR)
+    target_compile_options(${target} PRIVATE -Werror)
   endif()
 endfunction()

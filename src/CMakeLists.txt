@@ -17,7 +17,7 @@ add_library(larder_base SHARED
   array/array.cpp array/converting_reader.cpp array/element_type.cpp array/flat_reader.cpp
   array/npy.cpp array/reader.cpp)
 add_library(Larder::base ALIAS larder_base)
-larder_target_options(larder_base)
+larder_library_options(larder_base)
 target_include_directories(larder_base
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>"
          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
@@ -62,7 +62,7 @@ add_library(larder ${linkage}
   paged/host_pager.cpp paged/host_team.cpp paged/page_cache.cpp paged/paged_array.cpp
   paged/registry.cpp paged/service.cpp paged/traffic.cpp)
 add_library(Larder::larder ALIAS larder)
-larder_target_options(larder)
+larder_library_options(larder)
 target_link_libraries(larder PUBLIC Larder::base Kokkos::kokkos)
 set_target_properties(larder PROPERTIES POSITION_INDEPENDENT_CODE ON SOVERSION ${PROJECT_VERSION}
                                         INSTALL_RPATH "$ORIGIN")

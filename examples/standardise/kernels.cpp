@@ -99,7 +99,8 @@ void standardise_pages(const Input& x, const Output& y, std::size_t first, int p
       "demo::standardise", Policy(pages, Kokkos::AUTO), KOKKOS_LAMBDA(const larder::Team& team) {
         larder::Pager pager(team, x.pins(1), y.pins(1));
         const larder::Range range = x.page_range(first + team.league_rank());
-        if (!pager.fetch(x, range, larder::read) || !pager.fetch(y, range, larder::overwrite)) return;
+        if (!pager.fetch(x, range, larder::read) || !pager.fetch(y, range, larder::overwrite))
+          return;
         const auto in = pager.hold(x, range);
         const auto out = pager.hold(y, range);
         Kokkos::parallel_for(Kokkos::TeamThreadRange(team, in.extent(0)), [&](std::size_t i) {
@@ -123,7 +124,8 @@ ColumnMoments measure_columns(const Input& x, Progress& progress) {
   return columns;
 }
 
-void standardise(const Input& x, const ColumnMoments& columns, const Output& y, Progress& progress) {
+void standardise(const Input& x, const ColumnMoments& columns, const Output& y,
+                 Progress& progress) {
   const Vector mean("columns/mean", x.extent(1));
   const Vector scale("columns/scale", x.extent(1));
   Kokkos::parallel_for(

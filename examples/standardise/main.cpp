@@ -28,12 +28,14 @@ struct Memory {
 Memory set_up(const Options& options, std::size_t rows, std::size_t columns) {
   const std::size_t bytes = rows * columns * sizeof(double);
   const std::size_t row = std::max<std::size_t>(columns, 1) * sizeof(double);
-  const std::size_t cache = options.cache.value_or(std::max(std::min(32 * MiB, bytes / 8), 2 * row));
+  const std::size_t cache =
+      options.cache.value_or(std::max(std::min(32 * MiB, bytes / 8), 2 * row));
   const std::size_t page = std::max(std::min(MiB / 4, cache / 32) / row, std::size_t{1}) * row;
   const std::size_t ram = options.ram.value_or(std::min(128 * MiB, bytes / 4));
-  std::cout << "array " << rows << " x " << columns << " (" << format_size(bytes) << "), page cache "
-            << format_size(cache) << " in pages of " << format_size(page) << ", RAM tier "
-            << format_size(ram) << ", on " << Kokkos::DefaultExecutionSpace::name() << "\n\n";
+  std::cout << "array " << rows << " x " << columns << " (" << format_size(bytes)
+            << "), page cache " << format_size(cache) << " in pages of " << format_size(page)
+            << ", RAM tier " << format_size(ram) << ", on " << Kokkos::DefaultExecutionSpace::name()
+            << "\n\n";
   // A comma would end the tier's name.
   const std::string folder = options.folder.string();
   const std::string spill = folder.find(',') == std::string::npos ? "spill:" + folder : "spill";
@@ -59,14 +61,15 @@ void make_up_file(const Memory& memory, std::size_t rows, const fs::path& path) 
 }
 
 void print_summary(const Input& x, const Output& y) {
-  for (const auto& [name, stats] : {std::pair("input", x.stats()), std::pair("result", y.stats())}) {
+  for (const auto& [name, stats] :
+       {std::pair("input", x.stats()), std::pair("result", y.stats())}) {
     std::cout << name << ": hits " << stats.hits << ", misses " << stats.misses << ", evictions "
               << stats.evictions << '\n';
   }
   rusage used{};
   ::getrusage(RUSAGE_SELF, &used);
-  std::cout << "peak resident memory " << format_size(static_cast<std::size_t>(used.ru_maxrss) * 1024)
-            << "\n\n";
+  std::cout << "peak resident memory "
+            << format_size(static_cast<std::size_t>(used.ru_maxrss) * 1024) << "\n\n";
   larder::report(std::cout);
 }
 
@@ -105,7 +108,8 @@ void run(const Options& options) {
   checking.finish(4 * bytes);
 
   std::cout << "\nwrote " << options.output.string()
-            << "\nit matches a plain two-pass computation (largest difference " << difference << ")\n";
+            << "\nit matches a plain two-pass computation (largest difference " << difference
+            << ")\n";
   print_summary(x, y);
 }
 

@@ -53,7 +53,8 @@ double compare_with_reference(const Table& input, const std::filesystem::path& r
   }
 
   std::ifstream file(result, std::ios::binary);
-  file.seekg(-static_cast<std::streamoff>(input.rows * input.columns * sizeof(double)), std::ios::end);
+  file.seekg(-static_cast<std::streamoff>(input.rows * input.columns * sizeof(double)),
+             std::ios::end);
   std::vector<double> row(input.columns);
   double largest = 0;
   pass_over(input, 2, progress, [&](std::size_t j, double x) {
@@ -67,9 +68,11 @@ double compare_with_reference(const Table& input, const std::filesystem::path& r
     largest = std::max(largest, difference);
     if (difference <= 1e-10 || (std::isnan(expected) && std::isnan(row[j]))) return;
     // A mean far larger than the deviation cannot be rounded to a double without showing.
-    if (difference <= 1e-10 * std::abs(expected) + 1e-14 * std::abs(column.mean) / column.deviation) return;
-    throw std::runtime_error("the result differs from the reference in column " + std::to_string(j) +
-                             ": " + std::to_string(row[j]) + ", not " + std::to_string(expected));
+    if (difference <= 1e-10 * std::abs(expected) + 1e-14 * std::abs(column.mean) / column.deviation)
+      return;
+    throw std::runtime_error("the result differs from the reference in column " +
+                             std::to_string(j) + ": " + std::to_string(row[j]) + ", not " +
+                             std::to_string(expected));
   });
   return largest;
 }

@@ -14,21 +14,23 @@ namespace larder::detail {
 Array::Array(Plan plan)
     : plan_(std::move(plan)),
       bytes_(array_bytes(name(), info().shape, info().type.bytes)),
-      row_bytes_(std::max(info().type.bytes,
-                          array_bytes(name(), std::span(info().shape).subspan(1), info().type.bytes))),
+      row_bytes_(std::max(info().type.bytes, array_bytes(name(), std::span(info().shape).subspan(1),
+                                                         info().type.bytes))),
       page_bytes_(std::min(plan_.page_bytes, largest_page) / row_bytes_ * row_bytes_) {
   if (page_bytes_ == 0) {
-    throw UsageError(concat(
-        "a page of ", quote(name()), " must hold a whole ", info().shape.size() > 1 ? "row" : "element",
-        " of ", row_bytes_, " bytes, but page_bytes is ", plan_.page_bytes,
-        row_bytes_ > largest_page ? " and no page can exceed 1 GiB" : "; raise Paging::page_bytes"));
+    throw UsageError(concat("a page of ", quote(name()), " must hold a whole ",
+                            info().shape.size() > 1 ? "row" : "element", " of ", row_bytes_,
+                            " bytes, but page_bytes is ", plan_.page_bytes,
+                            row_bytes_ > largest_page ? " and no page can exceed 1 GiB"
+                                                      : "; raise Paging::page_bytes"));
   }
   if (std::ranges::count(plan_.fill, std::byte{0}) == std::ssize(plan_.fill)) plan_.fill.clear();
   if (!plan_.tiers) return;
   claim_ = plan_.tiers->claim(name());
   if (!claim_) {
-    throw UsageError(concat(quote(name()), " exists in the store already; choose another name, or "
-                                           "remove it with Store::erase"));
+    throw UsageError(concat(quote(name()),
+                            " exists in the store already; choose another name, or "
+                            "remove it with Store::erase"));
   }
 }
 

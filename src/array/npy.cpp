@@ -187,7 +187,8 @@ FlatLayout read_npy_header(const File& file) {
   try {
     bytes = array_bytes("its array", layout.info.shape, layout.info.type.bytes);
   } catch (const UsageError&) {
-    throw FormatError(concat("the size of its shape, ", format_extents(layout.info.shape), ", overflows"));
+    throw FormatError(
+        concat("the size of its shape, ", format_extents(layout.info.shape), ", overflows"));
   }
   if (layout.offset + bytes > file.size()) too_short(layout.offset + bytes, file.size());
   return layout;
@@ -195,9 +196,9 @@ FlatLayout read_npy_header(const File& file) {
 
 std::string npy_header(const ArrayInfo& info) {
   const bool ordered = info.type.bytes > 1 && info.type.kind != Kind::opaque;
-  std::string text = concat("{'descr': '", ordered ? native_order : '|',
-                            static_cast<char>(info.type.kind), info.type.bytes,
-                            "', 'fortran_order': False, 'shape': (");
+  std::string text =
+      concat("{'descr': '", ordered ? native_order : '|', static_cast<char>(info.type.kind),
+             info.type.bytes, "', 'fortran_order': False, 'shape': (");
   for (std::size_t axis = 0; axis < info.shape.size(); ++axis) {
     text += concat(axis > 0 ? ", " : "", info.shape[axis]);
   }

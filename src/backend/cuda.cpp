@@ -120,7 +120,8 @@ class CudaRuntime final : public Runtime {
 
   std::uint64_t active_devices() override {
     std::uint64_t devices = 0;
-    for (int device = 0; context_state_ != nullptr && device < std::min(device_count_, most_devices); ++device) {
+    for (int device = 0;
+         context_state_ != nullptr && device < std::min(device_count_, most_devices); ++device) {
       unsigned flags = 0;
       int active = 0;
       if (context_state_(device, &flags, &active) == CUDA_SUCCESS && active != 0) {
@@ -142,10 +143,10 @@ class CudaRuntime final : public Runtime {
   std::byte* allocate(Where where, int device, std::size_t bytes) override {
     const OnDevice on(device);
     void* address = nullptr;
-    const cudaError_t status =
-        where == Where::device    ? cudaMalloc(&address, bytes)
-        : where == Where::unified ? cudaMallocManaged(&address, bytes, cudaMemAttachGlobal)
-                                  : cudaHostAlloc(&address, bytes, mapped_everywhere);
+    const cudaError_t status = where == Where::device ? cudaMalloc(&address, bytes)
+                               : where == Where::unified
+                                   ? cudaMallocManaged(&address, bytes, cudaMemAttachGlobal)
+                                   : cudaHostAlloc(&address, bytes, mapped_everywhere);
     if (succeeded(status)) return static_cast<std::byte*>(address);
     if (status != cudaErrorMemoryAllocation && status != cudaErrorInvalidValue) {
       require(status, "allocating CUDA memory");
@@ -183,7 +184,8 @@ class CudaRuntime final : public Runtime {
                 "cudaStreamCreate");
       }
     }
-    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, own.copy_stream), "cudaMemcpyAsync");
+    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, own.copy_stream),
+            "cudaMemcpyAsync");
     require(cudaStreamSynchronize(own.copy_stream), "cudaStreamSynchronize");
   }
 

@@ -131,7 +131,8 @@ Devices::Devices(std::unique_ptr<Runtime> runtime, HostWork host_work)
 
 void Devices::note_in_use(int device) {
   if (device < 0 || device >= most_devices) {
-    throw UsageError(concat("device ", device, " is past the ", most_devices, " that Larder serves"));
+    throw UsageError(
+        concat("device ", device, " is past the ", most_devices, " that Larder serves"));
   }
   const std::uint64_t bit = std::uint64_t{1} << device;
   if ((noted_.load(std::memory_order_relaxed) & bit) == 0) noted_ |= bit;

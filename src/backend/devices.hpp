@@ -52,7 +52,8 @@ class Devices {
   HostWork host_work_;
   std::atomic<std::uint64_t> noted_{0};
   std::array<Synchronizations, most_devices> synchronizations_;
-  std::shared_mutex capture_mutex_;  ///< Shared by marker calls, so none straddles a capture's start.
+  std::shared_mutex
+      capture_mutex_;  ///< Shared by marker calls, so none straddles a capture's start.
   std::atomic<int> captures_{0};
 };
 

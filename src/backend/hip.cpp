@@ -60,7 +60,8 @@ class HipRuntime final : public Runtime {
 
   std::byte* allocate(Where where, int device, std::size_t bytes) override {
     const OnDevice on(device);
-    constexpr unsigned coherent = hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent;
+    constexpr unsigned coherent =
+        hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent;
     void* address = nullptr;
     const hipError_t status = where == Where::device    ? hipMalloc(&address, bytes)
                               : where == Where::unified ? hipMallocManaged(&address, bytes)
@@ -103,7 +104,8 @@ class HipRuntime final : public Runtime {
     constexpr unsigned flags = hipHostRegisterPortable | hipHostRegisterMapped;
     if (!succeeded(hipHostRegister(address, bytes, flags))) return false;
     void* on_device = nullptr;
-    const bool same = succeeded(hipHostGetDevicePointer(&on_device, address, 0)) && on_device == address;
+    const bool same =
+        succeeded(hipHostGetDevicePointer(&on_device, address, 0)) && on_device == address;
     if (!same) unpin(address);
     return same;
   }

@@ -15,7 +15,8 @@ class SyclRuntime final : public Runtime {
     const sycl::device device = queue().get_device();
     Memory memory{device.get_info<sycl::info::device::global_mem_size>()};
     if (device.has(sycl::aspect::ext_intel_free_memory)) {
-      memory.used = memory.capacity - device.get_info<sycl::ext::intel::info::device::free_memory>();
+      memory.used =
+          memory.capacity - device.get_info<sycl::ext::intel::info::device::free_memory>();
     }
     return memory;
   }

@@ -55,7 +55,8 @@ Caller describe(const char* address) {
 
 bool is_library_symbol(std::string_view symbol) {
   constexpr std::array prefixes{"_ZN6larder", "_ZNK6larder", "_ZN6Kokkos", "_ZNK6Kokkos"};
-  return std::ranges::any_of(prefixes, [&](const char* start) { return symbol.starts_with(start); });
+  return std::ranges::any_of(prefixes,
+                             [&](const char* start) { return symbol.starts_with(start); });
 }
 
 }  // namespace

@@ -183,8 +183,8 @@ void warn_of_unknown(Text name) {
   const auto nearest = std::ranges::min(variables, {}, [&](const Variable& known) {
     return edit_distance(lowercase(name), lowercase(known.name));
   });
-  detail::say(concat(quote(name), " is not a setting and is ignored; did you mean ", nearest.name,
-                     "?"));
+  detail::say(
+      concat(quote(name), " is not a setting and is ignored; did you mean ", nearest.name, "?"));
 }
 
 }  // namespace

@@ -59,8 +59,9 @@ File::~File() {
 File File::open_to_read(const fs::path& path) {
   std::string description = quote(path.native());
   // O_NONBLOCK keeps a named pipe from blocking the open; regular files ignore it.
-  File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), std::move(description), "open");
-  struct stat status {};
+  File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), std::move(description),
+            "open");
+  struct stat status{};
   if (::fstat(file.descriptor_, &status) == 0 && !S_ISREG(status.st_mode)) {
     throw StoreError(concat("cannot read ", file.description_, ": it is ",
                             S_ISDIR(status.st_mode) ? "a folder" : "not a regular file"));
@@ -88,7 +89,7 @@ void File::fail(std::string_view action, int code) const {
 }
 
 std::size_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(descriptor_, &status) != 0) fail("measure", errno);
   return static_cast<std::size_t>(status.st_size);
 }
@@ -146,7 +147,7 @@ Replacement::Replacement(const fs::path& path)
         return File(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, everyone),
                     std::move(description), "write");
       }()) {
-  struct stat old {};
+  struct stat old{};
   if (::stat(target_.c_str(), &old) == 0) ::fchmod(file_.descriptor_, old.st_mode & everyone);
 }
 
@@ -164,7 +165,7 @@ void Replacement::commit() {
 }
 
 bool is_memory_backed(const fs::path& folder) {
-  struct statfs status {};
+  struct statfs status{};
   return ::statfs(folder.c_str(), &status) == 0 &&
          (status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC);
 }

@@ -70,8 +70,8 @@ HostMemory host_memory(const fs::path& root) {
       number_in(root / "proc/meminfo", "MemAvailable:").value_or(memory.physical / KiB) * KiB;
 
   constexpr CgroupFiles v2{"sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"};
-  constexpr CgroupFiles v1{"sys/fs/cgroup/memory", "memory.limit_in_bytes",
-                           "memory.usage_in_bytes", "total_inactive_file"};
+  constexpr CgroupFiles v1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
+                           "total_inactive_file"};
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const auto fields = split(line, ":");

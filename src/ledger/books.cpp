@@ -46,7 +46,8 @@ void apply(Books& books, const Settings& wanted) {
 
 std::string ShelfNode::path() const {
   std::string path = name;
-  for (const ShelfNode* above = parent; above != nullptr && above->depth > 0; above = above->parent) {
+  for (const ShelfNode* above = parent; above != nullptr && above->depth > 0;
+       above = above->parent) {
     path.insert(0, above->name + '/');
   }
   return path;

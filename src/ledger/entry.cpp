@@ -25,7 +25,8 @@ std::string_view prefix_of(std::string_view label) {
 // Finds a request's account, through a shard's shortcuts where it can.
 class Route {
  public:
-  explicit Route(const Request& request) : scope_(request.in_scope ? current_scope() : nullptr), prefix_(prefix_of(request.label)) {
+  explicit Route(const Request& request)
+      : scope_(request.in_scope ? current_scope() : nullptr), prefix_(prefix_of(request.label)) {
     std::size_t hash = reinterpret_cast<std::uintptr_t>(scope_) / sizeof(ShelfNode);
     for (const char letter : prefix_) hash = hash * 31 + static_cast<unsigned char>(letter);
     index_ = hash % std::tuple_size_v<decltype(Shard::shortcuts)>;
@@ -92,7 +93,7 @@ void spend(Books& books, Entry& entry, Account& account, std::int64_t now) {
 
 // The first shelf from `shelf` up that `bytes` more would take past `limit`.
 const ShelfNode* first_over(const ShelfNode* shelf, Where where, std::size_t bytes,
-                            std::size_t Tally::*limit) {
+                            std::size_t Tally::* limit) {
   while (shelf != nullptr && shelf->tally[where].granted + bytes <= shelf->tally[where].*limit) {
     shelf = shelf->parent;
   }
@@ -145,7 +146,8 @@ void open_exactly(Books& books, Entry& entry, Account& account) {
 // Needs settled books. Returns what is to be said once the locks are free.
 Journal::Notice observe(Books& books, TraceEvent::Kind kind, const Entry& entry) {
   books.timeline.sample_after_event(books);
-  std::erase_if(books.overdrawn, [](const Tally* tally) { return tally->granted <= tally->budget; });
+  std::erase_if(books.overdrawn,
+                [](const Tally* tally) { return tally->granted <= tally->budget; });
   const bool watch_all = books.journal.active() || !books.overdrawn.empty();
   books.watch_from = watch_all ? 0 : books.timeline.next_sample();
   return books.journal.record(books, kind, entry);

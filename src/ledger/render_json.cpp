@@ -53,7 +53,11 @@ Json shelf_json(const Report::Shelf& shelf) {
     if (has_budget) figures.add("budget", shelf.budget[where]);
     places.add(name_of(where), figures.done());
   }
-  return Object().add("name", shelf.name).add("parent", shelf.parent).add("places", places.done()).done();
+  return Object()
+      .add("name", shelf.name)
+      .add("parent", shelf.parent)
+      .add("places", places.done())
+      .done();
 }
 
 Json view_json(const Report::View& view) {

@@ -44,11 +44,10 @@ std::string place_section(const Report& report, Where where) {
     const Usage& usage = shelf.usage[where];
     const bool has_budget = shelf.budget[where] != unlimited;
     if (usage.peak == 0 && usage.count == 0 && (!has_budget || shelf.depth > 1)) continue;
-    rows.push_back({std::string(2 * shelf.depth, ' ') +
-                        (shelf.depth == 0 ? "(all)" : printable(shelf.name)),
-                    format_size(usage.live), format_size(usage.peak),
-                    format_size(shelf.at_peak[where]), concat(usage.count),
-                    has_budget ? format_size(shelf.budget[where]) : "-"});
+    rows.push_back(
+        {std::string(2 * shelf.depth, ' ') + (shelf.depth == 0 ? "(all)" : printable(shelf.name)),
+         format_size(usage.live), format_size(usage.peak), format_size(shelf.at_peak[where]),
+         concat(usage.count), has_budget ? format_size(shelf.budget[where]) : "-"});
   }
   const Report::Place& place = report.places[where];
   std::string text = concat("\nShelves in ", name_of(where), " memory\n", table(rows));
@@ -104,8 +103,8 @@ std::string view_lines(const Report& report, const std::vector<Report::View>& vi
   std::string text;
   for (std::size_t i = 0; i < std::min(most, views.size()); ++i) {
     const Report::View& view = views[i];
-    text += concat(i == 0 ? "" : "\n", std::setw(11), format_size(view.bytes), "  ",
-                   quote(view.label));
+    text +=
+        concat(i == 0 ? "" : "\n", std::setw(11), format_size(view.bytes), "  ", quote(view.label));
     if (!view.type.empty()) text += ", " + view.type;
     if (!view.extents.empty()) text += concat('[', format_extents(view.extents), ']');
     if (view.shelf != 0) text += ", on " + quote(report.path(view.shelf));

@@ -49,7 +49,8 @@ ReportFormat detail::format_of(const std::filesystem::path& path) {
   if (ending == ".txt") return ReportFormat::text;
   if (ending == ".json") return ReportFormat::json;
   if (ending == ".html" || ending == ".htm") return ReportFormat::html;
-  throw UsageError(concat("the report ", quote(path.native()), " must end in .txt, .json or .html"));
+  throw UsageError(
+      concat("the report ", quote(path.native()), " must end in .txt, .json or .html"));
 }
 
 std::string detail::type_name(const std::type_info* type) {

@@ -62,7 +62,8 @@ class Copier {
   }
 
   std::vector<Report::View> largest(std::vector<const Holding*> holdings) const {
-    const auto end = holdings.begin() + std::min<std::ptrdiff_t>(listed_views, std::ssize(holdings));
+    const auto end =
+        holdings.begin() + std::min<std::ptrdiff_t>(listed_views, std::ssize(holdings));
     std::ranges::partial_sort(holdings, end, std::greater{}, &Holding::bytes);
     holdings.erase(end, holdings.end());
     std::vector<Report::View> views;
@@ -101,7 +102,8 @@ class Copier {
       for (const Holding& held : shard.departed[where].heap) at_peak.push_back(&held);
     }
     for (std::size_t i = report_.shelves.size() - 1; i > 0; --i) {
-      report_.shelves[report_.shelves[i].parent].at_peak[where] += report_.shelves[i].at_peak[where];
+      report_.shelves[report_.shelves[i].parent].at_peak[where] +=
+          report_.shelves[i].at_peak[where];
     }
     report_.places[where].live = largest(std::move(live));
     report_.places[where].at_peak = largest(std::move(at_peak));
@@ -109,7 +111,8 @@ class Copier {
 
   Report::Moment moment(const Timeline::Sample& sample) const {
     Report::Moment moment{.seconds = seconds(sample.time), .total = sample.total, .bands = {}};
-    for (const auto& [shelf, bytes] : sample.bands) moment.bands.push_back({index_.at(shelf), bytes});
+    for (const auto& [shelf, bytes] : sample.bands)
+      moment.bands.push_back({index_.at(shelf), bytes});
     return moment;
   }
 
@@ -124,7 +127,8 @@ class Copier {
     Report::Moment top{.seconds = place.peak_seconds, .total = peak, .bands = {}};
     for (std::size_t i = 0; i < report_.shelves.size(); ++i) {
       const Report::Shelf& shelf = report_.shelves[i];
-      if (shelf.depth == 1 && shelf.at_peak[where] > 0) top.bands.push_back({i, shelf.at_peak[where]});
+      if (shelf.depth == 1 && shelf.at_peak[where] > 0)
+        top.bands.push_back({i, shelf.at_peak[where]});
     }
     const auto later =
         std::ranges::upper_bound(place.timeline, top.seconds, {}, &Report::Moment::seconds);

@@ -34,7 +34,8 @@ Timeline::Sample Timeline::sample(Books& books, Where where, std::int64_t time) 
       sample.bands.emplace_back(shelf, bytes);
       continue;
     }
-    auto& smallest = *std::ranges::min_element(sample.bands, {}, [](auto band) { return band.second; });
+    auto& smallest =
+        *std::ranges::min_element(sample.bands, {}, [](auto band) { return band.second; });
     if (smallest.second < bytes) smallest = {shelf, bytes};
   }
   return sample;

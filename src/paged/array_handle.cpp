@@ -22,7 +22,8 @@ std::size_t page_limit(const std::string& name, const ArrayInfo& info, const Pag
   }
   const std::size_t bytes = std::max(array_bytes(name, page, info.type.bytes), info.type.bytes);
   if (bytes > frame_bytes) {
-    throw UsageError(concat(subject, " takes ", bytes, " bytes, but a frame has at most ", frame_bytes));
+    throw UsageError(
+        concat(subject, " takes ", bytes, " bytes, but a frame has at most ", frame_bytes));
   }
   return bytes;
 }
@@ -52,10 +53,11 @@ ArrayHandle ArrayHandle::create(const ViewKind& kind, const Store& store, const 
   return ArrayHandle(new PagedArray(std::move(plan), name, kind.where, paging));
 }
 
-ArrayHandle ArrayHandle::open_file(const ViewKind& kind, const Store* store, const std::string& name,
-                                   const std::filesystem::path& path, const FileOptions& options,
-                                   const Paging& paging) {
-  Array::Plan plan{.name = name, .info = {}, .source = open_reader(path, kind.type, kind.rank, options)};
+ArrayHandle ArrayHandle::open_file(const ViewKind& kind, const Store* store,
+                                   const std::string& name, const std::filesystem::path& path,
+                                   const FileOptions& options, const Paging& paging) {
+  Array::Plan plan{
+      .name = name, .info = {}, .source = open_reader(path, kind.type, kind.rank, options)};
   plan.info = plan.source->info();
   plan.info.shape.resize(kind.rank, 1);
   plan.page_bytes = page_limit(name, plan.info, paging);

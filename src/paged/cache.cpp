@@ -19,9 +19,9 @@ bool device_reaches(Where where) { return has_device && where != Where::host; }
 
 std::size_t slots_for(const Cache::Plan& plan) {
   if (plan.transport == Transport::direct && !device_reaches(plan.where)) return 0;
-  const std::size_t wanted = plan.staging_slots != 0
-                                 ? plan.staging_slots
-                                 : std::clamp<std::size_t>(staging_bytes / plan.frame_bytes, 2, 256);
+  const std::size_t wanted =
+      plan.staging_slots != 0 ? plan.staging_slots
+                              : std::clamp<std::size_t>(staging_bytes / plan.frame_bytes, 2, 256);
   return std::min(wanted, plan.frames);
 }
 
@@ -61,8 +61,9 @@ Cache::Cache(Plan plan)
       layout_(plan_.frames, slot_count_),
       timeout_(configured_timeout()),
       data_({plan_.label, plan_.frames * frame_stride_, plan_.where, nullptr, plan_.in_scope}, {}),
-      control_({plan_.label + " directory", layout_.bytes, control_place(), nullptr, plan_.in_scope},
-               {}) {
+      control_(
+          {plan_.label + " directory", layout_.bytes, control_place(), nullptr, plan_.in_scope},
+          {}) {
   if (slot_count_ != 0) {
     const std::string label = plan_.label + " mailbox";
     service_.emplace(Request{label, 0, Where::pinned, nullptr, plan_.in_scope}, slot_count_,

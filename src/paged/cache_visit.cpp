@@ -54,7 +54,8 @@ void Cache::Visit::close_door() {
   for (std::uint64_t polls = 1; cache_.get(&cache_.state()->admission.inside) != 0; ++polls) {
     if (std::chrono::steady_clock::now() > deadline) {
       throw PagingError(concat("a team of another thread's kernel has stayed in ",
-                               quote(cache_.plan_.label), " for longer than LARDER_PAGING_TIMEOUT"));
+                               quote(cache_.plan_.label),
+                               " for longer than LARDER_PAGING_TIMEOUT"));
     }
     host_pause(polls);
   }
@@ -62,7 +63,8 @@ void Cache::Visit::close_door() {
 
 void Cache::Visit::quiesce(std::chrono::milliseconds patience) {
   if (!cache_.service_ || cache_.service_->quiesce(patience, true)) return;
-  throw PagingError(concat("the store has still not answered a request of ", quote(cache_.plan_.label),
+  throw PagingError(concat("the store has still not answered a request of ",
+                           quote(cache_.plan_.label),
                            "; nothing is lost, and the call can be made again"));
 }
 
@@ -80,7 +82,8 @@ Word Cache::Visit::find(const ViewState* view, Word view_id, std::uint64_t page)
 
 std::vector<Word> Cache::Visit::frames_of(const ViewState* view) const {
   std::vector<Word> frames;
-  for (Word index = 0; index < std::min(directory_.turnover->never_used, directory_.frame_count); ++index) {
+  for (Word index = 0; index < std::min(directory_.turnover->never_used, directory_.frame_count);
+       ++index) {
     if (frame(index).state != Frame::unlisted && frame(index).view == view) frames.push_back(index);
   }
   return frames;

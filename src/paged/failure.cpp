@@ -26,9 +26,10 @@ std::string cause(const Failure& failure, const Geometry& geometry) {
     case Trouble::more_pins_than_frames: {
       const std::size_t page_bytes = geometry.page_elements * geometry.element_bytes;
       const bool can_grow = failure.first <= Cache::most_frames;
-      return concat("a Pager asks for ", failure.first, " pins, but the cache has only ",
-                    failure.second, " frames; pin fewer pages",
-                    can_grow ? concat(", or raise cache_bytes to ", failure.first * page_bytes) : "");
+      return concat(
+          "a Pager asks for ", failure.first, " pins, but the cache has only ", failure.second,
+          " frames; pin fewer pages",
+          can_grow ? concat(", or raise cache_bytes to ", failure.first * page_bytes) : "");
     }
     case Trouble::out_of_pins:
       return concat("a fetch needs more than the ", failure.first,

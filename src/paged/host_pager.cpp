@@ -48,7 +48,8 @@ class HostPager::Pages {
   }
 
   void read_ahead(Range range) {
-    for_each(range, [&](std::uint64_t number, Range /*part*/) { array().traffic().read_ahead(number); });
+    for_each(range,
+             [&](std::uint64_t number, Range /*part*/) { array().traffic().read_ahead(number); });
   }
 
   std::span<std::byte> hold(Range range) {
@@ -59,7 +60,8 @@ class HostPager::Pages {
     if (page == pinned_.end() || !page->second.fetched.covers(part)) {
       array().refuse(Trouble::not_fetched, range, number);
     }
-    for (const Range writable : page->second.writable.within(part)) page->second.written.add(writable);
+    for (const Range writable : page->second.writable.within(part))
+      page->second.written.add(writable);
     return bytes(page->second, part);
   }
 
@@ -106,7 +108,8 @@ class HostPager::Pages {
 
   template <class Visit>
   void for_each(Range range, const Visit& visit) const {
-    for (auto number = geometry_.page_of(range.begin); number != geometry_.pages_end(range); ++number) {
+    for (auto number = geometry_.page_of(range.begin); number != geometry_.pages_end(range);
+         ++number) {
       const Range page = whole(number);
       visit(number, Range{std::max(range.begin, page.begin), std::min(range.end, page.end)});
     }
@@ -174,8 +177,10 @@ HostPager::HostPager(std::initializer_list<Named> named) {
     std::uint64_t& total = asked[&array.cache()];
     total = std::max(total + pins, pins);
     if (total > frames) array.refuse(Trouble::more_pins_than_frames, {total, frames});
-    const auto same = std::ranges::find(views_, &array, [](const auto& pages) { return &pages->array(); });
-    (same != views_.end() ? *same : views_.emplace_back(std::make_unique<Pages>(*view)))->allowed += pins;
+    const auto same =
+        std::ranges::find(views_, &array, [](const auto& pages) { return &pages->array(); });
+    (same != views_.end() ? *same : views_.emplace_back(std::make_unique<Pages>(*view)))->allowed +=
+        pins;
   }
 }
 
@@ -183,8 +188,10 @@ HostPager::~HostPager() = default;
 
 HostPager::Pages& HostPager::pages_of(const detail::ArrayHandle& view, Range range) {
   const detail::PagedArray& array = view.array();
-  const auto found = std::ranges::find(views_, &array, [](const auto& pages) { return &pages->array(); });
-  const Trouble trouble = found == views_.end() ? Trouble::not_named : array.geometry().trouble_with(range);
+  const auto found =
+      std::ranges::find(views_, &array, [](const auto& pages) { return &pages->array(); });
+  const Trouble trouble =
+      found == views_.end() ? Trouble::not_named : array.geometry().trouble_with(range);
   if (trouble != Trouble::none) array.refuse(trouble, range);
   return **found;
 }

@@ -14,10 +14,13 @@ Word load_directly(Traffic* traffic, std::uint64_t page, std::byte* frame) noexc
 
 Word store_directly(Traffic* traffic, std::uint64_t page, const std::byte* frame,
                     Extent extent) noexcept {
-  return error_of([&] { traffic->write(page, extent.begin, {frame + extent.begin, extent.size()}); });
+  return error_of(
+      [&] { traffic->write(page, extent.begin, {frame + extent.begin, extent.size()}); });
 }
 
-void read_ahead_directly(Traffic* traffic, std::uint64_t page) noexcept { traffic->read_ahead(page); }
+void read_ahead_directly(Traffic* traffic, std::uint64_t page) noexcept {
+  traffic->read_ahead(page);
+}
 
 Word host_milliseconds() noexcept {
   const auto now = std::chrono::steady_clock::now().time_since_epoch();

@@ -27,8 +27,8 @@ std::size_t frames_in(std::size_t cache_bytes, std::size_t page_bytes, const std
     throw UsageError(concat(owner, " needs pages of 1 byte to 1 GiB, not ", page_bytes, " bytes"));
   }
   if (cache_bytes < page_bytes) {
-    throw UsageError(concat(owner, " has ", cache_bytes, " bytes, less than one page of ", page_bytes,
-                            "; raise cache_bytes or lower page_bytes"));
+    throw UsageError(concat(owner, " has ", cache_bytes, " bytes, less than one page of ",
+                            page_bytes, "; raise cache_bytes or lower page_bytes"));
   }
   if (cache_bytes / page_bytes > Cache::most_frames) {
     throw UsageError(concat(owner, " has ", cache_bytes, " bytes, which overflows the ",
@@ -42,7 +42,8 @@ const Cache::Plan& plan_of(const PageCache& cache) {
   return cache.shared()->plan;
 }
 
-std::shared_ptr<Cache> shared_cache(const std::string& name, SharedCache& shared, Cache::Plan plan) {
+std::shared_ptr<Cache> shared_cache(const std::string& name, SharedCache& shared,
+                                    Cache::Plan plan) {
   const std::scoped_lock lock(shared.mutex);
   if (!shared.cache) {
     plan.label = shared.plan.label;
@@ -52,8 +53,8 @@ std::shared_ptr<Cache> shared_cache(const std::string& name, SharedCache& shared
   }
   if (shared.cache->plan().where != plan.where) {
     throw UsageError(concat(quote(name), " is in ", name_of(plan.where), " memory, but the cache ",
-                            quote(shared.plan.label), " is in ", name_of(shared.cache->plan().where),
-                            " memory; give it another"));
+                            quote(shared.plan.label), " is in ",
+                            name_of(shared.cache->plan().where), " memory; give it another"));
   }
   return shared.cache;
 }
@@ -85,14 +86,16 @@ std::size_t PageCache::sets() const { return Cache::sets_for(capacity_pages()); 
 std::size_t PageCache::set_size() const { return divide_up(capacity_pages(), sets()); }
 
 std::shared_ptr<Cache> detail::cache_for(const std::string& name, const std::string& label,
-                                         Where where, std::size_t page_bytes, const Paging& paging) {
+                                         Where where, std::size_t page_bytes,
+                                         const Paging& paging) {
   Cache::Plan plan{.label = label + " page cache",
                    .where = where,
                    .frame_bytes = page_bytes,
                    .transport = paging.transport,
                    .staging_slots = paging.staging_slots};
   if (paging.cache && paging.cache_bytes != 0) {
-    throw UsageError(concat("the Paging of ", quote(name), " has both cache and cache_bytes; choose one"));
+    throw UsageError(
+        concat("the Paging of ", quote(name), " has both cache and cache_bytes; choose one"));
   }
   if (paging.cache) return shared_cache(name, *paging.cache.shared(), plan);
   if (paging.cache_bytes == 0) return default_cache(plan);

@@ -35,14 +35,19 @@ void for_each_page(const Geometry& geometry, Range range, const Visit& visit) {
 
 }  // namespace
 
-PagedArray::PagedArray(Array::Plan plan, const std::string& label, Where where, const Paging& paging)
+PagedArray::PagedArray(Array::Plan plan, const std::string& label, Where where,
+                       const Paging& paging)
     : traffic_(std::move(plan)), geometry_(geometry_of(traffic_.array())), id_(++last_id) {
   try {
     pools();
     cache_ = cache_for(name(), label, where, traffic_.array().page_bytes(), paging);
-    state_.emplace(Request{label + " state", sizeof(ViewState), cache_->control_place()}, Placement{});
-    const ViewState initial{
-        .cache = cache_->state(), .traffic = &traffic_, .geometry = geometry_, .id = id_, .failure = {}};
+    state_.emplace(Request{label + " state", sizeof(ViewState), cache_->control_place()},
+                   Placement{});
+    const ViewState initial{.cache = cache_->state(),
+                            .traffic = &traffic_,
+                            .geometry = geometry_,
+                            .id = id_,
+                            .failure = {}};
     cache_->copy_control(state(), &initial, sizeof initial);
     registry().add(*this);
   } catch (...) {
@@ -61,15 +66,15 @@ void PagedArray::retain() noexcept {
 }
 
 void PagedArray::pin_store() noexcept {
-  static constexpr Pinner pinner{
-      [](void* address, std::size_t bytes) {
-        Runtime* const runtime = started_pools()->devices().runtime();
-        return runtime == nullptr || runtime->pin(address, bytes);
-      },
-      [](void* address) {
-        Runtime* const runtime = started_pools()->devices().runtime();
-        if (runtime != nullptr && !has_finalized()) runtime->unpin(address);
-      }};
+  static constexpr Pinner pinner{[](void* address, std::size_t bytes) {
+                                   Runtime* const runtime = started_pools()->devices().runtime();
+                                   return runtime == nullptr || runtime->pin(address, bytes);
+                                 },
+                                 [](void* address) {
+                                   Runtime* const runtime = started_pools()->devices().runtime();
+                                   if (runtime != nullptr && !has_finalized())
+                                     runtime->unpin(address);
+                                 }};
   const auto& tiers = traffic_.array().tiers();
   try {
     if (tiers && !started_pools()->devices().capturing()) tiers->pin(pinner);
@@ -148,12 +153,13 @@ void PagedArray::read(Range range, std::byte* out) {
 void PagedArray::store(Range range, const std::byte* in) {
   {
     Cache::Visit visit(*cache_);
-    for_each_page(geometry_, range, [&](std::uint64_t page, Extent /*extent*/, std::size_t /*offset*/) {
-      const Word frame = visit.find(state(), id_, page);
-      if (frame == nothing) return;
-      write_back(visit, frame);
-      visit.drop(frame);
-    });
+    for_each_page(geometry_, range,
+                  [&](std::uint64_t page, Extent /*extent*/, std::size_t /*offset*/) {
+                    const Word frame = visit.find(state(), id_, page);
+                    if (frame == nothing) return;
+                    write_back(visit, frame);
+                    visit.drop(frame);
+                  });
   }
   for_each_page(geometry_, range, [&](std::uint64_t page, Extent extent, std::size_t offset) {
     traffic_.write(page, extent.begin, {in + offset, extent.size()});
@@ -198,7 +204,7 @@ void PagedArray::add_host_work(int change) {
   if (before != (host_work_ > 0)) cache_->put(&state()->host_at_work, before ? 0 : 1);
 }
 
-void PagedArray::count_on_host(std::uint64_t PagingStats::*figure) {
+void PagedArray::count_on_host(std::uint64_t PagingStats::* figure) {
   const std::scoped_lock lock(host_mutex_);
   ++(host_stats_.*figure);
 }

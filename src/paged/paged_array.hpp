@@ -48,7 +48,7 @@ class PagedArray {
   /// Kernels are refused while this count is above zero.
   void add_host_work(int change);
   /// Adds a HostPager's hits, misses and evictions.
-  void count_on_host(std::uint64_t PagingStats::*figure);
+  void count_on_host(std::uint64_t PagingStats::* figure);
 
   /// Stores what is written and gives up the cache. Failures are printed and fail the process.
   void close() noexcept;

@@ -16,7 +16,8 @@ class RangeSet {
   /// The parts that lie in `range`, in order.
   std::vector<Range> within(Range range) const {
     std::vector<Range> parts;
-    for (auto part = ends_.upper_bound(range.begin); part != ends_.end() && part->second < range.end; ++part) {
+    for (auto part = ends_.upper_bound(range.begin);
+         part != ends_.end() && part->second < range.end; ++part) {
       parts.emplace_back(std::max(part->second, range.begin), std::min(part->first, range.end));
     }
     return parts;

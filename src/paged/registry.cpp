@@ -77,7 +77,8 @@ void Registry::collect(PagedArray& array) {
     const bool same_pager = other->pending_ && failure.signature != 0 &&
                             other->pending_->failure.signature == failure.signature;
     if (same_pager) other->pending_->collected = true;
-    if (failure.trouble == Trouble::store && (same_pager || other == &array || id == failure.view)) {
+    if (failure.trouble == Trouble::store &&
+        (same_pager || other == &array || id == failure.view)) {
       other->store_failure_thrown_ = true;
     }
   }

@@ -43,7 +43,8 @@ Service::Service(const Request& memory, std::size_t slots, std::size_t frame_str
   mailbox_.replies = reinterpret_cast<Reply*>(mailbox_.letters + slots);
   std::uninitialized_value_construct_n(mailbox_.letters, slots);
   std::uninitialized_value_construct_n(mailbox_.replies, slots);
-  clock_ = std::construct_at(reinterpret_cast<Word*>(mailbox_.replies + slots), host_milliseconds());
+  clock_ =
+      std::construct_at(reinterpret_cast<Word*>(mailbox_.replies + slots), host_milliseconds());
   mailbox_.milliseconds = clock_;
   mailbox_.slot_count = static_cast<Word>(slots);
   for (std::size_t i = 0; i < clerks_.size(); ++i) {

@@ -63,7 +63,8 @@ void Traffic::read_ahead(std::size_t page) const noexcept {
 
 PagingStats Traffic::stats() const {
   const std::chrono::duration<double> stalled = std::chrono::steady_clock::duration(stalled_);
-  return {.bytes_read = bytes_read_, .bytes_written = bytes_written_, .stall_seconds = stalled.count()};
+  return {
+      .bytes_read = bytes_read_, .bytes_written = bytes_written_, .stall_seconds = stalled.count()};
 }
 
 Word keep_error(const char* text) noexcept {
@@ -72,7 +73,8 @@ Word keep_error(const char* text) noexcept {
   kept.newest = kept.newest % (nothing - 1) + 1;
   try {
     kept.ring[kept.newest % kept.ring.size()] = {kept.newest, text};
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the number still means failure.
+  } catch (
+      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the number still means failure.
   }
   return kept.newest;
 }
@@ -81,7 +83,8 @@ std::string kept_error(Word number) {
   auto& kept = immortal<KeptErrors>();
   const std::scoped_lock lock(kept.mutex);
   const auto& [kept_number, text] = kept.ring[number % kept.ring.size()];
-  return kept_number == number ? text : "the store failed, and later errors have displaced the cause";
+  return kept_number == number ? text
+                               : "the store failed, and later errors have displaced the cause";
 }
 
 }  // namespace larder::detail

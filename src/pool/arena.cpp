@@ -22,7 +22,8 @@ Block* Arena::take_pending(const Order& order) {
   Block** link = &pending_;
   for (int tries = 0; *link != nullptr && tries < most_pending_tries; ++tries) {
     Block* const block = *link;
-    if (block->stream == order.stream && block->bytes >= bytes && block->bytes <= bytes + bytes / 8) {
+    if (block->stream == order.stream && block->bytes >= bytes &&
+        block->bytes <= bytes + bytes / 8) {
       *link = block->next;
       unretired_.subtract(block->bytes);
       return block;

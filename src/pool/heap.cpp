@@ -94,7 +94,8 @@ void Heap::unlist(Block* block) noexcept {
   lists_[index] = block->next;
   if (block->next != nullptr) return;
   columns_in_use_[index / columns] &= ~(std::uint32_t{1} << (index % columns));
-  if (columns_in_use_[index / columns] == 0) rows_in_use_ &= ~(std::uint64_t{1} << (index / columns));
+  if (columns_in_use_[index / columns] == 0)
+    rows_in_use_ &= ~(std::uint64_t{1} << (index / columns));
 }
 
 void Heap::absorb_next(Block* block) noexcept {

@@ -44,8 +44,12 @@ class Pool {
   void for_each_owner(const std::function<void(void*)>& visit);
 
   PoolStats stats() const;
-  std::size_t limit(const Settings& settings) const { return settings.pool_limit.of(traits_.capacity); }
-  bool suspended() const { return closed_.load(std::memory_order_relaxed) || upstream_->suspended(); }
+  std::size_t limit(const Settings& settings) const {
+    return settings.pool_limit.of(traits_.capacity);
+  }
+  bool suspended() const {
+    return closed_.load(std::memory_order_relaxed) || upstream_->suspended();
+  }
 
  private:
   static constexpr std::size_t bands = 3;

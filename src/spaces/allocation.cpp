@@ -32,7 +32,8 @@ std::string pool_obstacle(const Pool& pool, const Order& order, const Settings& 
   }
   if (stats.reserved + order.block_bytes() > pool.limit(in_force)) {
     return concat("it would take the pool past LARDER_POOL_LIMIT, ",
-                  format_size(pool.limit(in_force)), ". ", state, "; free Views or raise the limit");
+                  format_size(pool.limit(in_force)), ". ", state,
+                  "; free Views or raise the limit");
   }
   return concat("the memory is full. ", state,
                 "; free Views, or keep large arrays in a larder::PagedView");

@@ -32,11 +32,13 @@ struct Checker {
 
 // Calls `visit(address, poison)` over [begin, end), in steps.
 template <class Visit>
-void with_poison(const Guarded& guarded, std::byte* begin, const std::byte* end, const Visit& visit) {
+void with_poison(const Guarded& guarded, std::byte* begin, const std::byte* end,
+                 const Visit& visit) {
   const auto bytes = static_cast<std::size_t>(end - begin);
   const std::vector<std::uint64_t> words(std::min(bytes, copy_step) / 8 + 2,
                                          guarded.holds_floats ? float_poison : double_poison);
-  const auto poison = std::as_bytes(std::span(words)).subspan(reinterpret_cast<std::uintptr_t>(begin) % 8);
+  const auto poison =
+      std::as_bytes(std::span(words)).subspan(reinterpret_cast<std::uintptr_t>(begin) % 8);
   for (std::size_t done = 0; done < bytes; done += copy_step) {
     visit(begin + done, poison.first(std::min(copy_step, bytes - done)));
   }
@@ -107,7 +109,8 @@ void quarantine(const std::byte* data) noexcept {
     std::byte* const begin = guarded.block->address();
     unpoison_for_asan(begin, guarded.block->bytes);
     require_poison(guarded, begin, guarded.data - guarded.header_bytes, "underrun of");
-    require_poison(guarded, guarded.data + guarded.bytes, begin + guarded.block->bytes, "overrun of");
+    require_poison(guarded, guarded.data + guarded.bytes, begin + guarded.block->bytes,
+                   "overrun of");
     poison(guarded);
     if (started_pools()->on_host(guarded.where)) poison_for_asan(begin, guarded.block->bytes);
     guarded.block->owner = nullptr;

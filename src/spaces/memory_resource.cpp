@@ -24,11 +24,13 @@ MemoryResource::MemoryResource(std::string label, Where where)
 }
 
 void* MemoryResource::do_allocate(std::size_t bytes, std::size_t alignment) {
-  return detail::allocate_pointer(space_name(where_), {label_, std::max<std::size_t>(bytes, 1), where_},
+  return detail::allocate_pointer(space_name(where_),
+                                  {label_, std::max<std::size_t>(bytes, 1), where_},
                                   {.alignment = alignment});
 }
 
-void MemoryResource::do_deallocate(void* pointer, std::size_t /*bytes*/, std::size_t /*alignment*/) {
+void MemoryResource::do_deallocate(void* pointer, std::size_t /*bytes*/,
+                                   std::size_t /*alignment*/) {
   detail::free_pointer(space_name(where_), pointer);
 }
 

@@ -105,7 +105,8 @@ void* reallocate_pointer(const char* space_name, void* pointer, std::size_t byte
   const Where where = old.allocation.where();
   void* const fresh = allocate_pointer(space_name, {old.label, bytes, where}, {});
   Kokkos::fence("larder::spaces::kokkos_realloc");
-  pools().copy(where, old.allocation.device(), fresh, pointer, std::min(bytes, old.allocation.bytes()));
+  pools().copy(where, old.allocation.device(), fresh, pointer,
+               std::min(bytes, old.allocation.bytes()));
   free_pointer(space_name, pointer);
   return fresh;
 }

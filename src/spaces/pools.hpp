@@ -24,7 +24,9 @@ class Pools {
   void set_default_device(int device);
 
   /// Whether the host can read a place's memory.
-  bool on_host(Where where) const { return where != Where::device || devices_.runtime() == nullptr; }
+  bool on_host(Where where) const {
+    return where != Where::device || devices_.runtime() == nullptr;
+  }
 
   Pool& pool(Where where, int device);
   void for_each(const std::function<void(Where, int device, Pool&)>& visit);

@@ -33,7 +33,8 @@ struct StackGuard::Saved {
 StackGuard::StackGuard() {
   detail::Pools& all = detail::pools();
   if (detail::StackWatch* const watch = all.stack_watch()) {
-    saved_ = std::make_unique<Saved>(Saved{watch->level(all.devices().runtime()->current_device())});
+    saved_ =
+        std::make_unique<Saved>(Saved{watch->level(all.devices().runtime()->current_device())});
   }
 }
 

@@ -42,7 +42,8 @@ template <auto event>
 void end_kernel(std::uint64_t id) {
   try {
     Pools* const all = started_pools();
-    if (all != nullptr && !all->devices().capturing()) all->stack_watch()->after_launch(launched_kernel);
+    if (all != nullptr && !all->devices().capturing())
+      all->stack_watch()->after_launch(launched_kernel);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): Kokkos reports a broken device.
   }
   if (chained.*event != nullptr) (chained.*event)(id);

@@ -50,15 +50,16 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
 
   void pin(const Pinner& pinner) override {
     // Doubling leaves pinned room for what the next launch writes.
-    const std::size_t wanted =
-        round_up(std::max(std::min(2 * extents_.high_water() + 1, capacity_), extents_.high_water()),
-                 ledger_step);
+    const std::size_t wanted = round_up(
+        std::max(std::min(2 * extents_.high_water() + 1, capacity_), extents_.high_water()),
+        ledger_step);
     if (pinned_ >= wanted || pin_refused_) return;
     const std::scoped_lock lock(pin_mutex_);
     if (pinned_ >= wanted) return;
     pinner_ = pinner;
     pinned_steps_.reserve(pinned_steps_.size() + 1);
-    const std::size_t room = std::max(wanted, round_up(std::min(capacity_, extents_.size()), ledger_step));
+    const std::size_t room =
+        std::max(wanted, round_up(std::min(capacity_, extents_.size()), ledger_step));
     const std::size_t end = std::min({round_up(wanted, pin_step), room, extents_.size()});
     pin_refused_ = end == pinned_ || !pinner.pin(start_ + pinned_, end - pinned_);
     if (pin_refused_) return;

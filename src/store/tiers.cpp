@@ -62,7 +62,8 @@ void Tiers::replace(Stripe& stripe, const BlobKey& key, std::span<const std::byt
   Found& current = stripe.blobs[key];
   std::string obstacles;
   for (Level& level : levels_) {
-    const std::size_t inherited = current.level_ == &level ? std::min(current->size(), bytes.size()) : 0;
+    const std::size_t inherited =
+        current.level_ == &level ? std::min(current->size(), bytes.size()) : 0;
     std::string obstacle;
     if (reserve(level, bytes.size() - inherited)) {
       std::shared_ptr<Version> version = &level == &levels_.front() ? draft : nullptr;

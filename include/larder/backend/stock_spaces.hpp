@@ -11,10 +11,10 @@ namespace larder {
 
 /// The stock Kokkos space whose kind of memory a place has on this build.
 template <Where where>
-using StockSpace = std::tuple_element_t<
-    static_cast<std::size_t>(where),
-    std::tuple<Kokkos::HostSpace, Kokkos::DefaultExecutionSpace::memory_space, Kokkos::SharedSpace,
-               Kokkos::SharedHostPinnedSpace>>;
+using StockSpace =
+    std::tuple_element_t<static_cast<std::size_t>(where),
+                         std::tuple<Kokkos::HostSpace, Kokkos::DefaultExecutionSpace::memory_space,
+                                    Kokkos::SharedSpace, Kokkos::SharedHostPinnedSpace>>;
 
 namespace detail {
 

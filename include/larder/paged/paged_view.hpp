@@ -63,7 +63,8 @@ class PagedView {
                 "a PagedView has one or two run-time extents");
   static_assert(rank == 1 || std::is_same_v<Layout, Kokkos::LayoutRight>,
                 "a PagedView of rank 2 holds whole rows, so it needs LayoutRight");
-  static_assert(std::is_trivially_copyable_v<value_type> || detail::is_complex<non_const_value_type>,
+  static_assert(std::is_trivially_copyable_v<value_type> ||
+                    detail::is_complex<non_const_value_type>,
                 "pages are copied as bytes, so the element type must be trivially copyable");
   static_assert(alignof(value_type) <= 256, "frames are aligned to 256 bytes");
   static_assert(spaces::is_pooled<Space>, "a PagedView's cache is in one of Larder's spaces");
@@ -118,7 +119,8 @@ class PagedView {
 
   /// The elements of some whole rows. Only whole rows can be fetched and held.
   KOKKOS_FUNCTION Range row_range(std::size_t first, std::size_t end) const {
-    if (first > rows_ || end > rows_) return {Kokkos::min(first, rows_) * columns_, size() + columns_};
+    if (first > rows_ || end > rows_)
+      return {Kokkos::min(first, rows_) * columns_, size() + columns_};
     return {first * columns_, end * columns_};
   }
 

@@ -28,7 +28,8 @@ class Pager {
         claims_{{detail::Claim{pins.view->state(), pins.count}...}},
         leader_(claims_.data(), views) {
     static_assert(
-        (Kokkos::SpaceAccessibility<typename TeamMember::execution_space, Spaces>::accessible && ...),
+        (Kokkos::SpaceAccessibility<typename TeamMember::execution_space, Spaces>::accessible &&
+         ...),
         "this team's execution space cannot reach the memory space of a PagedView");
     Kokkos::single(Kokkos::PerTeam(team_),
                    [&] { leader_.enter(static_cast<detail::Word>(team_.league_rank())); });
@@ -99,7 +100,8 @@ class Pager {
   template <class Decision>
   KOKKOS_FUNCTION detail::Step decide(const Decision& decision) {
     detail::Step step;
-    Kokkos::single(Kokkos::PerTeam(team_), [&](detail::Step& result) { result = decision(); }, step);
+    Kokkos::single(
+        Kokkos::PerTeam(team_), [&](detail::Step& result) { result = decision(); }, step);
     team_.team_barrier();  // A broadcast alone does not order memory on every backend.
     return step;
   }

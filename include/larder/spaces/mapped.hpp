@@ -43,7 +43,8 @@ class Mapped {
 
   /// Allocates the device side as a copy of the host side.
   void map() const {
-    if (is_mapped()) detail::misuse_of_mapped(pair_->label, "is mapped already; call unmap() first");
+    if (is_mapped())
+      detail::misuse_of_mapped(pair_->label, "is mapped already; call unmap() first");
     pair_->device = make_view<device_type>(
         Kokkos::view_alloc(Kokkos::WithoutInitializing, pair_->label), host().layout());
     to_device();

@@ -97,7 +97,8 @@ template <class Properties, class Data, class... Rest, class... Extents>
 void resize(const Properties& properties, Kokkos::View<Data, Rest...>& view,
             const Extents&... extents) {
   detail::require_size_fits<Kokkos::View<Data, Rest...>>(view.label(), extents...);
-  detail::change_in_pool(view, [&](auto& pooled) { Kokkos::resize(properties, pooled, extents...); });
+  detail::change_in_pool(view,
+                         [&](auto& pooled) { Kokkos::resize(properties, pooled, extents...); });
 }
 
 template <class Data, class... Rest, class... Extents>
@@ -109,7 +110,8 @@ template <class Properties, class Data, class... Rest, class... Extents>
 void realloc(const Properties& properties, Kokkos::View<Data, Rest...>& view,
              const Extents&... extents) {
   detail::require_size_fits<Kokkos::View<Data, Rest...>>(view.label(), extents...);
-  detail::change_in_pool(view, [&](auto& pooled) { Kokkos::realloc(properties, pooled, extents...); });
+  detail::change_in_pool(view,
+                         [&](auto& pooled) { Kokkos::realloc(properties, pooled, extents...); });
 }
 
 template <class Data, class... Rest, class... Extents>

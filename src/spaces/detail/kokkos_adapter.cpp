@@ -95,7 +95,8 @@ PooledRecord::~PooledRecord() {
 }
 
 void note_extents(BaseRecord* record, std::span<const std::size_t> extents) {
-  if (auto* const pooled = dynamic_cast<PooledRecord*>(record)) set_extents(pooled->entry(), extents);
+  if (auto* const pooled = dynamic_cast<PooledRecord*>(record))
+    set_extents(pooled->entry(), extents);
 }
 
 HostWork host_work() { return {host_is_idle, wait_for_host}; }

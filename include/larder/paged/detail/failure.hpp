@@ -15,7 +15,7 @@ enum class Trouble : std::uint32_t {
   read_only,
   unknown_view,  ///< A View that was never created or opened.
   host_at_work,
-  store,  ///< `first` is the number of the error that the host kept.
+  store,      ///< `first` is the number of the error that the host kept.
   timed_out,  ///< `first` is what was `Awaited`.
   aborted,    ///< Another team's wait timed out.
   earlier     ///< The View had failed before.

@@ -50,7 +50,8 @@ KOKKOS_INLINE_FUNCTION void note_fetch(Pin& pin, Extent extent, Access access) {
 }
 
 KOKKOS_INLINE_FUNCTION void note_hold(Pin& pin, Extent extent, Word page_bytes) {
-  for (Word i = 0; i < pin.writable.count; ++i) pin.written.add(pin.writable.items[i].within(extent));
+  for (Word i = 0; i < pin.writable.count; ++i)
+    pin.written.add(pin.writable.items[i].within(extent));
   pin.filled = pin.filling && pin.written.covers({0, page_bytes});
 }
 

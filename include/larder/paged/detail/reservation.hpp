@@ -7,8 +7,8 @@ namespace larder::detail {
 /// What a Pager knows of one of its Views.
 struct Claim {
   ViewState* view = nullptr;
-  std::uint64_t allowed = 0;   ///< Pins.
-  std::uint64_t ticket = 0;    ///< The frames that it took from its cache, for all its Views.
+  std::uint64_t allowed = 0;  ///< Pins.
+  std::uint64_t ticket = 0;   ///< The frames that it took from its cache, for all its Views.
   bool inside = false;
   Word pinned = 0;
   Word first_pin = nothing;

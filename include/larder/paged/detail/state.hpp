@@ -112,8 +112,8 @@ struct Pin {
   std::uint64_t page = 0;
   ExtentSet fetched;
   ExtentSet writable;
-  ExtentSet written;    ///< What was held for writing.
-  bool exact = true;    ///< Whether `fetched` is. If not, `fetches` decides when the pin ends.
+  ExtentSet written;  ///< What was held for writing.
+  bool exact = true;  ///< Whether `fetched` is. If not, `fetches` decides when the pin ends.
   bool filling = false;
   bool filled = false;
 

@@ -73,7 +73,8 @@ KOKKOS_FUNCTION std::uint64_t perform_on_device(const Team& team, const Step& st
   auto* const to = reinterpret_cast<Wide*>(step.to - lead);
   if (step.kind == Step::zero || step.kind == Step::poison) {
     const std::uint64_t bits = step.kind == Step::zero ? 0 : UINT64_MAX;
-    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, size), [&](Word i) { to[i] = {bits, bits}; });
+    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, size),
+                         [&](Word i) { to[i] = {bits, bits}; });
     return 0;
   }
   const auto* const from = reinterpret_cast<const Wide*>(step.from - lead);

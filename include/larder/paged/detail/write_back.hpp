@@ -93,7 +93,8 @@ KOKKOS_INLINE_FUNCTION Step Leader::end_pin(Claim& claim, Pin& pin) {
   pin_ = &pin;
   if (!pin.flushed.empty()) {
     phase_ = comparing;
-    return {Step::digest, pin.flushed.size(), nullptr, cache_->bytes_of(frame_) + pin.flushed.begin};
+    return {Step::digest, pin.flushed.size(), nullptr,
+            cache_->bytes_of(frame_) + pin.flushed.begin};
   }
   bool unused = false;
   {

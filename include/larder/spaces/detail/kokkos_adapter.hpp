@@ -104,8 +104,9 @@ struct MemorySpaceAccess<AnonymousSpace, larder::spaces::Space<from>>
     : MemorySpaceAccess<AnonymousSpace, HostSpace> {};
 
 template <class To, class From, class ExecutionSpace>
-struct DeepCopy<To, From, ExecutionSpace,
-                std::enable_if_t<larder::spaces::is_pooled<To> || larder::spaces::is_pooled<From>>> {
+struct DeepCopy<
+    To, From, ExecutionSpace,
+    std::enable_if_t<larder::spaces::is_pooled<To> || larder::spaces::is_pooled<From>>> {
   using Stock = DeepCopy<typename larder::detail::Unpooled<To>::type,
                          typename larder::detail::Unpooled<From>::type, ExecutionSpace>;
 

@@ -1,0 +1,109 @@
+// Whole programs, for what shows only at start-up, at finalize or in the exit status.
+// test_programs.py runs them by name.
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <csignal>
+#include <iostream>
+#include <map>
+
+#include <larder/larder.hpp>
+
+namespace scenario {
+
+using Vector = Kokkos::View<double*, larder::DeviceSpace>;
+
+Vector outlives_main;
+larder::PagedView<int*> paged_outlives_main;
+Vector freed_by_hook;
+
+void late_frees() {
+  outlives_main = Vector("static/survivor", 100);
+  paged_outlives_main = larder::PagedView<int*>::create(larder::Store::open("ram:1M"), "static/paged", {10});
+  freed_by_hook = Vector("static/freed by a hook", 100);
+  static larder::MemoryResource resource("static/container");
+  static const std::pmr::vector<int> container(10, &resource);
+}
+
+void unchecked_failure() {
+  const auto y = larder::PagedView<int*>::create(larder::Store::temporary(), "forgotten", {10});
+  Kokkos::parallel_for(
+      Kokkos::TeamPolicy<>(1, 1), KOKKOS_LAMBDA(const larder::Team& team) {
+        larder::Pager pager(team, y.pins(1));
+        (void)pager.fetch(y, {0, 11}, larder::read);
+      });
+}
+
+void hostile_labels() {
+  std::string deep;
+  for (int i = 0; i < 10'000; ++i) deep += "d/";
+  std::vector<Vector> views;
+  for (const std::string& label : std::vector<std::string>{
+           "a \"quoted\" \\ label\nwith a line", "</script><script>document.title='run'</script>",
+           "<img src=x onerror=\"document.title='run'\">/<!--", "bad \xff\xfe bytes/é", "",
+           "{{report}}", "__proto__/constructor", std::string(1 << 20, 'x'), deep}) {
+    const Kokkos::Profiling::ScopedRegion region(label);
+    views.emplace_back(label, 1000 * (views.size() + 1));
+  }
+}
+
+// The peak is one event among many, on more shelves than the ledger keeps.
+void many_events() {
+  for (int i = 0; i < 300'000; ++i) {
+    const auto held = larder::track("churn/" + std::to_string(i) + "/x", nullptr, 1000 + i % 1000,
+                                    larder::Where::device);
+    if (i == 123'000) larder::track("spike/x", nullptr, 1'000'000, larder::Where::device).reset();
+  }
+}
+
+void killed() {
+  Kokkos::Profiling::pushRegion("doomed");
+  const Vector kept("killed/kept", 10);
+  for (int i = 0; i < 100; ++i) const Vector temporary("killed/temporary", 20);
+  (void)std::raise(SIGKILL);
+}
+
+void out_of_memory() {
+  const Vector holder("solver/holder", 1000);
+  try {
+    const Vector too_much("solver/too much", 1'000'000);
+  } catch (const std::bad_alloc&) {
+    (void)std::raise(SIGKILL);
+  }
+}
+
+void count_fences() {
+  static int fences = 0;
+  const Vector view("fences/view", 10);
+  Kokkos::Tools::Experimental::set_begin_fence_callback(
+      [](const char*, std::uint32_t, std::uint64_t*) { ++fences; });
+  {
+    const Kokkos::Profiling::ScopedRegion region("watched");
+    const Vector inner(Kokkos::view_alloc(Kokkos::WithoutInitializing, "fences/inner"), 10);
+    Kokkos::parallel_for(10, KOKKOS_LAMBDA(int i) { view(i) = i; });
+  }
+  std::cout << "fences " << fences << '\n';
+  Kokkos::fence();
+}
+
+}  // namespace scenario
+
+int main(int argc, char** argv) try {
+  using namespace scenario;
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.at(0) == "export") {
+    larder::export_chrome_trace(arguments.at(1), std::cout);
+    return 0;
+  }
+  const std::map<std::string, void (*)()> scenarios{
+      {"late_frees", late_frees},       {"unchecked_failure", unchecked_failure},
+      {"hostile_labels", hostile_labels}, {"many_events", many_events},
+      {"killed", killed},               {"out_of_memory", out_of_memory},
+      {"count_fences", count_fences}};
+  Kokkos::push_finalize_hook([] { freed_by_hook = {}; });  // Runs after Larder's.
+  const Kokkos::ScopeGuard kokkos(argc, argv);
+  scenarios.at(arguments.at(0))();
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 2;
+}

@@ -1,0 +1,63 @@
+"""Start-up, finalize and the exit status."""
+
+import json
+import os
+import signal
+
+from programs import ProgramTest, needs_ledger
+
+
+class Lifetime(ProgramTest):
+    def test_late_frees_are_legal(self):
+        for check in ("off", "on"):
+            said = self.run_program("SCENARIOS", "late_frees", LARDER_CHECK=check).stderr
+            self.assertEqual("static/survivor" in said, os.environ["HAS_LEDGER"] == "1")
+            self.assertNotIn("freed by a hook", said)
+
+    def test_an_unchecked_failure_fails_the_process(self):
+        said = self.run_program("SCENARIOS", "unchecked_failure", status=1).stderr
+        self.assertRegex(said, "never checked.*'forgotten'.*out of bounds")
+
+    def test_print_level_one_gives_statistics(self):
+        said = self.run_program("SCENARIOS", "count_fences", LARDER_PRINT_LEVEL=1).stderr
+        self.assertIn("peak reserved", said)
+
+    def test_a_bad_report_path_stops_the_start(self):
+        result = self.run_program("SCENARIOS", "killed", status=2, LARDER_REPORT="no/such/r.html")
+        self.assertRegex(result.stderr, "LARDER_REPORT.*no/such/r.html")
+
+    def test_watching_regions_adds_no_fence(self):
+        self.assertIn("fences 0", self.run_program("SCENARIOS", "count_fences").stdout)
+
+    @needs_ledger
+    def test_another_tool_keeps_its_events(self):
+        output = self.run_program(
+            "SCENARIOS",
+            "count_fences",
+            KOKKOS_TOOLS_LIBS=os.environ["REGION_TOOL"],
+            LARDER_REPORT="r.json",
+        ).stdout
+        self.assertRegex(output, "(?s)tool saw watched.*tool saw the end.*tool finalized")
+        views = json.loads((self.folder / "r.json").read_text())["places"]["device"]["at_peak"]
+        self.assertIn(("fences/inner", "watched"), [(v["label"], v["region"]) for v in views])
+
+    @needs_ledger
+    def test_a_killed_process_leaves_its_trace(self):
+        self.run_program("SCENARIOS", "killed", status=-signal.SIGKILL, LARDER_TRACE="t")
+        events = json.loads(self.run_program("SCENARIOS", "export", "t").stdout)["traceEvents"]
+        phases = [event["ph"] for event in events]
+        self.assertEqual([phases.count(phase) for phase in "Bbe"], [1, 101, 100])
+        self.assertEqual(events[-1]["args"]["bytes"], 80)
+
+    @needs_ledger
+    def test_running_out_of_memory_writes_the_report(self):
+        self.run_program(
+            "SCENARIOS",
+            "out_of_memory",
+            status=-signal.SIGKILL,
+            LARDER_BUDGETS="solver=1MiB",
+            LARDER_REPORT="rank %r.txt",
+            OMPI_COMM_WORLD_RANK=3,
+        )
+        report = (self.folder / "rank 3.txt").read_text()
+        self.assertRegex(report, "(?s)Out of memory.*solver/too much.*solver/holder")
