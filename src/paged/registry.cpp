@@ -40,9 +40,10 @@ void Registry::harvest() {
   for (const auto& [id, array] : arrays_) {
     if (has_failed(*array)) found.emplace_back(array, array->cache().get(&array->state()->failure));
   }
-  for (auto [array, failure] : found) {
+  for (const auto& [array, own] : found) {
+    Failure failure = own;
     for (std::size_t hops = 0; hops < found.size() && is_echo(failure.trouble); ++hops) {
-      const auto cause = std::ranges::find_if(found, [&failure = failure](const auto& other) {
+      const auto cause = std::ranges::find_if(found, [&](const auto& other) {
         return failure.trouble == Trouble::earlier ? other.first->id() == failure.view
                                                    : other.second.trouble == Trouble::timed_out;
       });

@@ -25,6 +25,7 @@ Block* Arena::take_pending(const Order& order) {
     if (block->stream == order.stream && block->bytes >= bytes &&
         block->bytes <= bytes + bytes / 8) {
       *link = block->next;
+      pending_bytes_.subtract(block->bytes);
       unretired_.subtract(block->bytes);
       return block;
     }
@@ -60,6 +61,7 @@ bool Arena::put(Block* block, std::uint64_t stream) noexcept {
   block->owner = nullptr;
   block->next = std::exchange(pending_, block);
   live_.subtract(block->asked);
+  pending_bytes_.add(block->bytes);
   unretired_.add(block->bytes);
   return --block->slab->live_blocks == 0;
 }
@@ -83,6 +85,7 @@ void Arena::collect(Upstream& upstream) {
   const std::scoped_lock batches_lock(batches_mutex_);
   std::unique_lock lock(lock_);
   Block* blocks = std::exchange(pending_, nullptr);
+  pending_bytes_.set(0);
   lock.unlock();
   try {
     if (blocks != nullptr) {
@@ -98,6 +101,7 @@ void Arena::collect(Upstream& upstream) {
     while (blocks != nullptr) {
       Block* const block = std::exchange(blocks, blocks->next);
       block->next = std::exchange(pending_, block);
+      pending_bytes_.add(block->bytes);
     }
     throw;
   }

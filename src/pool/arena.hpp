@@ -51,6 +51,8 @@ class alignas(cache_line) Arena {
   void for_each_owner(const std::function<void(void*)>& visit);
 
   std::size_t live() const { return live_.get(); }
+  /// Freed bytes with no marker yet, and those together with the batches.
+  std::size_t pending() const { return pending_bytes_.get(); }
   std::size_t unretired() const { return unretired_.get(); }
 
  private:
@@ -67,6 +69,7 @@ class alignas(cache_line) Arena {
   SpinLock lock_;  ///< Never held across a call to the upstream.
   Block* pending_ = nullptr;
   Gauge live_;
+  Gauge pending_bytes_;
   Gauge unretired_;
   Slabs slabs_;
   Heap heap_;

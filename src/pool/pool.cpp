@@ -61,6 +61,14 @@ std::size_t Pool::live() const {
   return bytes;
 }
 
+// Blocks that stay pending until a miss leave best fit little choice, which fragments the slabs.
+// On a CPU, the block freed last is also the one in the processor's cache, so it comes back at
+// once unless threads would contend for the markers.
+std::size_t Pool::largest_batch(const Arena& arena) const {
+  if (!traits_.cheap_markers) return std::max(64 * MiB, arena.live() / 32);
+  return threads_.load(std::memory_order_relaxed) == 1 ? 0 : 256 * KiB + arena.live() / 32;
+}
+
 Block* Pool::allocate(const Order& order, const Settings& settings) {
   if (order.bytes > largest_size) return nullptr;
   if (!order.pooled || order.bytes > settings.pool_max_block_size) {
@@ -71,13 +79,9 @@ Block* Pool::allocate(const Order& order, const Settings& settings) {
   }
   const std::size_t band = band_of(order.bytes);
   Arena& arena = own_arena(band);
-  if (traits_.cheap_markers) {
-    // The block freed last is the one in the processor's cache. Threads would contend for the
-    // markers, though, so with several each lets a batch build up.
-    const bool alone = threads_.load(std::memory_order_relaxed) == 1;
-    const std::size_t batch = alone ? 0 : 256 * KiB + arena.live() / 32;
-    if (arena.unretired() > batch && !suspended()) arena.collect(*upstream_);
-  }
+  // A marker would put an ordered block out of its stream's reach.
+  const bool ordered = order.stream != 0 && !traits_.cheap_markers;
+  if (!ordered && arena.pending() > largest_batch(arena) && !suspended()) arena.collect(*upstream_);
   if (Block* const block = arena.take(order)) [[likely]] {
     return block;
   }

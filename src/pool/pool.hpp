@@ -58,6 +58,7 @@ class Pool {
   void for_each_arena(const Visit& visit) const;
   Arena& own_arena(std::size_t band);
   std::size_t live() const;
+  std::size_t largest_batch(const Arena& arena) const;
   Block* reuse(Arena& arena, const Order& order, std::size_t band);
   Block* grow(Arena& arena, const Order& order, const Settings& settings);
   Block* borrow(Arena& arena, const Order& order);

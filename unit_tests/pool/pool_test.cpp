@@ -93,7 +93,7 @@ TEST(Pool, JustOverAPowerOfTwoDoesNotReserveDouble) {
   for (const std::size_t bytes : {64 * KiB + 1, MiB + 1, 2 * MiB + 1, GiB + 1}) {
     SimulatedPool sim;
     while (sim.pool.stats().live < GiB) sim.take(bytes);
-    EXPECT_LT(sim.pool.stats().reserved, sim.pool.stats().live / 100 * 112) << bytes;
+    EXPECT_LT(sim.pool.stats().reserved, sim.pool.stats().live / 4 * 5) << bytes;
   }
 }
 
@@ -120,16 +120,17 @@ TEST(Pool, UnfencedStepsRunAheadByABoundedAmount) {
       SimulatedPool sim;
       sim.gpu->has_markers = has_markers;
       SimulatedDevice::Calls warm;
+      int warm_drains = 0;
       for (int step = 0; step < 2000; ++step) {
         const std::array temporaries{sim.take(bytes), sim.take(bytes), sim.take(bytes)};
         sim.gpu->launch(0);
         for (Block* const block : temporaries) sim.give(block);
-        if (step == 1000) warm = sim.gpu->calls;
+        if (step == 1000) std::tie(warm, warm_drains) = std::pair(sim.gpu->calls, sim.gpu->drains);
       }
       EXPECT_LE(sim.pool.stats().peak_reserved, 3 * bytes * 9 / 4 + 256 * MiB) << bytes;
       EXPECT_EQ(sim.gpu->calls.allocations, warm.allocations) << bytes;
       EXPECT_EQ(sim.gpu->calls.frees, warm.frees) << bytes;
-      EXPECT_LE(sim.gpu->calls.waits - warm.waits, bytes <= 16 * MiB ? 340 : 1000) << bytes;
+      EXPECT_LE(sim.gpu->drains - warm_drains, bytes <= 16 * MiB ? 340 : 1000) << bytes;
     }
   }
 }

@@ -33,6 +33,8 @@ class SimulatedDevice final : public detail::Runtime {
   std::size_t context = 0;
   std::size_t stack = 1024;
   Calls calls;
+  /// Waits that left the device with nothing to do.
+  int drains = 0;
 
   static constexpr std::size_t resident_threads = 270'336;
 
@@ -118,6 +120,7 @@ class SimulatedDevice final : public detail::Runtime {
       const std::scoped_lock lock(gpu_.mutex_);
       ++gpu_.calls.waits;
       std::erase_if(gpu_.running_, [&](const auto& each) { return covers(each); });
+      if (gpu_.running_.empty()) ++gpu_.drains;
       return true;
     }
 
