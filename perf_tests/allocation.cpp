@@ -99,7 +99,8 @@ void all_cores(benchmark::State& state, const Peer& larder) {
 template <class Space>
 void create_and_drop(std::size_t bytes) {
   for (int i = 0; i < 2000; ++i) {
-    const Kokkos::View<char*, Space> view(Kokkos::view_alloc(Kokkos::WithoutInitializing, "bench/view"), bytes);
+    const Kokkos::View<char*, Space> view(
+        Kokkos::view_alloc(Kokkos::WithoutInitializing, "bench/view"), bytes);
     benchmark::DoNotOptimize(view.data());
   }
 }
@@ -126,7 +127,8 @@ void footprint(benchmark::State& state, int steps, const Step& step) {
   for ([[maybe_unused]] auto iteration : state) {
     for (int i = 0; i < steps; ++i) step(look);
   }
-  state.counters["reserved_over_live"] = static_cast<double>(most.reserved) / static_cast<double>(most.live);
+  state.counters["reserved_over_live"] =
+      static_cast<double>(most.reserved) / static_cast<double>(most.live);
 }
 
 using Bytes = Kokkos::View<char*, larder::DeviceSpace>;
@@ -140,7 +142,8 @@ void footprint_of_churn(benchmark::State& state) {
   std::mt19937 random(1);
   footprint(state, 200'000, [&](const auto& look) {
     Bytes& view = live[random() % live.size()] = {};
-    view = untouched(static_cast<std::size_t>(std::exp2(std::uniform_real_distribution<>(8, 24)(random))));
+    view = untouched(
+        static_cast<std::size_t>(std::exp2(std::uniform_real_distribution<>(8, 24)(random))));
     look();
   });
 }
@@ -165,7 +168,11 @@ void register_allocation_benchmarks() {
   for (const Peer& larder : larder_allocators()) {
     for (const Peer& peer : installed_peers()) {
       const std::string pair = larder.name + "/" + peer.name;
-      add("one_size/" + pair, one_size, larder, peer)->ArgName("log2_bytes")->Arg(13)->Arg(20)->Arg(26);
+      add("one_size/" + pair, one_size, larder, peer)
+          ->ArgName("log2_bytes")
+          ->Arg(13)
+          ->Arg(20)
+          ->Arg(26);
       add("churn/" + pair, churn, larder, peer);
     }
     add("many_blocks/" + larder.name, many_blocks, larder)->ArgName("blocks")->Arg(100)->Arg(1000);

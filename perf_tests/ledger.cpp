@@ -75,7 +75,8 @@ BENCHMARK(ledger_with_a_million_labels)->Apply(in_rounds);
 void html_report_of_ten_million_events(benchmark::State& state) {
   std::ostringstream page;
   for ([[maybe_unused]] auto iteration : state) {
-    for (std::size_t i = 0; i < 5 * million; ++i) open_and_close(i % 2 == 0 ? "a/x" : "b/y", i % 99'991);
+    for (std::size_t i = 0; i < 5 * million; ++i)
+      open_and_close(i % 2 == 0 ? "a/x" : "b/y", i % 99'991);
     larder::report(page, larder::ReportFormat::html);
   }
   state.counters["page_bytes"] = static_cast<double>(page.view().size());

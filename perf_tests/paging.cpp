@@ -34,10 +34,12 @@ Numbers counting(const larder::Paging& paging) {
 }
 
 template <class Team, class Page>
-KOKKOS_FUNCTION void add_page(const Team& team, const Page& page, std::size_t size, std::uint64_t& total) {
+KOKKOS_FUNCTION void add_page(const Team& team, const Page& page, std::size_t size,
+                              std::uint64_t& total) {
   std::uint64_t sum = 0;
   Kokkos::parallel_reduce(
-      Kokkos::TeamVectorRange(team, size), [&](std::size_t i, std::uint64_t& own) { own += page[i]; }, sum);
+      Kokkos::TeamVectorRange(team, size),
+      [&](std::size_t i, std::uint64_t& own) { own += page[i]; }, sum);
   Kokkos::single(Kokkos::PerTeam(team), [&] { total += sum; });
 }
 
@@ -48,7 +50,8 @@ std::uint64_t paged_sum(const larder::PagedView<const std::uint64_t*>& x) {
       KOKKOS_LAMBDA(const larder::Team& team, std::uint64_t& total) {
         larder::Pager pager(team, x.pins(1));
         const larder::Range range = x.page_range(team.league_rank());
-        if (pager.fetch(x, range, larder::read)) add_page(team, pager.hold(x, range).data(), range.size(), total);
+        if (pager.fetch(x, range, larder::read))
+          add_page(team, pager.hold(x, range).data(), range.size(), total);
       },
       result);
   return result;
@@ -64,7 +67,8 @@ std::uint64_t pread_sum(int file, std::size_t offset, std::size_t page_bytes) {
         thread_local std::vector<std::uint64_t> buffer;
         buffer.resize(page_bytes / sizeof(std::uint64_t));
         const auto at = static_cast<off_t>(offset + team.league_rank() * page_bytes);
-        if (::pread(file, buffer.data(), page_bytes, at) > 0) add_page(team, buffer.data(), buffer.size(), total);
+        if (::pread(file, buffer.data(), page_bytes, at) > 0)
+          add_page(team, buffer.data(), buffer.size(), total);
       },
       result);
   return result;
@@ -74,7 +78,8 @@ void report_rates(benchmark::State& state, bool right, const larder::PagingStats
   if (!right) state.SkipWithError("a sum is wrong");
   state.counters["larder_GB/s"] = array_bytes / state.counters["larder_s"] / 1e9;
   state.counters["speed_ratio"] = 1 / state.counters["time_ratio"];
-  state.counters["hit_share"] = static_cast<double>(stats.hits) / static_cast<double>(stats.hits + stats.misses);
+  state.counters["hit_share"] =
+      static_cast<double>(stats.hits) / static_cast<double>(stats.hits + stats.misses);
 }
 
 void cached_file(benchmark::State& state) {
@@ -101,7 +106,8 @@ void ram_tier(benchmark::State& state) {
   const Kokkos::View<std::uint64_t*> on_device("on device", elements);
   bool right = true;
   side_by_side(
-      state, 1, [&] { right &= paged_sum(x) == right_sum; }, [&] { Kokkos::deep_copy(on_device, pinned); });
+      state, 1, [&] { right &= paged_sum(x) == right_sum; },
+      [&] { Kokkos::deep_copy(on_device, pinned); });
   report_rates(state, right, x.stats());
 }
 BENCHMARK(ram_tier)->ArgName("page_KiB")->Arg(64)->Arg(1024)->Apply(in_rounds);

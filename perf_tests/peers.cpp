@@ -58,8 +58,9 @@ void add_gpu_pools([[maybe_unused]] std::vector<Peer>& peers) {
   auto& resources = umpire::ResourceManager::getInstance();
   auto quick = resources.makeAllocator<umpire::strategy::QuickPool, false>(
       "bench", resources.getAllocator(has_device ? "DEVICE" : "HOST"));
-  peers.push_back({"Umpire", [quick](std::size_t bytes) mutable { return quick.allocate(bytes); },
-                   [quick](void* block, std::size_t /*bytes*/) mutable { quick.deallocate(block); }});
+  peers.push_back(
+      {"Umpire", [quick](std::size_t bytes) mutable { return quick.allocate(bytes); },
+       [quick](void* block, std::size_t /*bytes*/) mutable { quick.deallocate(block); }});
 #endif
 #ifdef LARDER_HAS_RMM
   static rmm::mr::cuda_memory_resource upstream;
@@ -75,11 +76,12 @@ void add_gpu_pools([[maybe_unused]] std::vector<Peer>& peers) {
 std::vector<Peer> larder_allocators() {
   auto& pools = larder::detail::pools();
   larder::detail::Pool* const pool = &pools.pool(larder::Where::device, pools.default_device());
-  return {space_peer<larder::DeviceSpace>("space"),
-          {"pool", [pool](std::size_t bytes) { return pool->allocate({bytes}, larder::settings()); },
-           [pool](void* block, std::size_t /*bytes*/) {
-             pool->release(static_cast<larder::detail::Block*>(block), 0, larder::settings());
-           }}};
+  return {
+      space_peer<larder::DeviceSpace>("space"),
+      {"pool", [pool](std::size_t bytes) { return pool->allocate({bytes}, larder::settings()); },
+       [pool](void* block, std::size_t /*bytes*/) {
+         pool->release(static_cast<larder::detail::Block*>(block), 0, larder::settings());
+       }}};
 }
 
 std::vector<Peer> installed_peers() {
@@ -95,7 +97,8 @@ std::vector<Peer> installed_peers() {
 std::string missing_peers() {
   const std::vector<Peer> installed = installed_peers();
   std::string missing;
-  for (const char* name : has_device ? std::array{"Umpire", "RMM"} : std::array{"mimalloc", "jemalloc"}) {
+  for (const char* name :
+       has_device ? std::array{"Umpire", "RMM"} : std::array{"mimalloc", "jemalloc"}) {
     if (std::ranges::count(installed, name, &Peer::name) == 0) missing += std::string(name) + ' ';
   }
   return missing.empty() ? "none" : missing;

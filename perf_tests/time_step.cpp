@@ -58,9 +58,13 @@ void sizes(benchmark::internal::Benchmark* benchmark) {
   benchmark->ArgName("KiB")->Arg(8)->Arg(KiB)->Arg(16 * KiB)->Arg(256 * KiB)->Apply(in_rounds);
 }
 
-BENCHMARK(time_step<larder::DeviceSpace, false>)->Name("time_step/uninitialised/pooled")->Apply(sizes);
+BENCHMARK(time_step<larder::DeviceSpace, false>)
+    ->Name("time_step/uninitialised/pooled")
+    ->Apply(sizes);
 BENCHMARK(time_step<larder::DeviceSpace, true>)->Name("time_step/zeroed/pooled")->Apply(sizes);
-BENCHMARK(time_step<Exec::memory_space, false>)->Name("time_step/uninitialised/stock")->Apply(sizes);
+BENCHMARK(time_step<Exec::memory_space, false>)
+    ->Name("time_step/uninitialised/stock")
+    ->Apply(sizes);
 BENCHMARK(time_step<Exec::memory_space, true>)->Name("time_step/zeroed/stock")->Apply(sizes);
 
 }  // namespace bench

@@ -23,27 +23,6 @@ void require(cudaError_t status, const char* call) {
   if (!succeeded(status)) throw Error(std::string(call) + " failed: " + cudaGetErrorString(status));
 }
 
-// Makes a device current, and keeps these calls from invalidating another thread's graph capture.
-class OnDevice {
- public:
-  explicit OnDevice(int device) noexcept : device_(device) {
-    succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
-    succeeded(cudaGetDevice(&before_));
-    succeeded(cudaSetDevice(device));
-  }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-  ~OnDevice() {
-    if (before_ != device_) succeeded(cudaSetDevice(before_));
-    succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
-  }
-
- private:
-  int device_;
-  int before_ = 0;
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
-
 // Null where the installed driver is older than the function.
 template <class Function>
 Function* driver_function(const char* name, [[maybe_unused]] unsigned version) {
@@ -56,6 +35,34 @@ Function* driver_function(const char* name, [[maybe_unused]] unsigned version) {
 #endif
   return succeeded(status) ? reinterpret_cast<Function*>(function) : nullptr;
 }
+
+// The calling thread's context, or null if it has none.
+CUcontext current_context() {
+  static const auto get = driver_function<CUresult(CUcontext*)>("cuCtxGetCurrent", 12000);
+  CUcontext context = nullptr;
+  return get != nullptr && get(&context) == CUDA_SUCCESS ? context : nullptr;
+}
+
+// Makes a device current, and keeps these calls from invalidating another thread's graph capture.
+class OnDevice {
+ public:
+  explicit OnDevice(int device) noexcept {
+    succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
+    succeeded(cudaSetDevice(device));
+  }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  // By context, since setting device 0 on a thread that had none would create a context there.
+  ~OnDevice() {
+    static const auto set = driver_function<CUresult(CUcontext)>("cuCtxSetCurrent", 12000);
+    succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
+    if (set != nullptr) (void)set(before_);
+  }
+
+ private:
+  CUcontext before_ = current_context();
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
 
 #if CUDART_VERSION >= 13000
 cudaMemLocation location(int device) {
@@ -76,7 +83,7 @@ struct DeviceState {
 
 class EventMarker final : public Marker {
  public:
-  explicit EventMarker(DeviceState& state) : state_(state) {
+  EventMarker(DeviceState& state, int device) : state_(state), device_(device) {
     std::unique_lock lock(state.mutex);
     if (state.spare_events.empty()) {
       lock.unlock();
@@ -94,17 +101,20 @@ class EventMarker final : public Marker {
   cudaEvent_t event() const { return event_; }
 
   bool done() override {
+    const OnDevice on(device_);
     const cudaError_t status = cudaEventQuery(event_);
     if (status != cudaErrorNotReady) require(status, "cudaEventQuery");
     return status == cudaSuccess;
   }
   bool wait() override {
+    const OnDevice on(device_);
     require(cudaEventSynchronize(event_), "cudaEventSynchronize");
     return true;
   }
 
  private:
   DeviceState& state_;
+  int device_;
   cudaEvent_t event_ = nullptr;
 };
 
@@ -160,12 +170,10 @@ class CudaRuntime final : public Runtime {
   }
 
   std::unique_ptr<Marker> mark(int device) override {
-    if (record_context_ == nullptr || current_context_ == nullptr) return nullptr;
+    if (record_context_ == nullptr) return nullptr;
     const OnDevice on(device);
-    auto marker = std::make_unique<EventMarker>(state(device));
-    CUcontext context = nullptr;
-    const bool recorded = current_context_(&context) == CUDA_SUCCESS &&
-                          record_context_(context, marker->event()) == CUDA_SUCCESS;
+    auto marker = std::make_unique<EventMarker>(state(device), device);
+    const bool recorded = record_context_(current_context(), marker->event()) == CUDA_SUCCESS;
     return recorded ? std::move(marker) : nullptr;
   }
 
@@ -259,12 +267,12 @@ class CudaRuntime final : public Runtime {
   DeviceState& state(int device) { return states_.at(static_cast<std::size_t>(device)); }
 
   using RecordContext = CUresult(CUcontext, CUevent);
-  using CurrentContext = CUresult(CUcontext*);
+
   using ContextState = CUresult(CUdevice, unsigned*, int*);
 
   int device_count_ = 0;
   RecordContext* record_context_ = driver_function<RecordContext>("cuCtxRecordEvent", 12050);
-  CurrentContext* current_context_ = driver_function<CurrentContext>("cuCtxGetCurrent", 12000);
+
   ContextState* context_state_ = driver_function<ContextState>("cuDevicePrimaryCtxGetState", 12000);
   std::array<DeviceState, most_devices> states_;
 };

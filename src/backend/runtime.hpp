@@ -23,6 +23,9 @@ class Runtime {
 
   virtual ~Runtime() = default;
 
+  /// Whether it may be called before `Kokkos::initialize` has returned.
+  virtual bool is_independent_of_kokkos() const { return true; }
+
   virtual int current_device() { return 0; }
   /// Devices on which this process may have work, a bit each, as far as the driver can tell.
   virtual std::uint64_t active_devices() { return 0; }

@@ -11,6 +11,8 @@ namespace {
 // Serves the device and the context of Kokkos's default instance.
 class SyclRuntime final : public Runtime {
  public:
+  bool is_independent_of_kokkos() const override { return false; }
+
   Memory memory(int /*device*/) override {
     const sycl::device device = queue().get_device();
     Memory memory{device.get_info<sycl::info::device::global_mem_size>()};

@@ -12,18 +12,29 @@
 namespace larder::detail {
 namespace {
 
-void set_budgets(Books& books, const Settings& from, bool lift) {
+std::map<Tally*, std::size_t> budgets_in(Books& books, const Settings& from) {
   std::vector<Budget> budgets = from.budgets;
   budgets.push_back({"", from.limit_host, Where::host});
   budgets.push_back({"", from.limit_device, Where::device});
+  std::map<Tally*, std::size_t> limits;
   for (const Budget& budget : budgets) {
     if (budget.bytes == unlimited) continue;
     ShelfNode& shelf = books.descend(books.root(), budget.shelf, unlimited);
     for (const Where where : all_places) {
-      if (budget.where.value_or(where) != where) continue;
-      books.set_budget(shelf.tally[where], lift ? unlimited : budget.bytes);
+      if (budget.where.value_or(where) == where) limits[&shelf.tally[where]] = budget.bytes;
     }
   }
+  return limits;
+}
+
+// A budget that the settings leave as it was keeps what the program has made of it since.
+void change_budgets(Books& books, const Settings& before, const Settings& wanted) {
+  auto old = budgets_in(books, before);
+  for (const auto& [tally, bytes] : budgets_in(books, wanted)) {
+    const auto same = old.extract(tally);
+    if (same.empty() || same.mapped() != bytes) books.set_budget(*tally, bytes);
+  }
+  for (const auto& [tally, bytes] : old) books.set_budget(*tally, unlimited);
 }
 
 void apply(Books& books, const Settings& wanted) {
@@ -36,8 +47,7 @@ void apply(Books& books, const Settings& wanted) {
     (void)std::atexit(close_outputs);
   }
   const Settled settled(books);
-  if (before != nullptr) set_budgets(books, *before, true);
-  set_budgets(books, wanted, false);
+  change_budgets(books, before != nullptr ? *before : Settings(), wanted);
   books.watch_from = 0;
   books.applied = &wanted;
 }

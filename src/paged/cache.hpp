@@ -86,6 +86,7 @@ class Cache {
     std::unique_lock<std::mutex> lock_;
     Directory directory_;
     std::vector<std::byte> buffer_;
+    std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
     bool changed_ = false;
   };
 

@@ -101,6 +101,12 @@ std::span<const std::byte> Cache::Visit::bytes(Word index, Extent extent) {
 void Cache::Visit::clean_last(Word index) {
   changed_ = true;
   --directory_.frames[index].dirty.count;
+  // Teams at the door must see that the cache is moving.
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last_progress_ < cache_.timeout_ / 8) return;
+  last_progress_ = now;
+  Word* const transfers = &cache_.state()->admission.transfers;
+  cache_.put(transfers, cache_.get(transfers) + 1);
 }
 
 void Cache::Visit::drop(Word index) {

@@ -46,6 +46,9 @@ std::string cause(const Failure& failure, const Geometry& geometry) {
     case Trouble::read_only:
       return concat("a write to ", range,
                     " of a const View, which is read-only; open it with a non-const element type");
+    case Trouble::never_loaded:
+      return "it was fetched whole for overwrite, so it was not loaded, and then only parts were "
+             "held; hold all of it, or fetch it for update";
     case Trouble::unknown_view:
       return "a Pager was given a PagedView that was never created or opened";
     case Trouble::host_at_work:

@@ -43,7 +43,10 @@ class HostPager::Pages {
       }
       Page& page = pinned_.at(number);
       page.fetched.add(part);
-      if (access != Access::read) page.writable.add(part);
+      if (access != Access::overwrite) load(page, number);
+      if (access == Access::read) return;
+      page.writable.add(part);
+      for (const Range held : page.held.within(part)) page.written.add(held);
     });
   }
 
@@ -62,6 +65,7 @@ class HostPager::Pages {
     }
     for (const Range writable : page->second.writable.within(part))
       page->second.written.add(writable);
+    page->second.held.add(part);
     return bytes(page->second, part);
   }
 
@@ -93,6 +97,8 @@ class HostPager::Pages {
  private:
   struct Page {
     std::unique_ptr<detail::Allocation> memory;
+    bool loaded = false;
+    detail::RangeSet held{};
     detail::RangeSet fetched{};
     detail::RangeSet writable{};
     detail::RangeSet written{};
@@ -125,6 +131,17 @@ class HostPager::Pages {
     if (array().traffic().array().tiers()) array().add_host_work(change);
   }
 
+  // Around what has been written, if the page was first fetched for `overwrite`.
+  void load(Page& page, std::uint64_t number) {
+    if (page.loaded) return;
+    detail::RangeSet missing;
+    missing.add(whole(number));
+    for (const Range written : page.written.within(whole(number))) missing.subtract(written);
+    for (const Range part : missing.within(whole(number)))
+      array().read(part, bytes(page, part).data());
+    page.loaded = true;
+  }
+
   void pin(std::uint64_t number, bool skip_load) {
     if (pinned_.size() == allowed) array().refuse(Trouble::out_of_pins, {allowed, 0}, number);
     array().check();
@@ -138,7 +155,7 @@ class HostPager::Pages {
       spare_.pop_back();
       array().count_on_host(&PagingStats::evictions);
     }
-    if (!skip_load) array().read(whole(number), page.memory->address());
+    if (!skip_load) load(page, number);
     array().count_on_host(&PagingStats::misses);
     if (pinned_.empty()) note_host_work(1);
     pinned_.emplace(number, std::move(page));

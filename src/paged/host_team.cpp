@@ -31,11 +31,7 @@ Word host_worker() noexcept { return thread_slot(); }
 
 // What it waits for may need this very core.
 void host_pause(std::uint64_t polls) noexcept {
-  if (polls > 4096) {
-    std::this_thread::sleep_for(std::chrono::microseconds(50));
-  } else if (polls > 32) {
-    std::this_thread::yield();
-  }
+  if (polls > 4096) std::this_thread::sleep_for(std::chrono::microseconds(10));
 }
 
 // Each lane is a chain of bijections, so a change to any one word always changes the digest.

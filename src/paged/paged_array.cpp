@@ -119,6 +119,9 @@ void PagedArray::sync() {
 
 // Dirty bytes are laid over the store's rather than stored, so a full store cannot trap them.
 void PagedArray::read(Range range, std::byte* out) {
+  // Stranded bytes must not slip into the store between its reading and their overlay.
+  std::unique_lock lock(host_mutex_);
+  if (stranded_.empty()) lock.unlock();
   std::vector<std::uint64_t> dirty_pages;
   {
     Cache::Visit visit(*cache_);
@@ -140,7 +143,7 @@ void PagedArray::read(Range range, std::byte* out) {
     if (std::ranges::binary_search(dirty_pages, page)) return;
     traffic_.read(page, extent.begin, {out + offset, extent.size()});
   });
-  const std::scoped_lock lock(host_mutex_);
+  if (!lock) return;
   for (const auto& [kept, bytes] : stranded_) {
     const Range common{std::max(kept.begin, range.begin), std::min(kept.end, range.end)};
     if (common.begin >= common.end) continue;

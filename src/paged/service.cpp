@@ -16,7 +16,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 // A fault is answered within microseconds while others are coming, and an idle cache costs little.
-constexpr auto spin_time = 500us;
+// A clerk spins or sleeps but never yields: on a busy core, each yield forfeits a time slice.
+constexpr auto spin_time = 100us;
 constexpr auto longest_nap = 1ms;
 constexpr auto clock_tick = 10ms;
 
@@ -77,9 +78,7 @@ void Service::serve(const std::stop_token& stop, std::size_t clerk) {
     }
     lock = {};
     const auto quiet = Clock::now() - last_letter;
-    if (quiet < spin_time) {
-      std::this_thread::yield();
-    } else {
+    if (quiet >= spin_time) {
       std::this_thread::sleep_for(std::min<Clock::duration>(quiet / 32, longest_nap));
     }
   }

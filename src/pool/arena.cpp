@@ -35,9 +35,14 @@ Block* Arena::take_pending(const Order& order) {
 }
 
 Block* Arena::take_locked(const Order& order, std::size_t tries) {
-  Block* block = order.stream != 0 ? take_pending(order) : nullptr;
-  if (block == nullptr) block = heap_.take(order.block_bytes(), tries);
-  if (block == nullptr) return nullptr;
+  if (Block* const block = order.stream != 0 ? take_pending(order) : nullptr)
+    return hand_out(block, order);
+  Block* const free = heap_.find(order.block_bytes(), tries);
+  if (free == nullptr || free->slab->bytes > order.largest_slab) return nullptr;
+  return hand_out(heap_.take_from(free, order.block_bytes()), order);
+}
+
+Block* Arena::hand_out(Block* block, const Order& order) {
   block->asked = order.bytes;
   block->owner = order.owner;
   ++block->slab->live_blocks;
@@ -122,14 +127,15 @@ Block* Arena::add(Slabs& one, const Order& order) {
   heap_.add(one.front());
   one.front().arena = this;
   slabs_.splice(slabs_.end(), one);
-  return take_locked(order, 1);
+  return hand_out(heap_.take_from(slabs_.back().first, order.block_bytes()), order);
 }
 
-Arena::Slabs Arena::remove_fitting(std::size_t bytes) {
+Arena::Slabs Arena::remove_fitting(const Order& order) {
   const std::scoped_lock lock(lock_);
   auto best = slabs_.end();
   for (auto slab = slabs_.begin(); slab != slabs_.end(); ++slab) {
-    if (!slab->is_free() || slab->bytes < bytes) continue;
+    if (!slab->is_free() || slab->bytes < order.block_bytes() || slab->bytes > order.largest_slab)
+      continue;
     if (best == slabs_.end() || slab->bytes < best->bytes) best = slab;
   }
   Slabs removed;

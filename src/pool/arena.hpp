@@ -20,6 +20,8 @@ struct Order {
   void* owner = nullptr;
   bool pooled = true;  ///< Whether it may share a slab and be kept after it is freed.
 
+  std::size_t largest_slab = SIZE_MAX;  ///< The pool's own bound on the slab that it may pin.
+
   std::size_t block_bytes() const;
 };
 
@@ -43,8 +45,8 @@ class alignas(cache_line) Arena {
 
   /// Moves one slab in, and takes a block from it.
   Block* add(Slabs& one, const Order& order);
-  /// Moves out the smallest free slab of at least `bytes`, if there is one.
-  Slabs remove_fitting(std::size_t bytes);
+  /// Moves out the smallest free slab that suits an order, if there is one.
+  Slabs remove_fitting(const Order& order);
   /// Moves out free slabs until they add up to `bytes`.
   Slabs remove_free(std::size_t bytes);
 
@@ -62,6 +64,7 @@ class alignas(cache_line) Arena {
   };
 
   Block* take_locked(const Order& order, std::size_t tries);
+  Block* hand_out(Block* block, const Order& order);
   Block* take_pending(const Order& order);
   void retire(Block* blocks) noexcept;
   void retire_finished();

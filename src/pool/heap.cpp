@@ -43,7 +43,10 @@ Block* Heap::find(std::size_t bytes, std::size_t tries) const {
 
 Block* Heap::take(std::size_t bytes, std::size_t tries) {
   Block* const block = find(bytes, tries);
-  if (block == nullptr) return nullptr;
+  return block != nullptr ? take_from(block, bytes) : nullptr;
+}
+
+Block* Heap::take_from(Block* block, std::size_t bytes) {
   Block* const rest = block->bytes > bytes ? make_node() : nullptr;
   unlist(block);
   if (rest != nullptr) {

@@ -59,6 +59,10 @@ class Heap {
   /// A block of exactly `bytes`, a positive multiple of `alignment`, or null. Among free blocks
   /// within 3% of that size it tries `tries` alone, which keeps the time constant.
   Block* take(std::size_t bytes, std::size_t tries = 4);
+  /// The free block that `take` would split.
+  Block* find(std::size_t bytes, std::size_t tries) const;
+  /// The first `bytes` of a free block.
+  Block* take_from(Block* block, std::size_t bytes);
   void give(Block* block) noexcept;
 
  private:
@@ -67,7 +71,7 @@ class Heap {
   static constexpr unsigned rows = 52;
 
   static unsigned class_of(std::size_t bytes);
-  Block* find(std::size_t bytes, std::size_t tries) const;
+
   void list(Block* block) noexcept;
   void unlist(Block* block) noexcept;
   void absorb_next(Block* block) noexcept;

@@ -69,13 +69,15 @@ std::size_t Pool::largest_batch(const Arena& arena) const {
   return threads_.load(std::memory_order_relaxed) == 1 ? 0 : 256 * KiB + arena.live() / 32;
 }
 
-Block* Pool::allocate(const Order& order, const Settings& settings) {
-  if (order.bytes > largest_size) return nullptr;
+Block* Pool::allocate(Order order, const Settings& settings) {
+  if (order.bytes > largest_size / 2) return nullptr;
+  // A small block in a slab that is much of the memory would keep all of it from being released.
+  order.largest_slab = std::max(
+      {std::min(limit(settings), traits_.capacity) / 8, 4 * order.bytes, 4 * smallest_slab});
   if (!order.pooled || order.bytes > settings.pool_max_block_size) {
-    Order alone = order;
-    alone.pooled = false;
-    alone.stream = 0;
-    return grow(unpooled_, alone, settings);
+    order.pooled = false;
+    order.stream = 0;
+    return grow(unpooled_, order, settings);
   }
   const std::size_t band = band_of(order.bytes);
   Arena& arena = own_arena(band);
@@ -144,6 +146,11 @@ Block* Pool::grow(Arena& arena, const Order& order, const Settings& settings) {
     if (!suspended()) shed(0);
     block = add_slab(arena, order, order.block_bytes(), settings);
   }
+  if (block == nullptr) {
+    Order anywhere = order;
+    anywhere.largest_slab = unlimited;
+    block = borrow(arena, anywhere);
+  }
   if (block != nullptr) peak_live_.set(peak);
   return block;
 }
@@ -153,7 +160,7 @@ Block* Pool::borrow(Arena& arena, const Order& order) {
   Block* block = arena.search(order);
   for_each_arena([&](Arena& other) {
     if (block != nullptr) return;
-    Arena::Slabs slab = other.remove_fitting(order.block_bytes());
+    Arena::Slabs slab = other.remove_fitting(order);
     if (!slab.empty()) block = arena.add(slab, order);
   });
   for_each_arena([&](Arena& other) {

@@ -26,7 +26,7 @@ class Pool {
   ~Pool();
 
   /// Null if there is no room even after waiting for pending blocks and releasing free slabs.
-  Block* allocate(const Order& order, const Settings& settings);
+  Block* allocate(Order order, const Settings& settings);
 
   /// From any thread. With a `stream`, all work on the block was on that stream alone.
   void release(Block* block, std::uint64_t stream, const Settings& settings) noexcept;

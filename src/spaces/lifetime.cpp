@@ -65,7 +65,9 @@ Pools& start_once() {
     auto& all = immortal<Pools>();
     if (Runtime* const runtime = all.devices().runtime()) {
       set_device_figure(bytes_used_on_device);
-      if (!Kokkos::is_initialized()) all.set_default_device(runtime->current_device());
+      if (!Kokkos::is_initialized() && runtime->is_independent_of_kokkos()) {
+        all.set_default_device(runtime->current_device());
+      }
     }
     started = &all;
     Kokkos::push_finalize_hook(stop_after_all_hooks);

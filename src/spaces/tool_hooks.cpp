@@ -20,7 +20,8 @@ using Events = tools::EventSet;
 
 Events chained;
 bool installed = false;
-thread_local std::string launched_kernel;
+// Not a string, since kernels may be launched after this thread's destructors have run.
+thread_local std::array<char, 256> launched_kernel;
 
 void push_region(const char* name) {
   enter_region(name);
@@ -34,7 +35,8 @@ void pop_region() {
 
 template <auto event>
 void begin_kernel(const char* name, std::uint32_t device, std::uint64_t* id) {
-  launched_kernel = name;
+  launched_kernel[std::string_view(name).copy(launched_kernel.data(), launched_kernel.size() - 1)] =
+      0;
   if (chained.*event != nullptr) (chained.*event)(name, device, id);
 }
 
@@ -43,7 +45,7 @@ void end_kernel(std::uint64_t id) {
   try {
     Pools* const all = started_pools();
     if (all != nullptr && !all->devices().capturing())
-      all->stack_watch()->after_launch(launched_kernel);
+      all->stack_watch()->after_launch(launched_kernel.data());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): Kokkos reports a broken device.
   }
   if (chained.*event != nullptr) (chained.*event)(id);

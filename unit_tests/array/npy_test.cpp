@@ -71,7 +71,8 @@ void expect_sums(const std::filesystem::path& path, const std::vector<std::strin
   const std::size_t rank = describe_file(path).shape.size();
   auto reader = detail::open_reader(path, element_type_of<double>(), rank, {.convert = true});
   const ArrayInfo info = reader->info();
-  const detail::Array array({.name = path, .info = info, .page_bytes = 1000, .source = std::move(reader)});
+  const detail::Array array(
+      {.name = path, .info = info, .page_bytes = 1000, .source = std::move(reader)});
   std::vector<double> values(array.bytes() / sizeof(double));
   const auto bytes = std::as_writable_bytes(std::span(values));
   for (std::size_t page = 0; page < array.page_count(); ++page) {

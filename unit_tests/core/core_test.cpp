@@ -7,9 +7,17 @@ namespace {
 
 TEST(Size, ReadsWhatPeopleWrite) {
   const std::vector<std::pair<const char*, std::size_t>> sizes{
-      {"1048576", MiB},      {"1e9", 1'000'000'000}, {"512M", 512 * MiB}, {"4Gi", 4 * GiB},
-      {"1.5 GiB", 3 * GiB / 2}, {"2gb", 2'000'000'000}, {" 7 b\r\n", 7},   {"0", 0},
-      {".5k", 512},          {"1E", GiB * GiB},      {"1e3 kB", 1'000'000},
+      {"1048576", MiB},
+      {"1e9", 1'000'000'000},
+      {"512M", 512 * MiB},
+      {"4Gi", 4 * GiB},
+      {"1.5 GiB", 3 * GiB / 2},
+      {"2gb", 2'000'000'000},
+      {" 7 b\r\n", 7},
+      {"0", 0},
+      {".5k", 512},
+      {"1E", GiB * GiB},
+      {"1e3 kB", 1'000'000},
       {"9007199254740993", 9'007'199'254'740'993}};
   for (const auto& [text, bytes] : sizes) EXPECT_EQ(parse_size(text), bytes) << text;
 }
@@ -48,7 +56,8 @@ TEST(Settings, ComeFromTheEnvironment) {
   // In the order host, device, unified, pinned.
   using Places = std::array<bool, 4>;
   EXPECT_EQ(settings_with("LARDER_POOL", "3").pool.values, (Places{false, true, true, false}));
-  EXPECT_EQ(settings_with("LARDER_POOL", "Host, pinned").pool.values, (Places{true, false, false, true}));
+  EXPECT_EQ(settings_with("LARDER_POOL", "Host, pinned").pool.values,
+            (Places{true, false, false, true}));
   EXPECT_EQ(settings_with("LARDER_POOL", "0").pool.values, Places{});
   EXPECT_EQ(settings_with("LARDER_POOL_MAX_CACHED", "25 %").pool_max_cached.of(400), 100U);
   EXPECT_EQ(settings_with("LARDER_POOL_LIMIT", "1 GiB").pool_limit.of(400), GiB);
@@ -83,7 +92,8 @@ TEST(Settings, NameABadValueAndWhatIsAccepted) {
 TEST(Settings, SuggestTheNearestName) {
   const CapturedMessages messages;
   settings_with("LARDER_POOL_MAX_CACHE", "1G");
-  EXPECT_THAT(messages.lines, testing::ElementsAre(mentions("did you mean LARDER_POOL_MAX_CACHED")));
+  EXPECT_THAT(messages.lines,
+              testing::ElementsAre(mentions("did you mean LARDER_POOL_MAX_CACHED")));
 }
 
 TEST(System, TakesTheTightestCgroup) {

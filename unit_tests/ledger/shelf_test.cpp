@@ -63,7 +63,8 @@ TEST_F(Ledger, MatchesAPlainModelAndKeepsThePeak) {
     for (const std::string& path : shelves) {
       Usage now{.peak = model[path].peak};
       for (const Held& held : live) {
-        if (held.label.starts_with(path + "/")) now = {now.live + held.bytes, now.peak, now.count + 1};
+        if (held.label.starts_with(path + "/"))
+          now = {now.live + held.bytes, now.peak, now.count + 1};
       }
       if (path == "model" && now.live > now.peak) {
         at_peak.clear();
@@ -81,7 +82,8 @@ TEST_F(Ledger, MatchesAPlainModelAndKeepsThePeak) {
   for (const Report::View& view : place.at_peak) reported[view.label] = view.bytes;
   EXPECT_EQ(reported, at_peak);
   EXPECT_EQ(report.shelves[0].at_peak[Where::unified], model["model"].peak);
-  EXPECT_EQ(std::ranges::max(place.timeline, {}, &Report::Moment::total).total, model["model"].peak);
+  EXPECT_EQ(std::ranges::max(place.timeline, {}, &Report::Moment::total).total,
+            model["model"].peak);
 }
 
 TEST_F(Ledger, ARefusalSaysWhyAndChangesNoCount) {
@@ -153,22 +155,28 @@ TEST_F(Ledger, AHandlerMayFreeMemoryAndRetry) {
 TEST_F(Ledger, TakesBudgetsFromTheSettings) {
   {
     const ScopedSettings limited({.limit_device = 500, .budgets = {{"set", 10}}});
-    EXPECT_THAT(thrown<OutOfMemory>([] { hold("x", 501).reset(); }), mentions("LARDER_LIMIT_DEVICE"));
+    EXPECT_THAT(thrown<OutOfMemory>([] { hold("x", 501).reset(); }),
+                mentions("LARDER_LIMIT_DEVICE"));
     EXPECT_THROW(hold("set/x", 11, Where::pinned).reset(), OutOfMemory);
+    shelf("set").set_budget(Where::host, 5);
+    const ScopedSettings other({.print_level = 1, .limit_device = 500, .budgets = {{"set", 10}}});
+    EXPECT_EQ(shelf("set").budget(Where::host), 5U);
   }
   EXPECT_NO_THROW(hold("set/x", 501).reset());
 }
 
 TEST_F(Ledger, SpeaksOfLargeAllocationsAndJumps) {
-  const ScopedSettings talkative({.messages = true, .message_threshold = MiB, .jump_threshold = 3 * MiB});
+  const ScopedSettings talkative(
+      {.messages = true, .message_threshold = MiB, .jump_threshold = 3 * MiB});
   const CapturedMessages messages;
   hold("said/small", MiB - 1, Where::pinned).reset();
   auto first = hold("said/first", 2 * MiB, Where::pinned);
   hold("said/second\n", 2 * MiB, Where::pinned).reset();
-  EXPECT_THAT(messages.lines,
-              ElementsAre(mentions("allocated 2.00 MiB for 'said/first'", "total 2.00 MiB", "system"),
-                          mentions("'said/second\\x0a'", "total 4.00 MiB"),
-                          mentions("jump up by 4.00 MiB"), mentions("freed", "total 2.00 MiB")));
+  EXPECT_THAT(
+      messages.lines,
+      ElementsAre(mentions("allocated 2.00 MiB for 'said/first'", "total 2.00 MiB", "system"),
+                  mentions("'said/second\\x0a'", "total 4.00 MiB"), mentions("jump up by 4.00 MiB"),
+                  mentions("freed", "total 2.00 MiB")));
 }
 
 TEST_F(Ledger, PrintsReallocationsAndStacksByLevel) {

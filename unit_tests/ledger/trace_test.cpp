@@ -15,7 +15,8 @@ class Trace : public testing::Test {
     {
       const ScopedSettings tracing({.trace = folder.path() / "run.%r.trace"});
       for (int i = 0; i < views; ++i) {
-        track("traced/" + std::to_string(i), this, static_cast<std::size_t>(i), Where::host).reset();
+        track("traced/" + std::to_string(i), this, static_cast<std::size_t>(i), Where::host)
+            .reset();
       }
     }
     shelf("");  // Applies the earlier settings, which closes the trace.

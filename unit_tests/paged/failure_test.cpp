@@ -59,7 +59,8 @@ TEST_P(Failures, MisuseIsNamedAndPasses) {
 
 TEST_P(Failures, WritesBeforeAFailureAreKept) {
   const auto y = make(1);
-  run(teams(1), {y, {{Line::update, first_page}, {Line::add, first_page, 3}, {Line::read, {0, 999}}}});
+  run(teams(1),
+      {y, {{Line::update, first_page}, {Line::add, first_page, 3}, {Line::read, {0, 999}}}});
   add_everywhere(teams(4), y, 1);  // Drains at once, since the View has failed.
   Number first = 0;
   EXPECT_THAT(thrown<PagingError>([&] { y.read({0, 1}, &first); }), mentions("out of bounds"));
@@ -117,8 +118,10 @@ TEST_P(Failures, AStalledStoreEndsInADeadline) {
   const ScopedSettings impatient({.paging_timeout = 0.5});
   const auto y = make(2);
   faulty.disk->stalled = true;
-  run(teams(1), {y, {{Line::update, first_page}, {Line::add, first_page, 1}, {Line::flush, first_page}}});
-  EXPECT_THAT(thrown<PagingError>([&] { y.check(); }), mentions("page 0", "timed out", "the store"));
+  run(teams(1),
+      {y, {{Line::update, first_page}, {Line::add, first_page, 1}, {Line::flush, first_page}}});
+  EXPECT_THAT(thrown<PagingError>([&] { y.check(); }),
+              mentions("page 0", "timed out", "the store"));
   EXPECT_THAT(thrown<PagingError>([&] { y.sync(); }), mentions("still not answered"));
   faulty.disk->stalled = false;
   y.sync();

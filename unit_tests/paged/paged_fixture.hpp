@@ -46,7 +46,8 @@ class Paged : public testing::TestWithParam<std::tuple<Transport, int>> {
 };
 
 inline auto every_path() {
-  return testing::Combine(testing::Values(Transport::direct, Transport::mailbox), testing::Values(1, 2));
+  return testing::Combine(testing::Values(Transport::direct, Transport::mailbox),
+                          testing::Values(1, 2));
 }
 
 template <class View>

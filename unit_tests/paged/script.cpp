@@ -4,7 +4,8 @@ namespace larder::test {
 
 void run(const Kokkos::TeamPolicy<>& teams, const Script& script) {
   const Kokkos::View<Line*> lines("lines", script.lines.size());
-  Kokkos::deep_copy(lines, Kokkos::View<const Line*, Kokkos::HostSpace>(script.lines.data(), lines.size()));
+  Kokkos::deep_copy(
+      lines, Kokkos::View<const Line*, Kokkos::HostSpace>(script.lines.data(), lines.size()));
   const Numbers view = script.view;
   const Numbers other = script.other;
   const PagedView<const Number*> read_only = view;

@@ -10,8 +10,19 @@ namespace larder::test {
 /// writes through the View that was held last.
 struct Line {
   enum Verb : std::uint8_t {
-    read, update, overwrite, begin_fetch, add, set, add_again, flush, begin_flush, unpin,
-    update_const, read_other, second_pager
+    read,
+    update,
+    overwrite,
+    begin_fetch,
+    add,
+    set,
+    add_again,
+    flush,
+    begin_flush,
+    unpin,
+    update_const,
+    read_other,
+    second_pager
   };
 
   Verb verb = read;
@@ -34,7 +45,9 @@ void run(const Kokkos::TeamPolicy<>& teams, const Script& script);
 /// Adds `value` to every element, a page to a team.
 inline void add_everywhere(Kokkos::TeamPolicy<> teams, const Numbers& view, Number value) {
   const Range page = view.page_range(0);
-  run(teams, {.view = view, .lines = {{Line::update, page}, {Line::add, page, value}}, .stride = page.size()});
+  run(teams, {.view = view,
+              .lines = {{Line::update, page}, {Line::add, page, value}},
+              .stride = page.size()});
 }
 
 }  // namespace larder::test

@@ -64,7 +64,8 @@ class Stress : public Paged {
     std::vector<Job> drawn;
     for (std::size_t begin = 0; begin < size; begin = drawn.back().range.end) {
       const std::size_t to_page_end = page_elements - begin % page_elements;
-      const std::array lengths{to_page_end, to_page_end, 1 + random() % 3, 1 + random() % page_elements};
+      const std::array lengths{to_page_end, to_page_end, 1 + random() % 3,
+                               1 + random() % page_elements};
       drawn.push_back({.range = {begin, std::min(size, begin + lengths[random() % 4])},
                        .lookup = table.page_range(random() % table.page_count()),
                        .access = Access{static_cast<std::uint8_t>(random() % 3)},

@@ -57,15 +57,19 @@ TEST_P(Verbs, AFlushSendsItsRangeAloneAndOnce) {
 
 TEST_P(Verbs, AWriteAfterAFlushIsKept) {
   const auto y = make(1, 1);
-  run(teams(1), {y, {{Line::update, first_page}, {Line::add, {3, 9}, 1}, {Line::flush, first_page},
-                     {Line::add_again, {}, 10}}});
+  run(teams(1), {y,
+                 {{Line::update, first_page},
+                  {Line::add, {3, 9}, 1},
+                  {Line::flush, first_page},
+                  {Line::add_again, {}, 10}}});
   y.sync();
   EXPECT_EQ(stored(store, y), page_with(0, {3, 9}, 11));
 }
 
 TEST_P(Verbs, ScatteredWritesToOnePageNeverSpread) {
   const auto y = make(1, 2);
-  run(teams(12), {.view = y, .lines = {{Line::update, {0, 1}}, {Line::add, {0, 1}, 5}}, .stride = 3});
+  run(teams(12),
+      {.view = y, .lines = {{Line::update, {0, 1}}, {Line::add, {0, 1}, 5}}, .stride = 3});
   y.sync();
   EXPECT_EQ(y.stats().bytes_written, 12 * sizeof(Number));
   const auto values = stored(store, y);
@@ -74,7 +78,8 @@ TEST_P(Verbs, ScatteredWritesToOnePageNeverSpread) {
 
 TEST_P(Verbs, TeamsShareAPageWithAtomicsAndFlushes) {
   const auto y = make(1, 4);
-  run(teams(60), {y, {{Line::update, first_page}, {Line::add, first_page, 1}, {Line::flush, first_page}}});
+  run(teams(60),
+      {y, {{Line::update, first_page}, {Line::add, first_page, 1}, {Line::flush, first_page}}});
   y.sync();
   EXPECT_THAT(stored(store, y), Each(60));
 }
@@ -100,18 +105,77 @@ TEST_P(Verbs, WhatIsNotHeldOfAnOverwriteKeepsItsValues) {
   EXPECT_TRUE(is_at_rest(y));
 }
 
+TEST_P(Verbs, ReadingAPageFetchedForOverwriteLoadsIt) {
+  const auto y = make(1, 1, 7);
+  run(teams(1),
+      {y, {{Line::overwrite, first_page}, {Line::update, first_page}, {Line::add, first_page, 1}}});
+  EXPECT_THAT(read_all(y), Each(8));
+  HostPager pager(y.pins(1));
+  pager.fetch(y, first_page, overwrite);
+  pager.hold(y, {0, 1})(0) = 1;
+  pager.fetch(y, first_page, read);
+  EXPECT_EQ(pager.hold(y, {0, 2})(0) + pager.hold(y, {0, 2})(1), 9U);
+}
+
+TEST_P(Verbs, AnOverwriteHeldInManyPiecesIsStoredWholeOrRefused) {
+  const auto y = make(1, 1, 7);
+  Script script{y, {{Line::overwrite, first_page}}};
+  for (std::size_t i = 0; i < page_elements; i += 2)
+    script.lines.push_back({Line::set, {i, i + 1}, 1});
+  script.lines.push_back({Line::flush, first_page});
+  run(teams(1), script);
+  EXPECT_THAT(thrown<PagingError>([&] { y.sync(); }), mentions("only parts were held"));
+  EXPECT_THAT(read_all(y), Each(7));
+  for (std::size_t i = 1; i < page_elements; i += 2)
+    script.lines.push_back({Line::set, {i, i + 1}, 1});
+  run(teams(1), script);
+  EXPECT_THAT(read_all(y), Each(1));
+}
+
+TEST_P(Verbs, AViewHeldForReadingCanBeWrittenAfterAnUpdateFetch) {
+  const auto y = make(1, 1);
+  run(teams(1), {y,
+                 {{Line::read, {3, 9}},
+                  {Line::add, {3, 9}, 0},
+                  {Line::update, {3, 9}},
+                  {Line::add_again, {}, 4}}});
+  EXPECT_EQ(read_all(y), page_with(0, {3, 9}, 4));
+}
+
+TEST_P(Verbs, APinEndsWithItsLastByteHoweverItIsCutUp) {
+  const auto y = make(2, 1);
+  Script script{y, {}};
+  for (std::size_t i = 0; i < 30; i += 6) script.lines.push_back({Line::update, {i, i + 5}});
+  for (std::size_t i = 0; i < 5; ++i) script.lines.push_back({Line::unpin, {i, i + 1}});
+  script.lines.push_back({Line::add, {24, 29}, 1});
+  run(teams(1), script);
+  script.lines = {{Line::read, {0, 20}}};
+  for (std::size_t i = 0; i < 20; ++i)
+    script.lines.push_back({Line::unpin, {i * 3 % 20, i * 3 % 20 + 1}});
+  script.lines.push_back({Line::read, y.page_range(1)});
+  run(teams(1), script);
+  EXPECT_EQ(std::ranges::count(read_all(y), 1), 5);
+}
+
 TEST_P(Verbs, APageStaysPinnedWhileAnyOfItIsFetched) {
   const auto y = make(2, 1);
-  run(teams(1), {y, {{Line::begin_fetch, {0, 50}}, {Line::update, {0, 10}}, {Line::update, {10, 20}},
-                     {Line::unpin, {0, 10}}, {Line::add, {10, 20}, 1}, {Line::unpin, {10, 20}},
-                     {Line::read, {40, 50}}, {Line::read, {5, 5}}}});
+  run(teams(1), {y,
+                 {{Line::begin_fetch, {0, 50}},
+                  {Line::update, {0, 10}},
+                  {Line::update, {10, 20}},
+                  {Line::unpin, {0, 10}},
+                  {Line::add, {10, 20}, 1},
+                  {Line::unpin, {10, 20}},
+                  {Line::read, {40, 50}},
+                  {Line::read, {5, 5}}}});
   EXPECT_EQ(std::ranges::count(read_all(y), 1), 10);
 }
 
 TEST_P(Verbs, AScanLeavesHotPagesInTheCache) {
   const auto y = make(200, 16);
   const auto read_pages = [&](std::size_t first, std::size_t pages) {
-    run(teams(pages), {.view = y, .lines = {{Line::read, y.page_range(first)}}, .stride = page_elements});
+    run(teams(pages),
+        {.view = y, .lines = {{Line::read, y.page_range(first)}}, .stride = page_elements});
     return y.stats().misses;
   };
   read_pages(0, 4);
@@ -132,7 +196,8 @@ TEST_P(Verbs, TheHostAndKernelsSeeEachOthersWrites) {
     HostPager pager(y.pins(3));
     pager.fetch(y, {30, 80}, update);
     const auto held = pager.hold(y, {30, 80});
-    EXPECT_THAT(std::vector(held.data(), held.data() + held.size()), testing::ElementsAreArray(std::vector<Number>(7, 11)));
+    EXPECT_THAT(std::vector(held.data(), held.data() + held.size()),
+                testing::ElementsAreArray(std::vector<Number>(7, 11)));
     pager.hold(y, {75, 76})(0) = 1000;
   }
   add_everywhere(teams(3), y, 1);

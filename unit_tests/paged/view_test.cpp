@@ -72,7 +72,8 @@ TEST_F(PagedViewTest, NamesTheFileThatDoesNotFit) {
   EXPECT_THAT(thrown<FormatError>([&] { PagedView<float*>::open_file(path); }),
               mentions("x.npy", "rank 1", "rank 2"));
   const auto x = PagedView<const float**>::open_file(path);
-  EXPECT_THAT(thrown<PagingError>([&] { x.write({0, 1}, counting.data()); }), mentions("x.npy", "const"));
+  EXPECT_THAT(thrown<PagingError>([&] { x.write({0, 1}, counting.data()); }),
+              mentions("x.npy", "const"));
   std::filesystem::resize_file(path, 140);
   EXPECT_THAT(thrown<PagingError>([&] { read_all(x); }), mentions("page 0", "x.npy", "shorter"));
 }
@@ -129,7 +130,9 @@ TEST_F(PagedViewTest, IndexesPastThirtyTwoBits) {
 
 TEST_F(PagedViewTest, ACacheIsOnAShelf) {
   SKIP_WITHOUT_LEDGER();
-  { const auto y = Numbers::create(store, "cached/y", {10}, {.cache_bytes = 4 * MiB}); }
+  {
+    const auto y = Numbers::create(store, "cached/y", {10}, {.cache_bytes = 4 * MiB});
+  }
   EXPECT_GE(shelf("cached").usage(Where::device).peak, 4 * MiB);
   EXPECT_EQ(shelf("cached").usage(Where::device).live, 0U);
 }
@@ -155,11 +158,13 @@ TEST_F(PagedViewTest, HostPagersOnThreadsShareAPage) {
 
 TEST_F(PagedViewTest, AHostPagerThrowsWhereAPagerRecords) {
   const auto m = Matrix::create(store, "m", {4, 2}, {.page_bytes = 8, .cache_bytes = 16});
-  EXPECT_THAT(thrown<PagingError>([&] { const HostPager greedy(m.pins(3)); }), mentions("'m'", "2 frames"));
+  EXPECT_THAT(thrown<PagingError>([&] { const HostPager greedy(m.pins(3)); }),
+              mentions("'m'", "2 frames"));
   HostPager pager(m.pins(1));
   EXPECT_THAT(thrown<PagingError>([&] { pager.hold(m, {0, 2}); }), mentions("not fetched"));
   EXPECT_THAT(thrown<PagingError>([&] { pager.fetch(m, {0, 1}, read); }), mentions("whole rows"));
-  EXPECT_THAT(thrown<PagingError>([&] { pager.fetch(m, m.row_range(3, 5), read); }), mentions("bounds"));
+  EXPECT_THAT(thrown<PagingError>([&] { pager.fetch(m, m.row_range(3, 5), read); }),
+              mentions("bounds"));
   EXPECT_THAT(thrown<PagingError>([&] { pager.fetch(m, {0, 4}, read); }), mentions("1 pins"));
 }
 

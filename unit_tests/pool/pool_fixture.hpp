@@ -13,7 +13,9 @@ struct SimulatedPool : SimulatedBackend {
   detail::Block* take(std::size_t bytes, std::uint64_t stream = 0) {
     return pool.allocate({.bytes = bytes, .stream = stream}, settings);
   }
-  void give(detail::Block* block, std::uint64_t stream = 0) { pool.release(block, stream, settings); }
+  void give(detail::Block* block, std::uint64_t stream = 0) {
+    pool.release(block, stream, settings);
+  }
 
   Settings settings;
   detail::Pool pool;

@@ -61,7 +61,8 @@ class Model : SimulatedPool {
   }
 
   void allocate() {
-    const std::size_t bytes = random_() % 2 == 0 ? MiB : random_() % (std::size_t{2} << random_() % 23);
+    const std::size_t bytes =
+        random_() % 2 == 0 ? MiB : random_() % (std::size_t{2} << random_() % 23);
     const int named = random_() % 2 == 0 ? stream() : 0;
     detail::Block* const block = take(bytes, static_cast<std::uint64_t>(named));
     if (block == nullptr) {
@@ -95,7 +96,8 @@ class Model : SimulatedPool {
 
   void check_counts() {
     std::erase_if(freed_, [&](const Use& use) {
-      return std::ranges::none_of(use.kernels, [&](auto each) { return gpu->is_running(each.first); });
+      return std::ranges::none_of(use.kernels,
+                                  [&](auto each) { return gpu->is_running(each.first); });
     });
     for (const Use& use : freed_) {
       require(gpu->in_one_allocation(use.begin, use.bytes), "early reuse");  // By the driver.
@@ -116,7 +118,8 @@ TEST(PoolModel, Holds) {
 }
 
 TEST(PoolModel, FailsWithoutTheReuseRule) {
-  for (unsigned seed = 0; seed < 5; ++seed) EXPECT_EQ(Model(seed, false).run(), "early reuse") << seed;
+  for (unsigned seed = 0; seed < 5; ++seed)
+    EXPECT_EQ(Model(seed, false).run(), "early reuse") << seed;
 }
 
 }  // namespace

@@ -78,6 +78,17 @@ TEST_F(PoolTest, ASmallBlockDoesNotPinALargeSlab) {
   EXPECT_LT(lasting->slab->bytes, GiB);
 }
 
+TEST(Pool, NoBlockPinsASlabThatIsMuchOfTheLimit) {
+  for (const std::size_t lasting : {std::size_t{8}, MiB, 65 * MiB}) {
+    SimulatedPool sim;
+    sim.settings.pool_limit = {.bytes = 4 * GiB};
+    sim.give(sim.take(lasting == 8 ? 4 * GiB : 3 * GiB));
+
+    ASSERT_NE(sim.take(lasting), nullptr);
+    EXPECT_NE(sim.take(3900 * MiB), nullptr) << lasting;
+  }
+}
+
 TEST_F(PoolTest, AGrowingViewLeavesNoOldSizesBehind) {
   std::size_t peak_live = 0;
   Block* view = take(MiB);

@@ -18,7 +18,8 @@ Vector freed_by_hook;
 
 void late_frees() {
   outlives_main = Vector("static/survivor", 100);
-  paged_outlives_main = larder::PagedView<int*>::create(larder::Store::open("ram:1M"), "static/paged", {10});
+  paged_outlives_main =
+      larder::PagedView<int*>::create(larder::Store::open("ram:1M"), "static/paged", {10});
   freed_by_hook = Vector("static/freed by a hook", 100);
   static larder::MemoryResource resource("static/container");
   static const std::pmr::vector<int> container(10, &resource);
@@ -94,11 +95,13 @@ int main(int argc, char** argv) try {
     larder::export_chrome_trace(arguments.at(1), std::cout);
     return 0;
   }
-  const std::map<std::string, void (*)()> scenarios{
-      {"late_frees", late_frees},       {"unchecked_failure", unchecked_failure},
-      {"hostile_labels", hostile_labels}, {"many_events", many_events},
-      {"killed", killed},               {"out_of_memory", out_of_memory},
-      {"count_fences", count_fences}};
+  const std::map<std::string, void (*)()> scenarios{{"late_frees", late_frees},
+                                                    {"unchecked_failure", unchecked_failure},
+                                                    {"hostile_labels", hostile_labels},
+                                                    {"many_events", many_events},
+                                                    {"killed", killed},
+                                                    {"out_of_memory", out_of_memory},
+                                                    {"count_fences", count_fences}};
   Kokkos::push_finalize_hook([] { freed_by_hook = {}; });  // Runs after Larder's.
   const Kokkos::ScopeGuard kokkos(argc, argv);
   scenarios.at(arguments.at(0))();

@@ -13,7 +13,8 @@ std::vector<int> zeros_and_strides(Extents... extents) {
   for (std::size_t axis = 0; axis != sizeof...(extents); ++axis) {
     result.push_back(static_cast<int>(view.stride(axis)));
   }
-  number(View<int*, Space>(view.data(), view.span()));  // The next View must be zeroed all the same.
+  number(
+      View<int*, Space>(view.data(), view.span()));  // The next View must be zeroed all the same.
   return result;
 }
 
@@ -32,8 +33,11 @@ Values ranks() {
 
 template <class Space>
 std::vector<Values> layouts() {
-  const View<int**, Kokkos::LayoutStride, Space> strided("strided", Kokkos::LayoutStride(3, 8, 4, 2));
-  return {ranks<Kokkos::LayoutLeft, Space>(), ranks<Kokkos::LayoutRight, Space>(), {values_of(strided)}};
+  const View<int**, Kokkos::LayoutStride, Space> strided("strided",
+                                                         Kokkos::LayoutStride(3, 8, 4, 2));
+  return {ranks<Kokkos::LayoutLeft, Space>(),
+          ranks<Kokkos::LayoutRight, Space>(),
+          {values_of(strided)}};
 }
 
 TYPED_TEST(Conformance, EveryLayoutAndRank) { EXPECT_AS_STOCK(layouts); }
@@ -171,7 +175,8 @@ std::vector<int> replays_a_graph() {
     root.then_parallel_for(Kokkos::RangePolicy<Own>(0, 9), Doubler<Space>{view});
   };
 #if KOKKOS_VERSION >= 50100
-  auto graph = Kokkos::Experimental::create_graph(Kokkos::Experimental::get_device_handle(Own()), build);
+  auto graph =
+      Kokkos::Experimental::create_graph(Kokkos::Experimental::get_device_handle(Own()), build);
 #else
   auto graph = Kokkos::Experimental::create_graph(Own(), build);
 #endif
@@ -192,17 +197,19 @@ std::vector<std::string> tool_events() {
   static const void* allocated = nullptr;
   events.clear();
   const tools::EventSet before = tools::get_callbacks();
-  tools::set_allocate_data_callback(
-      [](Kokkos::Tools::SpaceHandle space, const char* label, const void* address, std::uint64_t bytes) {
-        allocated = address;
-        events.push_back(std::string(space.name) + " " + label + " " + std::to_string(bytes));
-      });
-  tools::set_deallocate_data_callback(
-      [](Kokkos::Tools::SpaceHandle space, const char* label, const void* address, std::uint64_t bytes) {
-        events.push_back(std::string(space.name) + " ~" + label + " " + std::to_string(bytes) +
-                         (address == allocated ? "" : " elsewhere"));
-      });
-  { const View<double*, Space> view("seen", 100); }
+  tools::set_allocate_data_callback([](Kokkos::Tools::SpaceHandle space, const char* label,
+                                       const void* address, std::uint64_t bytes) {
+    allocated = address;
+    events.push_back(std::string(space.name) + " " + label + " " + std::to_string(bytes));
+  });
+  tools::set_deallocate_data_callback([](Kokkos::Tools::SpaceHandle space, const char* label,
+                                         const void* address, std::uint64_t bytes) {
+    events.push_back(std::string(space.name) + " ~" + label + " " + std::to_string(bytes) +
+                     (address == allocated ? "" : " elsewhere"));
+  });
+  {
+    const View<double*, Space> view("seen", 100);
+  }
   Kokkos::kokkos_free<Space>(Kokkos::kokkos_malloc<Space>("raw", 77));
   tools::set_callbacks(before);
   return events;

@@ -53,10 +53,10 @@ TYPED_TEST(Conformance, DynamicView) { EXPECT_AS_STOCK(dynamic_view); }
 
 template <class Space>
 std::vector<int> scatter_view() {
-  const View<int*, Space> bins("bins", 7);
+  View<int*, Space> bins("bins", 7);
   auto scatter = Kokkos::Experimental::create_scatter_view(bins);
   Kokkos::parallel_for(Loop<Space>(0, 100), KOKKOS_LAMBDA(int i) { scatter.access()(i % 7) += i; });
-  Kokkos::Experimental::contribute(bins, scatter);
+  scatter.contribute_into(typename Space::execution_space(), bins);
   return values_of(bins);
 }
 
@@ -65,7 +65,8 @@ TYPED_TEST(Conformance, ScatterView) { EXPECT_AS_STOCK(scatter_view); }
 template <class Space>
 std::vector<int> unordered_map() {
   Kokkos::UnorderedMap<int, int, typename Space::device_type> map(100);
-  Kokkos::parallel_for(Loop<Space>(0, 60), KOKKOS_LAMBDA(int i) { map.insert(i % 30, i % 30 * 3); });
+  Kokkos::parallel_for(
+      Loop<Space>(0, 60), KOKKOS_LAMBDA(int i) { map.insert(i % 30, i % 30 * 3); });
   Kokkos::fence();
   map.rehash(1000);
   const View<int*, Space> found("found", 40);

@@ -36,8 +36,9 @@ TEST(MakeView, TellsTheLedgerTypeExtentsAndRegion) {
   const Kokkos::Profiling::ScopedRegion inner("flux");
   const auto view = make_view<View<float* [3], UnifiedSpace>>("told/q", 5);
   const Report report = take_report();
-  EXPECT_THAT(report.places[Where::unified].live,
-              ElementsAre(FieldsAre("told/q", "float", ElementsAre(5, 3), "step/flux", testing::_, 64)));
+  EXPECT_THAT(
+      report.places[Where::unified].live,
+      ElementsAre(FieldsAre("told/q", "float", ElementsAre(5, 3), "step/flux", testing::_, 64)));
   const Report::Memory& host = report.memories.back();
   EXPECT_GT(host.used, 0U);
   EXPECT_GE(host.capacity, host.used);
@@ -53,12 +54,15 @@ TEST(MakeView, RefusalsChangeNothing) {
   EXPECT_THAT(thrown<UsageError>([&] { resize(kept, -1, 2); }), mentions("negative"));
   EXPECT_THAT(thrown<OutOfMemory>([] { DeviceSpace().allocate("refused/raw", unlimited); }),
               mentions("'refused/raw'", "overflows"));
-  EXPECT_THAT(thrown<OutOfMemory>([&] { resize(kept, GiB, MiB); }), mentions("memory is full", "idle"));
+  EXPECT_THAT(thrown<OutOfMemory>([&] { resize(kept, GiB, MiB); }),
+              mentions("memory is full", "idle"));
   {
     const ScopedSettings limited({.pool_limit = {.bytes = 8 * MiB}});
     EXPECT_THAT(thrown<OutOfMemory>([] { Matrix("over", MiB, 2); }), mentions("LARDER_POOL_LIMIT"));
   }
-  { const Matrix empty("refused/empty", 0, 5); }
+  {
+    const Matrix empty("refused/empty", 0, 5);
+  }
   EXPECT_THAT(total(Where::device), FieldsAre(before.live, before.peak, before.count));
   EXPECT_EQ(pool_stats<DeviceSpace>().live, live);
   number(kept);
@@ -76,9 +80,13 @@ TEST(Budget, IsCheckedBeforeAllocating) {
 TEST(PoolSetting, TakesOneSpaceOutOfThePool) {
   const ScopedSettings unpooled({.pool = {{false, true, true, true}}});
   trim();
-  { const View<char*, HostSpace> view("direct", 1000); }
+  {
+    const View<char*, HostSpace> view("direct", 1000);
+  }
   EXPECT_EQ(pool_stats<HostSpace>().reserved, 0U);
-  { const View<char*, PinnedSpace> view("pooled", 1000); }
+  {
+    const View<char*, PinnedSpace> view("pooled", 1000);
+  }
   EXPECT_GT(pool_stats<PinnedSpace>().reserved, 0U);
 }
 

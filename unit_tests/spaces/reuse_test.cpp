@@ -93,7 +93,8 @@ TEST(OrderedOn, ReusesAtOnceAndOutlivesItsStream) {
   {
     const Exec exec = other_instance();
     const auto ordered = [&] {
-      return View<int*, DeviceSpace>(view_alloc(exec, DeviceSpace::ordered_on(exec), "ordered"), 1000);
+      return View<int*, DeviceSpace>(view_alloc(exec, DeviceSpace::ordered_on(exec), "ordered"),
+                                     1000);
     };
     trim();
     const int* const address = ordered().data();
@@ -108,6 +109,17 @@ TEST(OrderedOn, ReusesAtOnceAndOutlivesItsStream) {
   std::thread([&] { survivor = {}; }).join();
   trim();
   EXPECT_EQ(pool_stats<DeviceSpace>().reserved, 0U);
+}
+
+TEST(HostKernel, MayAllocateWithoutWaitingForItself) {
+  using Loop = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
+  std::atomic<int> allocated{0};
+  Kokkos::parallel_for(Loop(0, 1), [&](int) {
+    for (int i = 0; i < 2; ++i, ++allocated)
+      HostSpace().deallocate(HostSpace().allocate(65 * MiB), 0);
+  });
+  EXPECT_EQ(allocated, 2);
+  trim();
 }
 
 TEST(CaptureScope, GrowsInsteadOfReusing) {

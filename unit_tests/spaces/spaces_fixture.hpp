@@ -16,8 +16,9 @@ template <class View>
 auto values_of(const View& view) {
   using Value = typename View::non_const_value_type;
   std::vector<Value> values(view.span());
-  Kokkos::deep_copy(Kokkos::View<Value*, Kokkos::HostSpace>(values.data(), values.size()),
-                    Kokkos::View<const Value*, typename View::memory_space>(view.data(), view.span()));
+  Kokkos::deep_copy(
+      Kokkos::View<Value*, Kokkos::HostSpace>(values.data(), values.size()),
+      Kokkos::View<const Value*, typename View::memory_space>(view.data(), view.span()));
   return values;
 }
 

@@ -12,7 +12,8 @@ namespace {
 
 std::string text_of(const std::optional<Blob>& blob) {
   if (!blob) return "(absent)";
-  return blob->empty() ? "" : std::string(reinterpret_cast<const char*>(blob->data()), blob->size());
+  return blob->empty() ? ""
+                       : std::string(reinterpret_cast<const char*>(blob->data()), blob->size());
 }
 
 TEST(Store, MatchesAMapAcrossTiers) {
@@ -97,16 +98,23 @@ TEST(Store, FailedIsNotAbsent) {
   const FaultyStore faulty;
   faulty.store.put("t", "0", std::string("x"));
   faulty.disk->failing_reads = 1;
-  EXPECT_THAT(thrown<StoreError>([&] { faulty.store.get("t", "0"); }), mentions("faulty", "Input/output"));
+  EXPECT_THAT(thrown<StoreError>([&] { faulty.store.get("t", "0"); }),
+              mentions("faulty", "Input/output"));
 }
 
 TEST(Store, NamesTheMalformedTier) {
-  const std::vector<std::pair<const char*, const char*>> cases{
-      {"", "''"},           {"ram:1G,,spill", "''"},    {"rom:1G", "'rom:1G'"},
-      {"ram:", "not a size"}, {"ram:lots", "'lots'"},   {"ram:1e30", "overflows"},
-      {"spill:", "FOLDER"}, {"spill:/tmp:big", "'big'"}, {"ram:1G spill", "'1G spill'"}};
+  const std::vector<std::pair<const char*, const char*>> cases{{"", "''"},
+                                                               {"ram:1G,,spill", "''"},
+                                                               {"rom:1G", "'rom:1G'"},
+                                                               {"ram:", "not a size"},
+                                                               {"ram:lots", "'lots'"},
+                                                               {"ram:1e30", "overflows"},
+                                                               {"spill:", "FOLDER"},
+                                                               {"spill:/tmp:big", "'big'"},
+                                                               {"ram:1G spill", "'1G spill'"}};
   for (const auto& each : cases) {
-    EXPECT_THAT(thrown<UsageError>([&] { Store::open(each.first); }), mentions("malformed", each.second));
+    EXPECT_THAT(thrown<UsageError>([&] { Store::open(each.first); }),
+                mentions("malformed", each.second));
   }
   EXPECT_THAT(thrown<StoreError>([] { Store::open("spill:/no/such/folder:1G"); }),
               mentions("/no/such/folder", "No such file"));

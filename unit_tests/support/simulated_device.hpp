@@ -47,8 +47,8 @@ class SimulatedDevice final : public detail::Runtime {
   /// Finishes the oldest kernel of a stream.
   void finish_one(int stream) {
     const std::scoped_lock lock(mutex_);
-    const auto oldest =
-        std::ranges::find_if(running_, [&](const auto& each) { return each.second.stream == stream; });
+    const auto oldest = std::ranges::find_if(
+        running_, [&](const auto& each) { return each.second.stream == stream; });
     if (oldest != running_.end()) running_.erase(oldest);
   }
 
@@ -58,7 +58,8 @@ class SimulatedDevice final : public detail::Runtime {
   /// Whether one allocation of the driver holds all of a range, as an IPC handle needs.
   bool in_one_allocation(const std::byte* address, std::size_t bytes) const {
     auto after = slabs_.upper_bound(address);
-    return after != slabs_.begin() && address + bytes <= std::prev(after)->first + std::prev(after)->second;
+    return after != slabs_.begin() &&
+           address + bytes <= std::prev(after)->first + std::prev(after)->second;
   }
 
   Memory memory(int /*device*/) override {
@@ -98,7 +99,8 @@ class SimulatedDevice final : public detail::Runtime {
   }
   bool pin(void* /*address*/, std::size_t /*bytes*/) override { return false; }
   void unpin(void* /*address*/) noexcept override {}
-  void prefetch(const void* /*address*/, std::size_t /*bytes*/, int /*to*/, void* /*stream*/) override {}
+  void prefetch(const void* /*address*/, std::size_t /*bytes*/, int /*to*/,
+                void* /*stream*/) override {}
   std::size_t stack_limit(int /*device*/) override { return stack; }
   void set_stack_limit(int /*device*/, std::size_t bytes) override { stack = bytes; }
   std::size_t threads_with_stack(int /*device*/) override { return resident_threads; }
@@ -111,7 +113,8 @@ class SimulatedDevice final : public detail::Runtime {
 
   class Event final : public detail::Marker {
    public:
-    Event(SimulatedDevice& gpu, int device, Kernel last) : gpu_(gpu), device_(device), last_(last) {}
+    Event(SimulatedDevice& gpu, int device, Kernel last)
+        : gpu_(gpu), device_(device), last_(last) {}
     bool done() override {
       const std::scoped_lock lock(gpu_.mutex_);
       return std::ranges::none_of(gpu_.running_, [&](const auto& each) { return covers(each); });

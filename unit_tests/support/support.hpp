@@ -58,7 +58,8 @@ class CapturedMessages {
   std::vector<std::string> lines;
 
  private:
-  MessageSink before_ = set_message_sink([this](std::string_view line) { lines.emplace_back(line); });
+  MessageSink before_ =
+      set_message_sink([this](std::string_view line) { lines.emplace_back(line); });
 };
 
 class TemporaryFolder {

@@ -57,7 +57,7 @@ function drawTreemap(target, root) {
     const room = Math.floor((box.width - 10) / 7);
     const clip = (text) => (text.length > room ? `…${text.slice(1 - room)}` : text);
     [node.name, size(node.bytes)].forEach((text, line) => {
-      if (room < 5 || box.height < 20 + 15 * line) return;
+      if (room < (line === 0 ? 5 : text.length) || box.height < 20 + 15 * line) return;
       nodes.push(svg("text", { x: box.x + 5, y: box.y + 15 * (line + 1) }, clip(text)));
     });
   };

@@ -1,5 +1,7 @@
 #include <larder/spaces/detail/kokkos_adapter.hpp>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -38,6 +40,20 @@ bool instances_idle() {
          });
 }
 
+// Whether this thread is running a kernel of the Serial backend, which cannot say so itself.
+bool inside_serial_kernel() {
+#if defined(KOKKOS_ENABLE_SERIAL) && defined(__GLIBC__)
+  using Instance = Kokkos::Impl::SerialInternal;
+  const std::unique_lock list(Instance::all_instances_mutex, std::try_to_lock);
+  return list && std::ranges::any_of(Instance::all_instances, [](Instance* instance) {
+           const int& owner = instance->m_instance_mutex.native_handle()->__data.__owner;
+           return __atomic_load_n(&owner, __ATOMIC_RELAXED) == ::gettid();
+         });
+#else
+  return false;
+#endif
+}
+
 bool host_is_idle() {
   static SpinLock one_at_a_time;  // Or two threads that ask would look busy to each other.
   const std::scoped_lock lock(one_at_a_time);
@@ -58,6 +74,7 @@ bool wait_for_host() {
 #ifdef KOKKOS_ENABLE_OPENMP
   if (omp_get_level() > 0) return host_is_idle();
 #endif
+  if (inside_serial_kernel()) return false;
   const std::string reason = "larder::spaces::wait_for_host";
   Kokkos::DefaultHostExecutionSpace::impl_static_fence(reason);
 #ifdef KOKKOS_ENABLE_SERIAL

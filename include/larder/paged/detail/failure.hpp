@@ -13,6 +13,7 @@ enum class Trouble : std::uint32_t {
   partial_row,
   not_fetched,
   read_only,
+  never_loaded,  ///< Part of a page fetched for `overwrite` is needed, and was not held.
   unknown_view,  ///< A View that was never created or opened.
   host_at_work,
   store,      ///< `first` is the number of the error that the host kept.

@@ -25,6 +25,9 @@ KOKKOS_INLINE_FUNCTION Pin* Leader::record_pin(Call& call, Word index) {
 KOKKOS_INLINE_FUNCTION bool Leader::try_hit(Call& call) {
   Claim& claim = *call.claim;
   if (Pin* const pin = find_pin(claim, call.page)) {
+    const bool known =
+        !pin->filling || (!pin->has_unknown_gaps() && pin->written.covers(call.extent()));
+    if (!known && call.access != Access::overwrite) return false;
     note_fetch(*pin, call.extent(), call.access);
   } else {
     if (claim.pinned == claim.allowed) return false;
@@ -89,6 +92,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
       call.next_page();
       return {Step::again};
     }
+    if (Pin* const pin = find_pin(claim, call.page)) return load_after_all(call, *pin);
     if (claim.pinned == claim.allowed) {
       reservation_.fail({Trouble::out_of_pins, call.view->id, call.page, claim.allowed});
     }
@@ -109,6 +113,17 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
   return {Step::poison, call.view->geometry.page_bytes(call.page), cache_->bytes_of(frame_)};
 }
 
+// The team wants to read a page that it fetched for `overwrite`.
+KOKKOS_INLINE_FUNCTION Step Leader::load_after_all(Call& call, Pin& pin) {
+  if (!pin.held.empty()) {
+    fail(call, Trouble::never_loaded, call.page);
+    return {Step::failed};
+  }
+  frame_ = pin.frame;
+  phase_ = loading;
+  return transfer_.start_load(*call.view, call.page, cache_->bytes_of(frame_));
+}
+
 KOKKOS_INLINE_FUNCTION Step Leader::fill(Call& call) {
   if (peek(&frame().state) == Frame::loading) {
     phase_ = loading;
@@ -121,13 +136,20 @@ KOKKOS_INLINE_FUNCTION Step Leader::fill(Call& call) {
 
 KOKKOS_INLINE_FUNCTION Step Leader::finish_load(Call& call) {
   const Failure failure = transfer_.finish_load();
+  Pin* const own = find_pin(*call.claim, call.page);
   if (failure.trouble != Trouble::none) {
-    LockedSet(cache_->directory, frame().set).unlist(frame_);
-    give_free_frame(cache_->directory, frame_);
+    if (own == nullptr) {
+      LockedSet(cache_->directory, frame().set).unlist(frame_);
+      give_free_frame(cache_->directory, frame_);
+    }
     reservation_.fail(failure);
     return {Step::failed};
   }
   store_release(&frame().state, Frame::valid);
+  if (own != nullptr) {
+    own->filling = false;
+    return {Step::again};
+  }
   record_pin(call, frame_);
   call.next_page();
   return {Step::again};

@@ -152,6 +152,7 @@ class Leader {
   KOKKOS_FUNCTION Step fetch_page(Call& call);
   KOKKOS_FUNCTION bool claim_page(Call& call, Word& spare, bool& busy);
   KOKKOS_FUNCTION Word finish_eviction();
+  KOKKOS_FUNCTION Step load_after_all(Call& call, Pin& pin);
   KOKKOS_FUNCTION Step fill(Call& call);
   KOKKOS_FUNCTION Step finish_load(Call& call);
   KOKKOS_FUNCTION Step hint_page(Call& call);

@@ -25,10 +25,11 @@ KOKKOS_INLINE_FUNCTION Pin* add_pin(Claim& claim, std::uint64_t page, Word frame
   pin.next = claim.first_pin;
   pin.frame = frame;
   pin.page = page;
-  pin.fetches = pin.fetched.count = pin.writable.count = pin.written.count = 0;
-  pin.exact = true;
+  pin.fetched.count = pin.writable.count = pin.written.count = 0;
+  pin.fetched_bytes = pin.held_bytes = 0;
+  pin.fetched_is_exact = pin.written_is_exact = true;
   pin.filling = pin.filled = false;
-  pin.flushed = {};
+  pin.held = pin.flushed = {};
   claim.first_pin = index;
   ++claim.pinned;
   return &pin;
@@ -44,22 +45,31 @@ KOKKOS_INLINE_FUNCTION void remove_pin(Claim& claim, Pin& pin) {
 }
 
 KOKKOS_INLINE_FUNCTION void note_fetch(Pin& pin, Extent extent, Access access) {
-  ++pin.fetches;
-  if (!pin.fetched.add(extent)) pin.exact = false;
-  if (access != Access::read) pin.writable.add(extent);
+  pin.fetched_bytes += extent.size();
+  if (!pin.fetched.add(extent)) pin.fetched_is_exact = false;
+  if (access == Access::read) return;
+  pin.writable.add(extent);
+  if (!pin.filling) pin.written.add(pin.held.within(extent));  // Those Views can be written now.
 }
 
 KOKKOS_INLINE_FUNCTION void note_hold(Pin& pin, Extent extent, Word page_bytes) {
-  for (Word i = 0; i < pin.writable.count; ++i)
-    pin.written.add(pin.writable.items[i].within(extent));
-  pin.filled = pin.filling && pin.written.covers({0, page_bytes});
+  pin.held = pin.held.empty() ? extent : pin.held.hull(extent);
+  if (!pin.written_is_exact || !pin.written.covers(extent)) pin.held_bytes += extent.size();
+  for (Word i = 0; i < pin.writable.count; ++i) {
+    if (!pin.written.add(pin.writable.items[i].within(extent))) pin.written_is_exact = false;
+  }
+  pin.filled = pin.filling && pin.written.covers({0, page_bytes}) && pin.held_bytes >= page_bytes;
 }
 
 /// Returns whether nothing of the page is wanted any more.
 KOKKOS_INLINE_FUNCTION bool note_unpin(Pin& pin, Extent extent) {
-  if (pin.fetches > 0) --pin.fetches;
-  pin.fetched.try_subtract(extent);  // If it cannot, the page stays pinned, which is the safe side.
-  return pin.fetched.count == 0 || (!pin.exact && pin.fetches == 0);
+  for (Word i = 0; i < pin.fetched.count; ++i) {
+    const Extent part = pin.fetched.items[i].within(extent);
+    if (!part.empty())
+      pin.fetched_bytes -= Kokkos::min(pin.fetched_bytes, std::uint64_t{part.size()});
+  }
+  if (!pin.fetched.try_subtract(extent)) pin.fetched_is_exact = false;
+  return pin.fetched.count == 0 || (!pin.fetched_is_exact && pin.fetched_bytes == 0);
 }
 
 }  // namespace larder::detail

@@ -108,14 +108,23 @@ struct Pin {
   Word taken = 0;
   Word next = nothing;
   Word frame = 0;
-  Word fetches = 0;
   std::uint64_t page = 0;
   ExtentSet fetched;
   ExtentSet writable;
   ExtentSet written;  ///< What was held for writing.
-  bool exact = true;  ///< Whether `fetched` is. If not, `fetches` decides when the pin ends.
-  bool filling = false;
-  bool filled = false;
+  Extent held;        ///< Spans all that was held.
+
+  /// A set that has overflowed holds too much, and then the count of bytes beside it decides.
+  std::uint64_t fetched_bytes = 0;
+  std::uint64_t held_bytes = 0;
+  bool fetched_is_exact = true;
+  bool written_is_exact = true;
+
+  bool filling = false;  ///< The page was not loaded...
+  bool filled = false;   ///< ...and all of it has been held.
+
+  /// Whether `written` takes in bytes that were neither loaded nor held.
+  KOKKOS_FUNCTION bool has_unknown_gaps() const { return filling && !filled && !written_is_exact; }
 
   /// The extent flushed last, with its digest and the frame's `write_backs` at that moment.
   Extent flushed;

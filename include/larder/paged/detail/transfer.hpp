@@ -52,6 +52,10 @@ class Transfer {
 
   KOKKOS_FUNCTION Failure finish_store() {
     if (slot_ != nothing && failure_.trouble == Trouble::none) await_reply();
+    // An older commit that timed out may yet land on top of this one, so the bytes stay dirty.
+    if (failure_.trouble == Trouble::none && load_acquire(&view_->cache->admission.aborted) != 0) {
+      failure_.trouble = Trouble::aborted;
+    }
     return end();
   }
 

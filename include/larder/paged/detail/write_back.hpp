@@ -26,7 +26,7 @@ KOKKOS_INLINE_FUNCTION bool Leader::lock_for_writing(Claim& claim, Pin& pin) {
 
 KOKKOS_INLINE_FUNCTION Step Leader::flush_page(Call& call) {
   Pin* const pin = find_pin(*call.claim, call.page);
-  if (pin == nullptr || call.progress == pin->written.count) {
+  if (pin == nullptr || pin->has_unknown_gaps() || call.progress == pin->written.count) {
     call.next_page();
     return {Step::again};
   }
@@ -91,6 +91,10 @@ KOKKOS_INLINE_FUNCTION Step Leader::end_pin(Claim& claim, Pin& pin) {
   cache_ = claim.view->cache;
   frame_ = pin.frame;
   pin_ = &pin;
+  if (pin.has_unknown_gaps()) {
+    reservation_.fail({Trouble::never_loaded, claim.view->id, pin.page});
+    pin.written.count = 0;
+  }
   if (!pin.flushed.empty()) {
     phase_ = comparing;
     return {Step::digest, pin.flushed.size(), nullptr,
