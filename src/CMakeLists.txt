@@ -26,7 +26,8 @@ target_link_libraries(larder_base PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIB
 set_target_properties(larder_base PROPERTIES EXPORT_NAME base SOVERSION ${PROJECT_VERSION})
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
   # Calls within the library are on the path of every allocation.
-  target_compile_options(larder_base PRIVATE -fno-semantic-interposition)
+  target_compile_options(larder_base PRIVATE -fno-semantic-interposition -fno-plt
+                                             -ftls-model=initial-exec)
   target_link_options(larder_base PRIVATE LINKER:-Bsymbolic-functions)
 endif()
 

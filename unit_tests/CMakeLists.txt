@@ -37,7 +37,8 @@ foreach(part spaces paged)
   add_test(NAME ${part} COMMAND larder_${part}_tests --gtest_brief=1)
 endforeach()
 # Four threads make two teams of two, on any machine.
-set(quiet_threads OMP_PROC_BIND=false OMP_WAIT_POLICY=passive KOKKOS_DISABLE_WARNINGS=1)
+set(quiet_threads OMP_PROC_BIND=false OMP_WAIT_POLICY=passive KOKKOS_DISABLE_WARNINGS=1
+                  CL_CONFIG_USE_VECTORIZER=false)
 set_tests_properties(spaces paged PROPERTIES TIMEOUT 900
                      ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
 

@@ -12,7 +12,7 @@ die() {
 
 # Installs those of the named packages that are missing from the system's own release.
 install_packages() {
-  local package missing=() root=()
+  local package missing=() as_root=()
   command -v dpkg-query >/dev/null || return 0
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
@@ -21,11 +21,11 @@ install_packages() {
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
     command -v sudo >/dev/null || die "install these packages as root first: ${missing[*]}"
-    root=(sudo)
+    as_root=(sudo)
   fi
   say "installing ${missing[*]}"
-  "${root[@]}" apt-get -qq update >&2
-  "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  "${as_root[@]}" apt-get -qq update >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 

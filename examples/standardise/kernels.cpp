@@ -8,9 +8,14 @@ namespace {
 using Kokkos::TeamVectorRange;
 using Policy = Kokkos::TeamPolicy<>;
 
+constexpr bool on_cpu =
+    Kokkos::SpaceAccessibility<Kokkos::HostSpace, larder::DeviceSpace>::accessible;
+
 // A lane takes a few cache lines of each row on a CPU, and one column on a GPU.
-constexpr std::size_t columns_per_lane =
-    Kokkos::SpaceAccessibility<Kokkos::HostSpace, larder::DeviceSpace>::accessible ? 32 : 1;
+constexpr std::size_t columns_per_lane = on_cpu ? 32 : 1;
+
+// Kokkos::AUTO makes teams of thousands on SYCL, far more than it takes to fill the bus.
+Policy a_team_for_each(int pages) { return {pages, on_cpu ? 1 : 128}; }
 
 // Runs `launch(first_page, pages)` over batches, which bounds the temporaries and shows progress.
 template <class View, class Launch>
@@ -27,7 +32,7 @@ void in_batches(const View& x, Progress& progress, const Launch& launch) {
 
 void make_up_pages(const Output& x, std::size_t first, int pages) {
   Kokkos::parallel_for(
-      "demo::make_up", Policy(pages, Kokkos::AUTO), KOKKOS_LAMBDA(const larder::Team& team) {
+      "demo::make_up", a_team_for_each(pages), KOKKOS_LAMBDA(const larder::Team& team) {
         larder::Pager pager(team, x.pins(1));
         const larder::Range range = x.page_range(first + team.league_rank());
         if (!pager.fetch(x, range, larder::overwrite)) return;
@@ -67,7 +72,7 @@ void measure_pages(const Input& x, std::size_t first, int pages, const ColumnMom
           Kokkos::view_alloc(Kokkos::WithoutInitializing, "temporaries/page moments"), pages,
           x.extent(1));
   Kokkos::parallel_for(
-      "demo::measure", Policy(pages, Kokkos::AUTO), KOKKOS_LAMBDA(const larder::Team& team) {
+      "demo::measure", a_team_for_each(pages), KOKKOS_LAMBDA(const larder::Team& team) {
         larder::Pager pager(team, x.pins(1));
         const larder::Range range = x.page_range(first + team.league_rank());
         if (!pager.fetch(x, range, larder::read)) return;
@@ -96,7 +101,7 @@ using Vector = Kokkos::View<double*, larder::DeviceSpace>;
 void standardise_pages(const Input& x, const Output& y, std::size_t first, int pages,
                        const Vector& mean, const Vector& scale) {
   Kokkos::parallel_for(
-      "demo::standardise", Policy(pages, Kokkos::AUTO), KOKKOS_LAMBDA(const larder::Team& team) {
+      "demo::standardise", a_team_for_each(pages), KOKKOS_LAMBDA(const larder::Team& team) {
         larder::Pager pager(team, x.pins(1), y.pins(1));
         const larder::Range range = x.page_range(first + team.league_rank());
         if (!pager.fetch(x, range, larder::read) || !pager.fetch(y, range, larder::overwrite))

@@ -118,6 +118,10 @@ class Devices::PlaceUpstream final : public Upstream {
     return joint;
   }
 
+  bool is_idle() override {
+    return !devices_.runtime_ && !suspended() && devices_.host_work_.idle();
+  }
+
   bool suspended() const override { return devices_.capturing(); }
 
  private:

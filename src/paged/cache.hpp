@@ -127,7 +127,7 @@ class Cache {
   std::mutex mutex_;
   /// A copy of `control_` up to the directory's end, where the host cannot reach the original,
   /// and the tickets that had been taken when it was current.
-  std::vector<std::max_align_t> mirror_;
+  std::vector<std::uint64_t> mirror_;
   std::optional<std::uint64_t> mirrored_at_;
 };
 

@@ -22,7 +22,7 @@ Cache::Visit::Visit(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
       directory_ = cache_.directory_at(cache_.control_.address());
       return;
     }
-    cache_.mirror_.resize(divide_up(cache_.layout_.pins, sizeof(std::max_align_t)));
+    cache_.mirror_.resize(divide_up(cache_.layout_.pins, sizeof(std::uint64_t)));
     directory_ = cache_.directory_at(reinterpret_cast<std::byte*>(cache_.mirror_.data()));
     // A team changes the directory only before it returns its ticket.
     const std::uint64_t released = cache_.get(&admission.released);

@@ -60,6 +60,19 @@ Block* Arena::search(const Order& order) {
   return take_locked(order, unlimited);
 }
 
+Block* Arena::take_back(const Order& order, Upstream& upstream) {
+  const std::size_t bytes = order.block_bytes();
+  if (pending() != bytes) return nullptr;
+  const std::scoped_lock lock(lock_);
+  if (pending_ == nullptr || pending_->bytes != bytes ||
+      pending_->slab->bytes > order.largest_slab || !upstream.is_idle()) {
+    return nullptr;
+  }
+  pending_bytes_.subtract(bytes);
+  unretired_.subtract(bytes);
+  return hand_out(std::exchange(pending_, pending_->next), order);
+}
+
 bool Arena::put(Block* block, std::uint64_t stream) noexcept {
   const std::scoped_lock lock(lock_);
   block->stream = stream;

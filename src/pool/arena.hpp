@@ -35,6 +35,9 @@ class alignas(cache_line) Arena {
   Block* take(const Order& order);
   /// Like `take`, but finds a block whenever one fits.
   Block* search(const Order& order);
+  /// The block freed last, if it is all that is pending, fits exactly and no work is under way.
+  /// It skips the coalescing and splitting that would only make the same block again.
+  Block* take_back(const Order& order, Upstream& upstream);
   /// Returns whether the block's slab has no live block left.
   bool put(Block* block, std::uint64_t stream) noexcept;
 
@@ -69,7 +72,7 @@ class alignas(cache_line) Arena {
   void retire(Block* blocks) noexcept;
   void retire_finished();
 
-  SpinLock lock_;  ///< Never held across a call to the upstream.
+  SpinLock lock_;  ///< Never held across a call that can wait.
   Block* pending_ = nullptr;
   Gauge live_;
   Gauge pending_bytes_;

@@ -83,7 +83,10 @@ Block* Pool::allocate(Order order, const Settings& settings) {
   Arena& arena = own_arena(band);
   // A marker would put an ordered block out of its stream's reach.
   const bool ordered = order.stream != 0 && !traits_.cheap_markers;
-  if (!ordered && arena.pending() > largest_batch(arena) && !suspended()) arena.collect(*upstream_);
+  if (!ordered && arena.pending() > largest_batch(arena)) {
+    if (Block* const block = arena.take_back(order, *upstream_)) return block;
+    if (!suspended()) arena.collect(*upstream_);
+  }
   if (Block* const block = arena.take(order)) [[likely]] {
     return block;
   }

@@ -34,6 +34,9 @@ class Upstream {
   /// Never waits. Null when no work is under way.
   virtual std::unique_ptr<Marker> mark() = 0;
 
+  /// True if it is plain, with no call to a driver, that no work is under way.
+  virtual bool is_idle() { return false; }
+
   /// While true, this thread must neither use markers nor give memory back.
   virtual bool suspended() const = 0;
 };

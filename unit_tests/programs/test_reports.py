@@ -82,7 +82,9 @@ class Reports(ProgramTest):
         )
         self.assertEqual((found["bands"], found["peaks"], found["tiles"]), (5, 1, 22))
         self.assertGreaterEqual(found["memories"], 1)
-        self.assertEqual(found["labels"], [f"multigrid/level of {n}" for n in (128, 256, 512, 1024)])
+        self.assertEqual(
+            found["labels"], [f"multigrid/level of {n}" for n in (128, 256, 512, 1024)]
+        )
 
     @needs_browser
     def test_the_page_runs_no_label(self):
