@@ -18,6 +18,7 @@ larder_test_program(larder_base_tests
   pool/pool_model_test.cpp store/store_test.cpp array/npy_test.cpp backend/stack_watch_test.cpp
   ../src/backend/devices.cpp ../src/backend/stack_watch.cpp)
 target_link_libraries(larder_base_tests PRIVATE Larder::base GTest::gmock_main)
+set_target_properties(larder_base_tests PROPERTIES ENABLE_EXPORTS ON) # For call stacks.
 set(Larder_SAMPLE_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
     "Array files and their expected.tsv; the test of them is skipped without")
 target_compile_definitions(larder_base_tests PRIVATE SAMPLE_DATA="${Larder_SAMPLE_DATA}")

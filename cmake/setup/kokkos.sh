@@ -35,7 +35,7 @@ system_has_kokkos() {
   printf '%s\n' 'cmake_minimum_required(VERSION 3.22)' 'project(probe CXX)' \
     'find_package(Kokkos CONFIG REQUIRED)' 'if(Kokkos_VERSION VERSION_LESS 4.5)' \
     'message(FATAL_ERROR "too old")' 'endif()' >"$probe/CMakeLists.txt"
-  cmake -S "$probe" -B "$probe/build" >/dev/null 2>&1 || status=1
+  cmake -S "$probe" -B "$probe/build" -G Ninja >/dev/null 2>&1 || status=1
   rm -r "$probe"
   return $status
 }

@@ -38,6 +38,7 @@ class Lifetime(ProgramTest):
             LARDER_REPORT="r.json",
         ).stdout
         self.assertRegex(output, "(?s)tool saw watched.*tool saw the end.*tool finalized")
+        self.assertNotIn("fences 0", output)  # That tool has left the fences on.
         views = json.loads((self.folder / "r.json").read_text())["places"]["device"]["at_peak"]
         self.assertIn(("fences/inner", "watched"), [(v["label"], v["region"]) for v in views])
 

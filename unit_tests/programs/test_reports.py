@@ -90,7 +90,7 @@ class Reports(ProgramTest):
     def test_the_page_runs_no_label(self):
         title, images, text = self.in_browser(
             self.report("r.html", "SCENARIOS", "hostile_labels"),
-            "[document.title, document.images.length, document.querySelector('#views').textContent]",
+            "[document.title, document.images.length, document.getElementById('views').innerText]",
         )
         self.assertEqual((title, images), ("Larder memory report", 0))
         self.assertIn("</script><script>document.title='run'</script>", text)

@@ -31,7 +31,7 @@ struct Shape {
 
 }  // namespace detail
 
-/// The most pages of one View that a Pager pins at once. It is an argument, not to be kept.
+/// The most pages of one View that a Pager pins at once. It does not keep the View alive.
 template <class Space>
 struct Pins {
   const detail::ArrayHandle* view;
