@@ -73,8 +73,7 @@ Word keep_error(const char* text) noexcept {
   kept.newest = kept.newest % (nothing - 1) + 1;
   try {
     kept.ring[kept.newest % kept.ring.size()] = {kept.newest, text};
-  } catch (
-      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the number still means failure.
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the number is enough.
   }
   return kept.newest;
 }

@@ -9,9 +9,9 @@ namespace larder {
 namespace {
 
 const char* space_name(Where where) {
-  return where == Where::unified  ? StockSpace<Where::unified>::name()
-         : where == Where::pinned ? StockSpace<Where::pinned>::name()
-                                  : StockSpace<Where::host>::name();
+  if (where == Where::unified) return StockSpace<Where::unified>::name();
+  if (where == Where::pinned) return StockSpace<Where::pinned>::name();
+  return StockSpace<Where::host>::name();
 }
 
 }  // namespace
