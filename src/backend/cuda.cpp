@@ -104,7 +104,7 @@ class EventMarker final : public Marker {
     const OnDevice on(device_);
     const cudaError_t status = cudaEventQuery(event_);
     if (status != cudaErrorNotReady) require(status, "cudaEventQuery");
-    return status == cudaSuccess;
+    return succeeded(status);
   }
   bool wait() override {
     const OnDevice on(device_);
