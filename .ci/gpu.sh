@@ -31,6 +31,12 @@ kernel_files() {
     examples/standardise/kernels.cpp
 }
 
+# nvcc may be a link or a wrapper, so only it knows where its headers are.
+cuda_headers() {
+  echo '#include <cuda.h>' >build/ci-gpu/headers.cu
+  dirname "$(nvcc -M build/ci-gpu/headers.cu | grep -o '[^ ]*/cuda\.h' | sed -n 1p)"
+}
+
 compile_cuda() {
   local overlay=$PWD/build/ci-gpu/cuda
   if ! command -v nvcc >/dev/null; then
@@ -41,9 +47,7 @@ compile_cuda() {
   { kernel_files && library_files cuda; } | xargs -P "${jobs:?}" -I {} \
     nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr \
     -Werror cross-execution-space-call -isystem "$overlay" "${includes[@]}" -c {} -o /dev/null
-  clang-tidy-19 --quiet src/backend/cuda.cpp -- -std=c++20 "${includes[@]}" \
-    -isystem "$(dirname "$(command -v nvcc)")/../include" \
-    -isystem "$(dirname "$(command -v nvcc)")/../targets/$(uname -m)-linux/include"
+  clang-tidy-19 --quiet src/backend/cuda.cpp -- -std=c++20 "${includes[@]}" -isystem "$(cuda_headers)"
 }
 
 compile_hip() {
