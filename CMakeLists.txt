@@ -15,6 +15,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 include(GNUInstallDirs)
 include(cmake/LarderTargetOptions.cmake)
+include(cmake/LarderFormats.cmake)
 find_package(Threads REQUIRED)
 
 if(Larder_ENABLE_KOKKOS AND NOT TARGET Kokkos::kokkos)

@@ -5,30 +5,55 @@ set(LARDER_ENABLE_LEDGER ${Larder_ENABLE_LEDGER})
 configure_file(../cmake/config.hpp.in "${PROJECT_BINARY_DIR}/include/larder/config.hpp")
 larder_embed_report_page("${CMAKE_CURRENT_BINARY_DIR}/report_page.hpp")
 
+set(zarr_metadata array/zarr_absent.cpp)
+if(LARDER_HAS_JSON)
+  set(zarr_metadata array/json.cpp array/zarr_parsing.cpp array/zarr_writing.cpp)
+endif()
+
 # Always shared, so that every part of a process sees one ledger.
 add_library(larder_base SHARED
-  core/call_stack.cpp core/environment.cpp core/file.cpp core/messages.cpp core/settings.cpp
-  core/size.cpp core/system.cpp core/text.cpp core/threads.cpp
+  core/bytes.cpp core/call_stack.cpp core/environment.cpp core/file.cpp core/messages.cpp
+  core/settings.cpp core/size.cpp core/system.cpp core/text.cpp core/threads.cpp core/workers.cpp
   ledger/books.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/render_json.cpp ledger/render_text.cpp ledger/report.cpp ledger/run.cpp ledger/shelf.cpp
   ledger/take_report.cpp ledger/timeline.cpp ledger/trace.cpp ledger/trace_writer.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
-  store/open.cpp store/ram_tier.cpp store/spill_tier.cpp store/store.cpp store/tiers.cpp
-  array/array.cpp array/converting_reader.cpp array/element_type.cpp array/flat_reader.cpp
-  array/npy.cpp array/reader.cpp)
+  store/blob_backing.cpp store/dir_home.cpp store/file_system.cpp store/keys.cpp store/level.cpp
+  store/open.cpp store/ram_tier.cpp store/rebalance.cpp store/spill_tier.cpp store/store.cpp
+  store/tag.cpp store/tag_moving.cpp store/tag_saving.cpp store/tiers.cpp
+  array/array.cpp array/checkpoint.cpp array/codecs.cpp array/converting_reader.cpp array/dtype.cpp
+  array/export.cpp array/flat_reader.cpp array/formats.cpp array/generations.cpp array/grid.cpp
+  array/netcdf.cpp array/npy.cpp array/reader.cpp array/section_set.cpp array/shard.cpp array/snapshot.cpp
+  array/stamps.cpp array/tenancy.cpp array/window.cpp array/zarr_array.cpp array/zarr_hierarchy.cpp
+  ${zarr_metadata})
 add_library(Larder::base ALIAS larder_base)
 larder_library_options(larder_base)
 target_include_directories(larder_base
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>"
          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(larder_base PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+# Apart, since the JSON library is slow to compile.
+set_source_files_properties(${zarr_metadata} PROPERTIES UNITY_GROUP json)
+target_link_libraries(larder_base PUBLIC Threads::Threads
+                      PRIVATE ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:larder_codecs>)
 set_target_properties(larder_base PROPERTIES EXPORT_NAME base SOVERSION ${PROJECT_VERSION})
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
   # Calls within the library are on the path of every allocation.
   target_compile_options(larder_base PRIVATE -fno-semantic-interposition -fno-plt
                                              -ftls-model=initial-exec)
   target_link_options(larder_base PRIVATE LINKER:-Bsymbolic-functions)
+endif()
+
+if(LARDER_HAS_HDF5)
+  add_library(larder_hdf5 MODULE array/hdf5/module.cpp)
+  larder_target_options(larder_hdf5)
+  target_include_directories(larder_hdf5 PRIVATE "${PROJECT_SOURCE_DIR}/include")
+  target_link_libraries(larder_hdf5 PRIVATE HDF5::HDF5)
+  set_target_properties(larder_hdf5 PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(larder_base larder_hdf5)
+  target_compile_definitions(larder_base PRIVATE
+    LARDER_HDF5_MODULE="$<TARGET_FILE_NAME:larder_hdf5>")
+  install(TARGETS larder_hdf5 LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endif()
 
 set(CMAKE_REQUIRED_LIBRARIES backtrace)
@@ -59,7 +84,9 @@ add_library(larder ${linkage}
   spaces/advice.cpp spaces/allocation.cpp spaces/checker.cpp spaces/detail/kokkos_adapter.cpp
   spaces/field_layout.cpp spaces/lifetime.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
   spaces/pointer_table.cpp spaces/spaces.cpp spaces/tool_hooks.cpp
-  paged/array_handle.cpp paged/cache.cpp paged/cache_visit.cpp paged/failure.cpp
+  paged/array_handle.cpp paged/cache.cpp paged/cache_visit.cpp paged/changes.cpp
+  paged/checkpoint.cpp paged/dataset.cpp paged/failure.cpp paged/opening.cpp paged/rows.cpp
+  paged/tile_plan.cpp
   paged/host_pager.cpp paged/host_team.cpp paged/page_cache.cpp paged/paged_array.cpp
   paged/registry.cpp paged/service.cpp paged/traffic.cpp)
 add_library(Larder::larder ALIAS larder)

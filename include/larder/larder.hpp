@@ -9,9 +9,14 @@
 #include <larder/ledger/shelf.hpp>
 #include <larder/ledger/trace.hpp>
 #include <larder/ledger/track.hpp>
+#include <larder/paged/checkpoint.hpp>
+#include <larder/paged/copy.hpp>
+#include <larder/paged/dataset.hpp>
 #include <larder/paged/host_pager.hpp>
 #include <larder/paged/paged_view.hpp>
 #include <larder/paged/pager.hpp>
+#include <larder/paged/rows.hpp>
+#include <larder/paged/tile_loops.hpp>
 #include <larder/spaces/field_pool.hpp>
 #include <larder/spaces/mapped.hpp>
 #include <larder/spaces/memory_resource.hpp>

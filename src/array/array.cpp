@@ -1,136 +1,139 @@
+// Reading and writing an array's pages.
+
 #include "array/array.hpp"
 
-#include <algorithm>
-#include <cstring>
-
 #include <larder/core/error.hpp>
-#include <larder/core/size.hpp>
 
-#include "array/npy.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
 
-Array::Array(Plan plan)
-    : plan_(std::move(plan)),
-      bytes_(array_bytes(name(), info().shape, info().type.bytes)),
-      row_bytes_(std::max(info().type.bytes, array_bytes(name(), std::span(info().shape).subspan(1),
-                                                         info().type.bytes))),
-      page_bytes_(std::min(plan_.page_bytes, largest_page) / row_bytes_ * row_bytes_) {
-  if (page_bytes_ == 0) {
-    throw UsageError(concat("a page of ", quote(name()), " must hold a whole ",
-                            info().shape.size() > 1 ? "row" : "element", " of ", row_bytes_,
-                            " bytes, but page_bytes is ", plan_.page_bytes,
-                            row_bytes_ > largest_page ? " and no page can exceed 1 GiB"
-                                                      : "; raise Paging::page_bytes"));
-  }
-  if (std::ranges::count(plan_.fill, std::byte{0}) == std::ssize(plan_.fill)) plan_.fill.clear();
-  if (!plan_.tiers) return;
-  claim_ = plan_.tiers->claim(name());
-  if (!claim_) {
-    throw UsageError(concat(quote(name()),
-                            " exists in the store already; choose another name, or "
-                            "remove it with Store::erase"));
-  }
-}
-
-void Array::abandon() {
-  claim_.reset();
-  if (plan_.tiers) plan_.tiers->erase_tag(name());
-}
-
-std::size_t Array::page_count() const { return divide_up(bytes_, page_bytes_); }
-
-std::size_t Array::bytes_of(std::size_t page) const {
-  return std::min(page_bytes_, bytes_ - page * page_bytes_);
-}
-
-Tiers::Found Array::find(std::size_t page) const {
-  Tiers::Found found = plan_.tiers ? plan_.tiers->find(key(page)) : Tiers::Found();
-  if (found && found->size() != bytes_of(page)) {
-    throw StoreError(concat("its blob has ", found->size(), " bytes, not ", bytes_of(page)));
+Found Array::find(std::size_t page) const {
+  Found found = tag_ != nullptr ? tag_->find(std::to_string(page)) : Found();
+  if (found && found->size() != grid().bytes_of(page)) {
+    throw StoreError(concat("its blob has ", found->size(), " bytes, not ", grid().bytes_of(page)));
   }
   return found;
 }
 
-void Array::read_origin(std::size_t page, std::size_t offset, std::span<std::byte> out) const {
-  if (plan_.source) {
-    const std::size_t begin = page * page_bytes_ + offset;
-    const std::size_t first_row = begin / row_bytes_;
-    const std::size_t rows = divide_up(begin + out.size(), row_bytes_) - first_row;
-    if (rows * row_bytes_ == out.size()) {
-      plan_.source->read(first_row, rows, out);
-      return;
-    }
-    std::vector<std::byte> whole_rows(rows * row_bytes_);
-    plan_.source->read(first_row, rows, whole_rows);
-    std::memcpy(out.data(), &whole_rows[begin % row_bytes_], out.size());
-  } else if (plan_.fill.empty()) {
-    std::memset(out.data(), 0, out.size());
+// Once the home has published the array, it has all that the source had.
+void Array::read_origin(std::size_t page, const Window& out) const {
+  const bool from_source = source_ && !(home_ && home_->is_published());
+  if (home_ && home_->read(page, out)) return;
+  from_source ? source_->read(out) : fill(out, spec_.fill);
+}
+
+void Array::read(std::size_t page, const Window& out) const {
+  const Found found = find(page);
+  if (!found) return read_origin(page, out);
+  const Layout whole = grid().layout_of(page);
+  const Layout stored = whole.part(out.section);
+  const std::size_t offset = whole.offset_of(out.section.begin);
+  if (stored.span() == stored.bytes() && out.matches(stored)) {
+    found.read(offset, {out.data, stored.bytes()});
+  } else if (found->memory() != nullptr) {
+    copy(out, {whole, found.lease()->memory()});
   } else {
-    std::memcpy(out.data(), plan_.fill.data(), plan_.fill.size());
-    for (std::size_t done = plan_.fill.size(); done < out.size(); done *= 2) {
-      std::memcpy(&out[done], out.data(), std::min(done, out.size() - done));
-    }
+    Bytes buffer(stored.span());
+    found.read(offset, buffer);
+    copy(out, {stored, buffer.data()});
   }
 }
 
-void Array::read(std::size_t page, std::size_t offset, std::span<std::byte> out) const {
-  if (const auto found = find(page)) {
-    found.read(offset, out);
-  } else {
-    read_origin(page, offset, out);
+void Array::read(const Window& out) const {
+  if (tag_ == nullptr) return source_->read(out);
+  for (const std::size_t page : grid().pages_of(out.section)) {
+    read(page, out.part(out.section.within(grid().section_of(page))));
   }
 }
 
-void Array::write(std::size_t page, std::size_t offset, std::span<const std::byte> bytes) const {
-  plan_.tiers->patch(key(page), bytes_of(page), offset, bytes,
-                     [&](std::span<std::byte> whole) { read_origin(page, 0, whole); });
+void Array::write(const Window& in) {
+  written_ = true;
+  for (const std::size_t page : grid().pages_of(in.section)) {
+    const Layout whole = grid().layout_of(page);
+    const Window part = in.part(in.section.within(whole.section));
+    const Layout stored = whole.part(part.section);
+    Bytes buffer(part.matches(stored) ? 0 : stored.span());
+    if (!buffer.empty()) copy({stored, buffer.data()}, part);
+    const std::vector<Run> runs = whole.runs_of(part.section);
+    tag_->patch(std::to_string(page),
+                {whole.bytes(), runs, buffer.empty() ? part.data : buffer.data()},
+                [&](std::span<std::byte> bytes) { read_origin(page, {whole, bytes.data()}); });
+  }
 }
 
-void Array::read_ahead(std::size_t page) const {
-  if (const auto found = find(page)) {
-    found->read_ahead();
-  } else if (plan_.source) {
-    plan_.source->read_ahead(page * page_bytes_ / row_bytes_, bytes_of(page) / row_bytes_);
+void Array::read_ahead(const Section& section) const {
+  if (tag_ == nullptr) return source_->read_ahead(section);
+  for (const std::size_t page : grid().pages_of(section)) {
+    if (const Found found = find(page)) {
+      found->read_ahead();
+    } else if (home_ && home_->is_published()) {
+      // Opening a file that is not cached waits for the disk.
+      tiers()->read_ahead([home = home_, page] { home->read_ahead(page); });
+    } else if (source_) {
+      source_->read_ahead(grid().section_of(page));
+    }
   }
 }
 
 Array::Offer Array::offer(std::size_t page, std::byte* staging) const {
-  const auto found = find(page);
+  const Found found = find(page);
   if (found && found->pinned()) return {found->memory(), found.lease()};
-  if (!found && !plan_.source && plan_.fill.empty()) return {};
-  if (found) {
-    found.read(0, {staging, bytes_of(page)});
-  } else {
-    read_origin(page, 0, {staging, bytes_of(page)});
-  }
+  if (!found && !source_ && !home_ && spec_.fill.empty()) return {};
+  read(page, {grid().layout_of(page), staging});
   return {staging};
 }
 
 std::shared_ptr<Version> Array::draft(std::size_t page) const {
-  return plan_.tiers->draft(key(page), bytes_of(page));
+  return tag_->draft(std::to_string(page), grid().bytes_of(page));
 }
 
-void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft) const {
-  plan_.tiers->commit(key(page), draft);
+void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft) {
+  written_ = true;
+  tag_->commit(std::to_string(page), draft);
 }
 
-void Array::save(const std::filesystem::path& path, const PageSource& read_page) const {
-  if (lowercase(path.extension().native()) != ".npy") {
-    throw UsageError(concat("cannot save ", quote(name()), " as ", quote(path.native()),
-                            ": the name must end in .npy"));
+void Array::prefetch(const Section& section) const {
+  if (source_) source_->read_ahead(section);
+  if (tag_ == nullptr) return;
+  // The latest asked for comes first, and a section is read from its start.
+  const std::vector<std::size_t> pages = grid().pages_of(section);
+  for (auto page = pages.rbegin(); page != pages.rend(); ++page)
+    tiers()->prefetch(*tag_, std::to_string(*page));
+  tiers()->rebalance_soon();
+}
+
+void Array::rescore(const Section& section, double score) const {
+  const float valid = checked_score(score);
+  if (tag_ == nullptr) return;
+  if (section == grid().whole()) {
+    tag_->rescore(valid);
+  } else {
+    for (const std::size_t page : grid().pages_of(section))
+      tag_->rescore(std::to_string(page), valid);
   }
-  Replacement out(path);
-  const std::string header = npy_header(info());
-  out.file().write(0, std::as_bytes(std::span(header)));
-  std::vector<std::byte> buffer(std::min(page_bytes_, bytes_));
-  for (std::size_t page = 0; page < page_count(); ++page) {
-    const std::span bytes = std::span(buffer).first(bytes_of(page));
-    read_page(page, bytes);
-    out.file().write(header.size() + page * page_bytes_, bytes);
+  tiers()->rebalance_soon();
+}
+
+void Array::sync() const {
+  if (tag_ != nullptr) tag_->sync();
+}
+
+void Array::add_listener(Listener& listener) {
+  const std::scoped_lock lock(listeners_mutex_);
+  listeners_.push_back(&listener);
+}
+
+void Array::remove_listener(Listener& listener) {
+  const std::scoped_lock lock(listeners_mutex_);
+  std::erase(listeners_, &listener);
+}
+
+void Array::announce(const Section& section, const Listener* author) const {
+  const std::shared_lock lock(listeners_mutex_);
+  for (Listener* const listener : listeners_) {
+    if (listener != author) listener->changed(section);
   }
-  out.commit();
 }
 
 }  // namespace larder::detail

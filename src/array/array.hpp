@@ -1,83 +1,124 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <span>
-#include <string>
+#include <shared_mutex>
 
-#include <larder/array/file.hpp>
-
-#include "array/reader.hpp"
+#include "array/generations.hpp"
+#include "array/zarr_array.hpp"
 #include "store/tiers.hpp"
 
 namespace larder::detail {
 
-/// An array in C order, cut into pages of whole rows. Page p is the blob named p in the array's
-/// tag. A page that was never written comes from the source file, or else is the fill value.
+/// An array in a store. Page p is the blob named p in the array's tag, and a Zarr chunk in the
+/// home. A page that was never written comes from the source, or else is the fill value.
 ///
-/// Thread-safe, and never calls a GPU runtime. Failures are thrown as `StoreError`.
+/// Thread-safe, and never calls a GPU runtime. Everyone in a process who opens a name shares one
+/// object. When the last lets go, what the home lacks is saved.
 class Array {
  public:
-  /// The largest page, which lets offsets in a page be 32 bits.
-  static constexpr std::size_t largest_page = std::size_t{1} << 30;
+  /// Throws `UsageError` if the name is taken, or the home cannot store the spec. With a source,
+  /// the home gets the array at the first `sync` after a write.
+  static std::shared_ptr<Array> create(const std::shared_ptr<Tiers>& tiers, const std::string& name,
+                                       const ArraySpec& spec,
+                                       std::shared_ptr<Reader> source = nullptr);
+  /// Throws `UsageError` if there is none.
+  static std::shared_ptr<Array> open(const std::shared_ptr<Tiers>& tiers, const std::string& name);
+  static bool exists(Tiers& tiers, const std::string& name);
+  /// One that has no store, and is only read.
+  static std::shared_ptr<Array> over(std::string name, const Grid& grid,
+                                     std::shared_ptr<Reader> source);
 
-  struct Plan {
-    std::string name;
-    ArrayInfo info;
-    std::size_t page_bytes = 0;      ///< An upper bound.
-    std::vector<std::byte> fill{};   ///< One element, or empty for zero.
-    std::shared_ptr<Tiers> tiers{};  ///< Null for an array that is only read.
-    std::unique_ptr<Reader> source{};
-  };
+  const std::string& name() const { return name_; }
+  const ArraySpec& spec() const { return spec_; }
+  const Grid& grid() const { return spec_.grid; }
+  ArrayInfo info() const { return {spec_.type, {grid().shape().begin(), grid().shape().end()}}; }
+  /// Null without a store.
+  Tiers* tiers() const { return tag_ != nullptr ? &tag_->tiers() : nullptr; }
+  /// Null without a home.
+  const ZarrArray* home() const { return home_.get(); }
+  /// Whether anything can read it after the caller has let go.
+  bool outlives_caller() const;
 
-  /// Throws `UsageError` if the size overflows, a row does not fit a page, or the name is taken.
-  explicit Array(Plan plan);
-
-  const std::string& name() const { return plan_.name; }
-  const ArrayInfo& info() const { return plan_.info; }
-  const std::shared_ptr<Tiers>& tiers() const { return plan_.tiers; }
-  std::size_t bytes() const { return bytes_; }
-  std::size_t row_bytes() const { return row_bytes_; }
-  /// Of a full page. The last one may be shorter.
-  std::size_t page_bytes() const { return page_bytes_; }
-  std::size_t page_count() const;
-  std::size_t bytes_of(std::size_t page) const;
-
-  /// Reads part of a page.
-  void read(std::size_t page, std::size_t offset, std::span<std::byte> out) const;
-  /// Changes part of a page and nothing else.
-  void write(std::size_t page, std::size_t offset, std::span<const std::byte> bytes) const;
-  void read_ahead(std::size_t page) const;
+  void read(const Window& out) const;
+  /// Changes the window's elements and nothing else.
+  void write(const Window& in);
+  void read_ahead(const Section& section) const;
 
   /// A page for a device to read: lent if it is in pinned memory, and otherwise read into
   /// `staging`. The address is null for a page of zeros.
   struct Offer {
     const std::byte* address = nullptr;
-    Tiers::Lease lease{};
+    Lease lease{};
   };
   Offer offer(std::size_t page, std::byte* staging) const;
+  void read(std::size_t page, const Window& out) const;
 
   /// Pinned memory for a device to write a whole page to, or null.
   std::shared_ptr<Version> draft(std::size_t page) const;
-  void commit(std::size_t page, const std::shared_ptr<Version>& draft) const;
+  void commit(std::size_t page, const std::shared_ptr<Version>& draft);
 
-  /// Streams the array to a `.npy` file, which appears whole or not at all.
-  using PageSource = std::function<void(std::size_t page, std::span<std::byte> out)>;
-  void save(const std::filesystem::path& path, const PageSource& read_page) const;
+  void prefetch(const Section& section) const;
+  void rescore(const Section& section, double score) const;
 
-  /// Gives the name back, for an array that could not be set up.
-  void abandon();
+  /// Makes it durable, if there is a home.
+  void sync() const;
+
+  /// The pages that may differ from the fill value, ascending.
+  std::vector<std::size_t> pages_in_use() const;
+  /// A new array with the bytes of this moment, which shares pages until either is written.
+  std::shared_ptr<Array> snapshot(const std::string& name) const;
+  /// Gives it pages of its own for those that it shares, or reads from a source.
+  void materialize();
+  /// Takes the values of an array of the same type and shape, and writes only pages that differ.
+  void assign(const Reader& from);
+
+  Generations& generations() { return generations_; }
+
+  /// Hears of changes that others make. It is called on any thread, and must not call back.
+  class Listener {
+   public:
+    virtual void changed(const Section& section) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+  void add_listener(Listener& listener);
+  void remove_listener(Listener& listener);
+  void announce(const Section& section, const Listener* author = nullptr) const;
 
  private:
-  BlobKey key(std::size_t page) const { return {plan_.name, std::to_string(page)}; }
-  Tiers::Found find(std::size_t page) const;
-  void read_origin(std::size_t page, std::size_t offset, std::span<std::byte> out) const;
+  friend class Generations;
+  class Saver;
+  class Tenant;
 
-  Plan plan_;
-  std::size_t bytes_;
-  std::size_t row_bytes_;
-  std::size_t page_bytes_;
-  std::shared_ptr<const void> claim_;
+  Array(std::string name, ArraySpec spec, Tag* tag, std::shared_ptr<ZarrArray> home,
+        std::shared_ptr<Reader> source);
+  using Maker = std::function<std::shared_ptr<Array>(Tag&)>;
+  static std::shared_ptr<Array> enter(const std::shared_ptr<Tiers>& tiers, const std::string& name,
+                                      const Maker& make);
+  static void require_vacant(Tag& tag);
+  static std::shared_ptr<Array> move_in(Tag& tag, ArraySpec spec, std::shared_ptr<ZarrArray> home,
+                                        std::shared_ptr<Reader> source);
+
+  Found find(std::size_t page) const;
+  void read_origin(std::size_t page, const Window& out) const;
+  void publish() const;
+
+  std::string name_;
+  ArraySpec spec_;
+  Tag* tag_;  ///< It owns this object.
+  std::shared_ptr<ZarrArray> home_;
+  std::shared_ptr<Reader> source_;
+  std::atomic<bool> written_{false};
+  mutable std::mutex publishing_;
+  Generations generations_{*this};
+
+  mutable std::shared_mutex listeners_mutex_;
+  std::vector<Listener*> listeners_;
 };
+
+/// The array must outlive it.
+std::shared_ptr<Reader> make_array_reader(const Array& array);
+
+[[noreturn]] void throw_name_taken(const std::string& name);
 
 }  // namespace larder::detail

@@ -1,7 +1,8 @@
-#include <cmath>
+
 #include <cstdint>
 #include <cstring>
 
+#include "array/dtype.hpp"
 #include "array/reader.hpp"
 
 namespace larder::detail {
@@ -13,14 +14,7 @@ using Conversion = void (*)(std::span<const std::byte>, std::span<std::byte>);
 struct Float16 {
   std::uint16_t bits;
 
-  explicit operator float() const {
-    const int exponent = (bits >> 10) & 31;
-    const auto fraction = static_cast<float>(bits & 1023);
-    const float special = fraction == 0 ? INFINITY : NAN;
-    const float finite =
-        exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-    return std::copysign(exponent == 31 ? special : finite, (bits >> 15) != 0 ? -1.0F : 1.0F);
-  }
+  explicit operator float() const { return from_float16(bits); }
   explicit operator double() const { return static_cast<float>(*this); }
 };
 
@@ -56,32 +50,37 @@ Conversion conversion(ElementType from, ElementType to) {
 
 class ConvertingReader final : public Reader {
  public:
-  ConvertingReader(std::unique_ptr<Reader> from, ElementType to)
+  ConvertingReader(std::shared_ptr<Reader> from, ElementType to)
       : Reader({to, from->info().shape}),
         convert_(conversion(from->info().type, to)),
         from_(std::move(from)) {}
 
-  void read(std::size_t first_row, std::size_t rows, std::span<std::byte> out) const override {
-    std::vector<std::byte> stored(out.size() / info().type.bytes * from_->info().type.bytes);
-    from_->read(first_row, rows, stored);
-    convert_(stored, out);
+  void read(const Window& out) const override {
+    const Axes order = c_order(out.section.rank());
+    const Layout narrow = Layout::dense(out.section, order, from_->info().type.bytes);
+    const Layout wide = Layout::dense(out.section, order, out.element);
+    Bytes stored(narrow.bytes());
+    from_->read({narrow, stored.data()});
+    if (out.matches(wide)) return convert_(stored, {out.data, wide.bytes()});
+    Bytes converted(wide.bytes());
+    convert_(stored, converted);
+    copy(out, {wide, converted.data()});
   }
 
-  void read_ahead(std::size_t first_row, std::size_t rows) const noexcept override {
-    from_->read_ahead(first_row, rows);
-  }
+  void read_ahead(const Section& section) const override { from_->read_ahead(section); }
+  Axes unit() const override { return from_->unit(); }
 
  private:
   Conversion convert_;
-  std::unique_ptr<Reader> from_;
+  std::shared_ptr<Reader> from_;
 };
 
 }  // namespace
 
 bool can_convert(ElementType from, ElementType to) { return conversion(from, to) != nullptr; }
 
-std::unique_ptr<Reader> make_converting_reader(std::unique_ptr<Reader> from, ElementType to) {
-  return std::make_unique<ConvertingReader>(std::move(from), to);
+std::shared_ptr<Reader> make_converting_reader(std::shared_ptr<Reader> from, ElementType to) {
+  return std::make_shared<ConvertingReader>(std::move(from), to);
 }
 
 }  // namespace larder::detail

@@ -1,79 +1,103 @@
-#include <algorithm>
-#include <cstring>
-#include <numeric>
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
 
 #include "array/reader.hpp"
+#include "core/text.hpp"
 
 namespace larder::detail {
 namespace {
 
-template <std::size_t width>
-void reverse_each(std::span<std::byte> bytes) {
-  for (std::size_t at = 0; at < bytes.size(); at += width) {
-    std::reverse(bytes.data() + at, bytes.data() + at + width);
-  }
-}
-
-void swap_byte_order(std::span<std::byte> bytes, ElementType type) {
-  const std::size_t width = type.bytes / (type.kind == ElementType::Kind::complex ? 2 : 1);
-  if (width == 2) reverse_each<2>(bytes);
-  if (width == 4) reverse_each<4>(bytes);
-  if (width == 8) reverse_each<8>(bytes);
-  if (width == 16) reverse_each<16>(bytes);
-}
+// Reading through a gap of this size costs about as much as one more system call.
+constexpr std::size_t cheap_gap = 4 * KiB;
+constexpr std::size_t largest_detour = 4 * MiB;
 
 class FlatReader final : public Reader {
  public:
-  FlatReader(File file, FlatLayout layout)
-      : Reader(layout.info), file_(std::move(file)), layout_(std::move(layout)) {
-    const auto& shape = info().shape;
-    for (std::size_t axis = 1; axis < shape.size(); ++axis) row_elements_ *= shape[axis];
-    layout_.fortran_order = layout_.fortran_order && row_elements_ > 1;
-  }
-
-  void read(std::size_t first_row, std::size_t rows, std::span<std::byte> out) const override {
-    if (layout_.fortran_order) {
-      gather(first_row, rows, out);
-    } else {
-      file_.read(layout_.offset + first_row * row_bytes(), out);
+  FlatReader(File file, const FlatLayout& flat)
+      : Reader(flat.info),
+        file_(std::move(file)),
+        flat_(flat),
+        order_(flat.fortran_order ? fortran_order(flat.info.shape.size())
+                                  : c_order(flat.info.shape.size())),
+        layout_(Layout::dense(Section::whole(flat.info.shape), order_, flat.info.type.bytes)) {
+    if (flat.record_bytes != 0) {
+      if (flat.info.shape[0] > largest_size / flat.record_bytes) {
+        throw FormatError("the size of its records overflows the limit of 2^62 bytes");
+      }
+      layout_.strides[0] = flat.record_bytes;
     }
-    if (layout_.swap_bytes) swap_byte_order(out, info().type);
+    if (flat.offset > largest_size) throw FormatError("the offset of its data overflows");
+    const std::size_t end = flat.offset + layout_.span();
+    if (end > file_.size() && layout_.span() != 0) throw_truncated(end, file_.size());
   }
 
-  void read_ahead(std::size_t first_row, std::size_t rows) const noexcept override {
-    if (layout_.fortran_order) return;
-    file_.read_ahead(layout_.offset + first_row * row_bytes(), rows * row_bytes());
+  void read(const Window& out) const override {
+    Bytes buffer;
+    if (!out.section.empty()) read(out, buffer);
+  }
+
+  void read_ahead(const Section& section) const override {
+    const Layout stored = layout_.part(section);
+    if (stored.span() == 0 || stored.span() > 4 * stored.bytes()) return;
+    file_.read_ahead(flat_.offset + layout_.offset_of(section.begin), stored.span());
+  }
+
+  Axes unit() const override {
+    Axes unit = Reader::unit();
+    std::size_t wanted = divide_up(cheap_gap, layout_.element);
+    for (std::size_t axis = 0; flat_.fortran_order && axis < unit.size(); ++axis) {
+      unit[axis] = std::clamp<std::size_t>(info().shape[axis], 1, wanted);
+      wanted = divide_up(wanted, unit[axis]);
+    }
+    return unit;
   }
 
  private:
-  std::size_t row_bytes() const { return row_elements_ * info().type.bytes; }
-
-  // In Fortran order, the elements that differ only in their row lie side by side.
-  void gather(std::size_t first_row, std::size_t rows, std::span<std::byte> out) const {
-    const auto& shape = info().shape;
-    const std::size_t width = info().type.bytes;
-    std::vector<std::byte> run(rows * width);
-    for (std::size_t column = 0; column < row_elements_; ++column) {
-      std::size_t stored_column = 0;
-      for (std::size_t axis = shape.size() - 1, rest = column; axis > 0; rest /= shape[axis--]) {
-        stored_column = stored_column * shape[axis] + rest % shape[axis];
-      }
-      file_.read(layout_.offset + (stored_column * shape[0] + first_row) * width, run);
-      for (std::size_t row = 0; row < rows; ++row) {
-        std::memcpy(&out[(row * row_elements_ + column) * width], &run[row * width], width);
-      }
+  // Halves the section until its gaps are cheaper to read than to skip.
+  void read(const Window& out, Bytes& buffer) const {
+    const Layout stored = layout_.part(out.section);
+    const std::size_t span = stored.span();
+    const std::size_t offset = flat_.offset + layout_.offset_of(out.section.begin);
+    if (span == stored.bytes() && out.matches(stored))
+      return read_swapped(offset, {out.data, span});
+    std::size_t place = 0;
+    while (out.section.extent(order_[place]) == 1) ++place;
+    const std::size_t axis = order_[place];
+    const std::size_t slices = out.section.extent(axis);
+    const std::size_t waste = span - stored.bytes();
+    if (span <= largest_detour && (waste <= stored.bytes() || waste <= slices * cheap_gap) &&
+        !(flat_.swap_bytes && flat_.record_bytes % stored.element != 0)) {
+      buffer.resize(span);
+      read_swapped(offset, buffer);
+      return copy(out, {stored, buffer.data()});
     }
+    Section half = out.section;
+    half.end[axis] -= slices / 2;
+    read(out.part(half), buffer);
+    half.begin[axis] = std::exchange(half.end[axis], out.section.end[axis]);
+    read(out.part(half), buffer);
+  }
+
+  void read_swapped(std::size_t offset, std::span<std::byte> out) const {
+    file_.read(offset, out);
+    if (flat_.swap_bytes) swap_byte_order(out, info().type);
   }
 
   File file_;
-  FlatLayout layout_;
-  std::size_t row_elements_ = 1;
+  FlatLayout flat_;
+  Axes order_;
+  Layout layout_;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> make_flat_reader(File file, FlatLayout layout) {
-  return std::make_unique<FlatReader>(std::move(file), std::move(layout));
+void throw_truncated(std::size_t expected, std::size_t found) {
+  throw FormatError(concat("it is truncated, shorter than its header says: expected ", expected,
+                           " bytes, found ", found));
+}
+
+std::shared_ptr<Reader> make_flat_reader(File file, const FlatLayout& layout) {
+  return std::make_shared<FlatReader>(std::move(file), layout);
 }
 
 }  // namespace larder::detail

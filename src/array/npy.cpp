@@ -1,27 +1,19 @@
 #include "array/npy.hpp"
 
-#include <bit>
 #include <charconv>
 #include <utility>
 
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
+#include "array/dtype.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
 namespace {
 
-using Kind = ElementType::Kind;
-
 constexpr std::size_t longest_header = MiB;
-constexpr std::size_t most_axes = 64;
-constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
-
-[[noreturn]] void too_short(std::size_t expected, std::size_t found) {
-  throw FormatError(concat("it is truncated, shorter than its header says: expected ", expected,
-                           " bytes, found ", found));
-}
+constexpr std::size_t most_header_axes = 64;
 
 // Reads the Python dictionary that a header holds.
 class Literal {
@@ -56,7 +48,7 @@ class Literal {
     std::vector<std::size_t> extents;
     expect("(");
     list(")", [&] {
-      if (extents.size() == most_axes) fail(concat("at most ", most_axes, " axes"));
+      if (extents.size() == most_header_axes) fail(concat("at most ", most_axes, " axes"));
       extents.push_back(number());
     });
     return extents;
@@ -94,45 +86,13 @@ class Literal {
   std::string_view rest_;
 };
 
-bool is_supported(ElementType type) {
-  const bool whole = std::has_single_bit(type.bytes);
-  switch (type.kind) {
-    case Kind::boolean:
-      return type.bytes == 1;
-    case Kind::signed_integer:
-    case Kind::unsigned_integer:
-      return whole && type.bytes <= 8;
-    case Kind::real:
-      return whole && type.bytes >= 2 && type.bytes <= 16;
-    case Kind::complex:
-      return whole && type.bytes >= 8 && type.bytes <= 32;
-    case Kind::opaque:
-      return type.bytes > 0;
-  }
-  return false;
-}
-
 void read_type(Literal& header, FlatLayout& layout) {
   if (header.skip("[")) {
     throw FormatError("it has a structured dtype; save the fields that you need as a plain array");
   }
-  const std::string_view whole = header.string();
-  std::string_view text = whole;
-  const bool has_order = text.find_first_of("<>|=") == 0;
-  const bool foreign = has_order && text[0] == (native_order == '<' ? '>' : '<');
-  text.remove_prefix(has_order ? 1 : 0);
-  ElementType type;
-  if (text.size() >= 2) {
-    type.kind = Kind{text[0]};
-    const char* const last = text.data() + text.size();
-    if (std::from_chars(text.data() + 1, last, type.bytes).ptr != last) type.bytes = 0;
-  }
-  if (!is_supported(type)) {
-    throw FormatError(concat("its dtype ", quote(whole),
-                             " is not a number type; convert it with astype and save it again"));
-  }
-  layout.info.type = type;
-  layout.swap_bytes = foreign && type.kind != Kind::opaque;
+  const Dtype dtype = parse_dtype(header.string());
+  layout.info.type = dtype.type;
+  layout.swap_bytes = dtype.swap_bytes;
 }
 
 void read_dictionary(std::string_view text, FlatLayout& layout) {
@@ -159,7 +119,7 @@ void read_dictionary(std::string_view text, FlatLayout& layout) {
 }
 
 std::string read_text(const File& file, std::size_t offset, std::size_t bytes) {
-  if (offset + bytes > file.size()) too_short(offset + bytes, file.size());
+  if (offset + bytes > file.size()) throw_truncated(offset + bytes, file.size());
   std::string text(bytes, '\0');
   file.read(offset, std::as_writable_bytes(std::span(text)));
   return text;
@@ -183,22 +143,12 @@ FlatLayout read_npy_header(const File& file) {
   const std::size_t start = npy_magic.size() + 2 + length_field.size();
   FlatLayout layout{.info = {}, .offset = start + length};
   read_dictionary(read_text(file, start, length), layout);
-  std::size_t bytes = 0;
-  try {
-    bytes = array_bytes("its array", layout.info.shape, layout.info.type.bytes);
-  } catch (const UsageError&) {
-    throw FormatError(
-        concat("the size of its shape, ", format_extents(layout.info.shape), ", overflows"));
-  }
-  if (layout.offset + bytes > file.size()) too_short(layout.offset + bytes, file.size());
   return layout;
 }
 
 std::string npy_header(const ArrayInfo& info) {
-  const bool ordered = info.type.bytes > 1 && info.type.kind != Kind::opaque;
   std::string text =
-      concat("{'descr': '", ordered ? native_order : '|', static_cast<char>(info.type.kind),
-             info.type.bytes, "', 'fortran_order': False, 'shape': (");
+      concat("{'descr': '", dtype_code(info.type), "', 'fortran_order': False, 'shape': (");
   for (std::size_t axis = 0; axis < info.shape.size(); ++axis) {
     text += concat(axis > 0 ? ", " : "", info.shape[axis]);
   }

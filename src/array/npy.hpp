@@ -10,7 +10,7 @@ namespace larder::detail {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-/// Also checks that the file is as long as its header says. Throws `FormatError`.
+/// Throws `FormatError`.
 FlatLayout read_npy_header(const File& file);
 
 /// The header of an array in C order.

@@ -2,49 +2,81 @@
 
 #include <filesystem>
 #include <memory>
-#include <span>
+#include <optional>
 
 #include <larder/array/file.hpp>
 
+#include "array/window.hpp"
 #include "core/file.hpp"
 
 namespace larder::detail {
 
-/// An array in a user's file, which is only ever read. Thread-safe.
+/// An array that is only ever read, such as a user's file. Thread-safe.
 class Reader {
  public:
-  explicit Reader(ArrayInfo info) : info_(std::move(info)) {}
+  /// Throws `FormatError` for too many axes, or a size that overflows.
+  explicit Reader(ArrayInfo info);
   virtual ~Reader() = default;
 
   const ArrayInfo& info() const { return info_; }
 
-  /// Fills `out` with whole rows, in C order and this machine's byte order. A row is all the
-  /// elements that share a first index.
-  virtual void read(std::size_t first_row, std::size_t rows, std::span<std::byte> out) const = 0;
-  virtual void read_ahead(std::size_t first_row, std::size_t rows) const noexcept = 0;
+  /// Fills a window that is in bounds, in this machine's byte order.
+  virtual void read(const Window& out) const = 0;
+  virtual void read_ahead(const Section& /*section*/) const {}
+  /// The extents of the smallest pieces that are cheap to read.
+  virtual Axes unit() const { return Axes::all(info_.shape.size(), 1); }
+
+  /// What is known of an array with few elements that differ from its fill value.
+  struct Sparse {
+    std::vector<std::byte> fill;  ///< Empty for zero.
+    std::vector<Section> written;
+  };
+  virtual std::optional<Sparse> sparse() const { return std::nullopt; }
 
  private:
   ArrayInfo info_;
 };
 
-/// Recognises a file's format by its content.
-std::unique_ptr<Reader> open_reader(const std::filesystem::path& path);
+/// Throws `FormatError` for too many axes, or a size that overflows.
+void check_readable(const ArrayInfo& info);
 
-/// A reader of `type` and `rank`, or a `FormatError` that says what the file holds instead.
-std::unique_ptr<Reader> open_reader(const std::filesystem::path& path, ElementType type,
-                                    std::size_t rank, const FileOptions& options);
+/// Recognises a file's format by its content, unless the options say that it is raw.
+std::shared_ptr<Reader> open_reader(const std::filesystem::path& path, const FileOptions& options);
 
-/// Elements that lie side by side in a file.
+enum class Convertible : std::uint8_t { no, on_request };
+
+/// `reader` as one of `type` and `rank`, or a `FormatError` that says what `subject` holds instead.
+std::shared_ptr<Reader> fit_reader(std::shared_ptr<Reader> reader, const std::string& subject,
+                                   ElementType type, std::size_t rank, const FileOptions& options,
+                                   Convertible offer = Convertible::on_request);
+
+/// The name among `names` that `wanted` means, or a `FormatError` that lists them.
+std::string choose_dataset(const std::vector<std::string>& names, std::string_view wanted);
+
+/// Elements that lie in a file at even steps.
 struct FlatLayout {
   ArrayInfo info;
   std::size_t offset = 0;
   bool swap_bytes = false;
   bool fortran_order = false;
+  /// From one first index to the next, in C order. Zero if there is no gap.
+  std::size_t record_bytes = 0;
 };
 
-std::unique_ptr<Reader> make_flat_reader(File file, FlatLayout layout);
+/// Throws `FormatError` if the file is too short.
+std::shared_ptr<Reader> make_flat_reader(File file, const FlatLayout& layout);
+[[noreturn]] void throw_truncated(std::size_t expected, std::size_t found);
+
+/// `subject` is put before what `from` throws.
+std::shared_ptr<Reader> adapt_reader(std::shared_ptr<const ArrayReader> from, std::string subject);
 
 bool can_convert(ElementType from, ElementType to);
-std::unique_ptr<Reader> make_converting_reader(std::unique_ptr<Reader> from, ElementType to);
+std::shared_ptr<Reader> make_converting_reader(std::shared_ptr<Reader> from, ElementType to);
+
+/// A reader of rank 1 as one column.
+std::shared_ptr<Reader> make_column_reader(std::shared_ptr<Reader> from);
+
+/// The window must outlive it.
+std::shared_ptr<Reader> make_memory_reader(const Window& window, ElementType type);
 
 }  // namespace larder::detail

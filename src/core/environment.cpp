@@ -163,6 +163,7 @@ constexpr std::array variables{
     variable<&Settings::trace, read_text>("LARDER_TRACE"),
     variable<&Settings::store, read_text>("LARDER_STORE"),
     variable<&Settings::paging_timeout, read_seconds>("LARDER_PAGING_TIMEOUT"),
+    variable<&Settings::generation_timeout, read_seconds>("LARDER_GENERATION_TIMEOUT"),
 };
 
 std::size_t edit_distance(Text from, Text to) {

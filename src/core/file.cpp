@@ -36,12 +36,17 @@ fs::path replaceable(const fs::path& path) {
   return fs::canonical(path);
 }
 
+// O_NONBLOCK keeps a named pipe from blocking the open; regular files ignore it.
+int open_for_reading(const fs::path& path) {
+  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+}  // namespace
+
 fs::path draft_beside(const fs::path& path) {
   std::random_device entropy;
   return path.parent_path() / concat(".larder-", std::hex, entropy(), entropy(), ".part");
 }
-
-}  // namespace
 
 File::File(int descriptor, std::string description, std::string_view action)
     : descriptor_(descriptor), description_(std::move(description)) {
@@ -56,17 +61,35 @@ File::~File() {
   if (descriptor_ >= 0) ::close(descriptor_);
 }
 
-File File::open_to_read(const fs::path& path) {
-  std::string description = quote(path.native());
-  // O_NONBLOCK keeps a named pipe from blocking the open; regular files ignore it.
-  File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), std::move(description),
-            "open");
+void File::require_regular() const {
   struct stat status{};
-  if (::fstat(file.descriptor_, &status) == 0 && !S_ISREG(status.st_mode)) {
-    throw StoreError(concat("cannot read ", file.description_, ": it is ",
+  if (::fstat(descriptor_, &status) == 0 && !S_ISREG(status.st_mode)) {
+    throw StoreError(concat("cannot read ", description_, ": it is ",
                             S_ISDIR(status.st_mode) ? "a folder" : "not a regular file"));
   }
+}
+
+File File::open_to_read(const fs::path& path) {
+  std::string description = quote(path.native());
+  File file(open_for_reading(path), std::move(description), "open");
+  file.require_regular();
   return file;
+}
+
+std::optional<File> File::open_if_present(const fs::path& path, Kind kind) {
+  std::string description = quote(path.native());
+  const int descriptor = open_for_reading(path);
+  if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+  File file(descriptor, std::move(description), "open");
+  if (kind == Kind::regular) file.require_regular();
+  return file;
+}
+
+std::optional<File> File::create_new(const fs::path& path) {
+  std::string description = quote(path.native());
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, everyone);
+  if (descriptor < 0 && errno == EEXIST) return std::nullopt;
+  return File(descriptor, std::move(description), "write");
 }
 
 File File::create(const fs::path& path) {
@@ -88,10 +111,12 @@ void File::fail(std::string_view action, int code) const {
       concat("cannot ", action, ' ', description_, ": ", std::generic_category().message(code)));
 }
 
-std::size_t File::size() const {
+File::Status File::status() const {
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0) fail("measure", errno);
-  return static_cast<std::size_t>(status.st_size);
+  const auto written = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
+                       static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+  return {static_cast<std::size_t>(status.st_size), written ^ (status.st_ino * 0x9E3779B97F4A7C15)};
 }
 
 void File::read(std::size_t offset, std::span<std::byte> bytes) const {
@@ -141,6 +166,11 @@ void File::sync() const {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("write", errno);
 }
 
+void File::finish_writing() const {
+  const int twin = ::dup(descriptor_);
+  if (twin < 0 || ::close(twin) != 0) fail("write", errno);
+}
+
 Replacement::Replacement(const fs::path& path)
     : target_(replaceable(path)), draft_(draft_beside(target_)), file_([&] {
         std::string description = quote(path.native());
@@ -155,8 +185,9 @@ Replacement::~Replacement() {
   if (!draft_.empty()) ::unlink(draft_.c_str());
 }
 
-void Replacement::commit() {
+void Replacement::commit(bool overwrite) {
   file_.sync();
+  if (!overwrite && fs::exists(target_)) file_.fail("write", EEXIST);
   if (::rename(draft_.c_str(), target_.c_str()) != 0) file_.fail("write", errno);
   draft_.clear();
   const fs::path folder = target_.has_parent_path() ? target_.parent_path() : ".";

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +15,12 @@ namespace larder::detail {
 class File {
  public:
   static File open_to_read(const std::filesystem::path& path);
+  enum class Kind : std::uint8_t { regular, any };
+  /// Empty if nothing has that name.
+  static std::optional<File> open_if_present(const std::filesystem::path& path,
+                                             Kind kind = Kind::regular);
+  /// Empty if something has that name.
+  static std::optional<File> create_new(const std::filesystem::path& path);
   /// Makes the file, or empties the one that is there.
   static File create(const std::filesystem::path& path);
   /// A file with no name, which the system removes however the process ends.
@@ -23,7 +31,12 @@ class File {
   ~File();
 
   int descriptor() const { return descriptor_; }
-  std::size_t size() const;
+  struct Status {
+    std::size_t size = 0;
+    std::uint64_t fingerprint = 0;  ///< Of its inode and the time of its last write.
+  };
+  Status status() const;
+  std::size_t size() const { return status().size; }
   /// Fills all of `bytes`; the end of the file is an error.
   void read(std::size_t offset, std::span<std::byte> bytes) const;
   void write(std::size_t offset, std::span<const std::byte> bytes) const;
@@ -35,10 +48,13 @@ class File {
   void reserve(std::size_t offset, std::size_t bytes) const;
   void resize(std::size_t bytes) const;
   void sync() const;
+  /// Throws the errors that a network file system holds back until a file is closed.
+  void finish_writing() const;
 
  private:
   friend class Replacement;
   File(int descriptor, std::string description, std::string_view action);
+  void require_regular() const;
   [[noreturn]] void fail(std::string_view action, int code) const;
 
   int descriptor_;
@@ -54,14 +70,17 @@ class Replacement {
   ~Replacement();
 
   const File& file() const { return file_; }
-  /// Makes the contents and the name durable.
-  void commit();
+  /// Makes the contents and the name durable. Without `overwrite`, the name must be free.
+  void commit(bool overwrite = true);
 
  private:
   std::filesystem::path target_;
   std::filesystem::path draft_;
   File file_;
 };
+
+/// An unused hidden name in the folder of `path`.
+std::filesystem::path draft_beside(const std::filesystem::path& path);
 
 /// Whether files in `folder` take memory instead of disk.
 bool is_memory_backed(const std::filesystem::path& folder);

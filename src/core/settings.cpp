@@ -42,8 +42,10 @@ void configure(const Settings& changed) {
   if (changed.print_level < 0 || changed.print_level > 4) {
     throw UsageError("Settings::print_level accepts 0 to 4");
   }
-  if (!(changed.paging_timeout > 0)) {
-    throw UsageError("Settings::paging_timeout accepts a positive number of seconds");
+  if (!(changed.paging_timeout > 0) || !(changed.generation_timeout > 0)) {
+    throw UsageError(
+        "each of Settings::paging_timeout and generation_timeout accepts a positive number of "
+        "seconds");
   }
   if (!is_valid(changed.pool_limit) || !is_valid(changed.pool_max_cached)) {
     throw UsageError("Settings::pool_limit and pool_max_cached accept 0 to 100 percent");

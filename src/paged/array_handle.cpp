@@ -1,75 +1,79 @@
 #include <larder/paged/detail/array_handle.hpp>
 
 #include <larder/core/error.hpp>
-#include <larder/core/size.hpp>
 
+#include "array/export.hpp"
 #include "core/text.hpp"
 #include "paged/paged_array.hpp"
 
 namespace larder::detail {
 namespace {
 
-// The most bytes that a page may have.
-std::size_t page_limit(const std::string& name, const ArrayInfo& info, const Paging& paging) {
-  const std::size_t frame_bytes = paging.cache ? paging.cache.page_bytes() : Array::largest_page;
-  const std::vector<std::size_t>& page = paging.page_shape;
-  if (page.empty()) return std::min(paging.page_bytes, frame_bytes);
-  const std::string subject = concat("the page_shape ", format_extents(page), " of ", quote(name));
-  if (page.size() != info.shape.size() || page[0] == 0 ||
-      !std::equal(page.begin() + 1, page.end(), info.shape.begin() + 1)) {
-    throw UsageError(concat(subject, " must be one or more whole rows of its shape, ",
-                            format_extents(info.shape)));
-  }
-  const std::size_t bytes = std::max(array_bytes(name, page, info.type.bytes), info.type.bytes);
-  if (bytes > frame_bytes) {
-    throw UsageError(
-        concat(subject, " takes ", bytes, " bytes, but a frame has at most ", frame_bytes));
-  }
-  return bytes;
-}
-
-PagedArray& checked(const ArrayHandle& handle, Range range, const void* pointer) {
+PagedArray& checked(const ArrayHandle& handle, const void* pointer, std::size_t elements) {
   PagedArray& array = handle.array();
-  array.check();
-  if (!array.geometry().contains(range)) array.refuse(Trouble::out_of_bounds, range);
-  if (pointer == nullptr && range.size() != 0) {
+  if (pointer == nullptr && elements != 0) {
     throw UsageError(concat("paged View ", quote(array.name()), ": the host pointer is null"));
   }
   return array;
 }
 
+const Section& in_bounds(const PagedArray& array, const Section& section) {
+  for (std::size_t axis = 0; axis < section.rank(); ++axis) {
+    if (section.begin[axis] <= section.end[axis] &&
+        section.end[axis] <= array.traffic().grid().shape()[axis])
+      continue;
+    array.refuse({Trouble::box_out_of_bounds, 0, no_page, section.begin[axis], section.end[axis]});
+  }
+  return section;
+}
+
+Window window_of(const PagedArray& array, const Section& section, const void* data,
+                 const Axes& strides) {
+  const Grid& grid = array.traffic().grid();
+  Layout layout = Layout::dense(in_bounds(array, section), grid.order(), grid.element());
+  for (std::size_t axis = 0; axis < strides.size(); ++axis)
+    layout.strides[axis] = strides[axis] * grid.element();
+  return {layout, static_cast<const std::byte*>(data)};
+}
+
+// A range in storage order is a few boxes: the rest of a row, whole rows, and the start of one.
+std::vector<Window> windows_of(const PagedArray& array, Range range, const void* data) {
+  if (range.begin > range.end || range.end > array.geometry().elements) {
+    array.refuse({Trouble::out_of_bounds, 0, no_page, range.begin, range.end});
+  }
+  const Grid& grid = array.traffic().grid();
+  const Axes steps = Layout::dense(grid.whole(), grid.order(), 1).strides;
+  std::vector<Window> windows;
+  for (std::uint64_t at = range.begin; at != range.end; at += windows.back().section.size()) {
+    Section section = grid.whole();
+    for (const std::size_t axis : grid.order()) {
+      section.begin[axis] = at / steps[axis] % grid.shape()[axis];
+      const std::size_t fit = at % steps[axis] == 0 ? (range.end - at) / steps[axis] : 0;
+      section.end[axis] =
+          std::min(section.begin[axis] + std::max<std::size_t>(fit, 1), grid.shape()[axis]);
+      if (fit != 0) break;
+    }
+    windows.push_back(
+        window_of(array, section,
+                  static_cast<const std::byte*>(data) + (at - range.begin) * grid.element(), {}));
+  }
+  return windows;
+}
+
+// It sees written bytes that the store has refused.
+class ViewReader final : public Reader {
+ public:
+  explicit ViewReader(PagedArray& array) : Reader(array.array().info()), array_(array) {}
+  void read(const Window& out) const override { array_.read(out); }
+  Axes unit() const override { return array_.array().grid().page_shape(); }
+
+ private:
+  PagedArray& array_;
+};
+
 }  // namespace
 
 ArrayHandle::ArrayHandle(PagedArray* array) : array_(array), state_(array->state()) { retain(); }
-
-ArrayHandle ArrayHandle::create(const ViewKind& kind, const Store& store, const std::string& name,
-                                std::vector<std::size_t> shape, const Paging& paging,
-                                std::span<const std::byte> fill) {
-  Array::Plan plan{.name = name,
-                   .info = {kind.type, std::move(shape)},
-                   .fill = {fill.begin(), fill.end()},
-                   .tiers = store.tiers()};
-  plan.page_bytes = page_limit(name, plan.info, paging);
-  return ArrayHandle(new PagedArray(std::move(plan), name, kind.where, paging));
-}
-
-ArrayHandle ArrayHandle::open_file(const ViewKind& kind, const Store* store,
-                                   const std::string& name, const std::filesystem::path& path,
-                                   const FileOptions& options, const Paging& paging) {
-  Array::Plan plan{
-      .name = name, .info = {}, .source = open_reader(path, kind.type, kind.rank, options)};
-  plan.info = plan.source->info();
-  plan.info.shape.resize(kind.rank, 1);
-  plan.page_bytes = page_limit(name, plan.info, paging);
-  if (store != nullptr) {
-    plan.tiers = store->tiers();
-  } else if (!kind.read_only) {
-    plan.tiers = Store::temporary().tiers();
-  }
-  // A file's folders are no shelves.
-  const std::string label = store != nullptr ? name : path.filename().native();
-  return ArrayHandle(new PagedArray(std::move(plan), label, kind.where, paging));
-}
 
 void ArrayHandle::retain() const noexcept {
   if (array_ != nullptr) array_->retain();
@@ -87,36 +91,86 @@ PagedArray& ArrayHandle::array() const {
   return *array_;
 }
 
-const Geometry& ArrayHandle::geometry() const { return array().geometry(); }
+const Axes& ArrayHandle::shape() const { return array().traffic().grid().shape(); }
 
-const std::vector<std::size_t>& ArrayHandle::shape() const {
-  return array().traffic().array().info().shape;
-}
+const Axes& ArrayHandle::page_shape() const { return array().traffic().grid().page_shape(); }
 
 std::string ArrayHandle::label() const { return array_ != nullptr ? array_->name() : ""; }
 
 std::size_t ArrayHandle::frames() const { return array().cache().plan().frames; }
 
 void ArrayHandle::read(Range range, void* out) const {
-  checked(*this, range, out).read(range, static_cast<std::byte*>(out));
+  check();
+  for (const Window& window : windows_of(checked(*this, out, range.size()), range, out))
+    array_->read(window);
 }
 
 void ArrayHandle::write(Range range, const void* in, bool read_only) const {
-  if (read_only) array().refuse(Trouble::read_only, range);
-  checked(*this, range, in).write(range, static_cast<const std::byte*>(in));
+  if (read_only) array().refuse({Trouble::read_only});
+  check();
+  for (const Window& window : windows_of(checked(*this, in, range.size()), range, in))
+    array_->write(window);
+}
+
+void ArrayHandle::read(const Section& section, void* out, const Axes& strides) const {
+  check();
+  array_->read(window_of(checked(*this, out, section.size()), section, out, strides));
+}
+
+void ArrayHandle::write(const Section& section, const void* in, bool read_only,
+                        const Axes& strides) const {
+  if (read_only) array().refuse({Trouble::read_only});
+  check();
+  array_->write(window_of(checked(*this, in, section.size()), section, in, strides));
 }
 
 void ArrayHandle::check() const { array().check(); }
 
 void ArrayHandle::sync() const { array().sync(); }
 
+void ArrayHandle::materialize() const {
+  array().settle();
+  array_->array().materialize();
+}
+
+void ArrayHandle::prefetch(const Section& section) const {
+  array().array().prefetch(in_bounds(*array_, section));
+}
+
+void ArrayHandle::rescore(const Section& section, double score) const {
+  array().array().rescore(in_bounds(*array_, section), score);
+}
+
+void ArrayHandle::publish(const Section& section, Generation generation, bool read_only) const {
+  if (read_only) array().refuse({Trouble::read_only});
+  array().settle(in_bounds(array(), section));
+  array_->traffic().stamp(section, generation.number);
+}
+
+void ArrayHandle::await(const Section& section, Generation generation) const {
+  array().array().generations().wait(in_bounds(*array_, section), generation.number);
+}
+
+std::uint64_t ArrayHandle::generation(const Section& section) const {
+  return array().array().generations().lowest(in_bounds(*array_, section));
+}
+
 void ArrayHandle::save_file(const std::filesystem::path& path) const {
   check();
-  const Geometry& pages = geometry();
-  array_->traffic().array().save(path, [&](std::size_t page, std::span<std::byte> out) {
-    const std::uint64_t begin = page * pages.page_elements;
-    array_->read({begin, begin + out.size() / pages.element_bytes}, out.data());
-  });
+  // An open file outlives its replacement, but the chunks in a folder do not.
+  const ZarrArray* const home = array_->array().home();
+  std::error_code ignored;
+  const std::string target = std::filesystem::canonical(path, ignored) / "";
+  const std::string source = std::filesystem::canonical(array_->source, ignored) / "";
+  const bool is_source =
+      !source.empty() && (target.starts_with(source) || source.starts_with(target));
+  if (std::filesystem::is_directory(path, ignored) &&
+      (is_source || (home != nullptr && home->home()->is_at(home->folder(), path)))) {
+    throw UsageError(concat("cannot save ", quote(label()), " over ", quote(path.native()),
+                            ", which it reads from"));
+  }
+  export_array(ViewReader(*array_), path,
+               {.overwrite = true, .parallel = false, .fill = array_->array().spec().fill});
 }
 
 PagingStats ArrayHandle::stats() const {

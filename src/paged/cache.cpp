@@ -25,8 +25,8 @@ std::size_t slots_for(const Cache::Plan& plan) {
   return std::min(wanted, plan.frames);
 }
 
-std::chrono::milliseconds configured_timeout() {
-  const double milliseconds = std::min(std::ceil(settings().paging_timeout * 1000), 2e9);
+std::chrono::milliseconds as_timeout(double seconds) {
+  const double milliseconds = std::min(std::ceil(seconds * 1000), 2e9);
   return std::chrono::milliseconds(static_cast<std::int64_t>(milliseconds));
 }
 
@@ -40,6 +40,12 @@ T* construct(std::byte* at, std::size_t count) {
 
 std::size_t Cache::sets_for(std::size_t frames) { return std::bit_ceil(divide_up(frames, 2)); }
 
+std::size_t Cache::largest_crew(std::size_t frames) {
+  static const std::size_t teams =
+      has_device ? 2048 : std::max(2 * std::thread::hardware_concurrency(), 16U);
+  return divide_up(teams, frames);
+}
+
 Cache::Layout::Layout(std::size_t frame_count, std::size_t slot_count) : bytes(0) {
   const auto place = [&](std::size_t size) {
     return std::exchange(bytes, round_up(bytes + size, cache_line));
@@ -48,7 +54,8 @@ Cache::Layout::Layout(std::size_t frame_count, std::size_t slot_count) : bytes(0
   turnover = place(sizeof(Turnover));
   sets = place(sets_for(frame_count) * sizeof(Set));
   frames = place(frame_count * sizeof(Frame));
-  pins = place(frame_count * sizeof(Pin));
+  pins = place(frame_count * largest_crew(frame_count) * sizeof(Pin));
+  spent = place(frame_count * sizeof(Word));
   ghosts = place(frame_count * sizeof(std::uint64_t));
   hints = place(sizeof(Word) * CacheState::workers * CacheState::hints_per_worker);
   slots = place(slot_count * sizeof(Slot));
@@ -59,7 +66,7 @@ Cache::Cache(Plan plan)
       frame_stride_(round_up(plan_.frame_bytes, 256)),
       slot_count_(slots_for(plan_)),
       layout_(plan_.frames, slot_count_),
-      timeout_(configured_timeout()),
+      timeout_(as_timeout(settings().paging_timeout)),
       data_({plan_.label, plan_.frames * frame_stride_, plan_.where, nullptr, plan_.in_scope}, {}),
       control_(
           {plan_.label + " directory", layout_.bytes, control_place(), nullptr, plan_.in_scope},
@@ -88,20 +95,27 @@ Directory Cache::directory_at(std::byte* control) const {
 
 void Cache::initialise() {
   std::byte* const control = control_.address();
-  CacheState state{.directory = directory_at(control),
-                   .data = data_.address(),
-                   .frame_stride = frame_stride_,
-                   .pins = reinterpret_cast<Pin*>(control + layout_.pins),
-                   .ghosts = reinterpret_cast<std::uint64_t*>(control + layout_.ghosts),
-                   .hints = reinterpret_cast<Word*>(control + layout_.hints),
-                   .mailbox = service_ ? service_->mailbox() : MailboxState(),
-                   .timeout_milliseconds = static_cast<Word>(timeout_.count()),
-                   .poison = settings().check,
-                   .admission = {}};
+  // It ends first, so that it is blamed rather than the waits that it holds up.
+  const double generation_seconds =
+      std::min(settings().generation_timeout, 0.75 * settings().paging_timeout);
+  CacheState state{
+      .directory = directory_at(control),
+      .data = data_.address(),
+      .frame_stride = frame_stride_,
+      .pins = reinterpret_cast<Pin*>(control + layout_.pins),
+      .spent = reinterpret_cast<Word*>(control + layout_.spent),
+      .ghosts = reinterpret_cast<std::uint64_t*>(control + layout_.ghosts),
+      .hints = reinterpret_cast<Word*>(control + layout_.hints),
+      .mailbox = service_ ? service_->mailbox() : MailboxState(),
+      .timeout_milliseconds = static_cast<Word>(timeout_.count()),
+      .generation_milliseconds = static_cast<Word>(as_timeout(generation_seconds).count()),
+      .largest_crew = static_cast<Word>(largest_crew(plan_.frames)),
+      .poison = settings().check,
+      .admission = {}};
   state.mailbox.slots = reinterpret_cast<Slot*>(control + layout_.slots);
   state.mailbox.serves_host_teams = plan_.transport == Transport::mailbox;
 
-  std::vector<std::byte> image(layout_.bytes);  // Pins, ghosts, hints and slots start as zeros.
+  std::vector<std::byte> image(layout_.bytes);  // What follows the directory starts as zeros.
   std::memcpy(image.data(), &state, sizeof state);
   construct<Turnover>(&image[layout_.turnover], 1);
   construct<Set>(&image[layout_.sets], sets_for(plan_.frames));

@@ -31,6 +31,9 @@ class Cache {
   static constexpr std::size_t most_frames = std::size_t{1} << 28;
   static std::size_t sets_for(std::size_t frames);
 
+  /// The most teams that may share one frame's reservation, so that few frames can fill a device.
+  static std::size_t largest_crew(std::size_t frames);
+
   explicit Cache(Plan plan);
 
   const Plan& plan() const { return plan_; }
@@ -69,8 +72,8 @@ class Cache {
     std::vector<Word> frames_of(const ViewState* view) const;
     const Frame& frame(Word index) const { return directory_.frames[index]; }
 
-    /// Part of a frame, in host memory until the next call.
-    std::span<const std::byte> bytes(Word index, Extent extent);
+    /// Where a frame begins in host memory. `run` of it is there until the next call.
+    const std::byte* bytes(Word index, ByteRun run);
     /// Forgets the last dirty extent of a frame.
     void clean_last(Word index);
     void drop(Word index);
@@ -85,7 +88,7 @@ class Cache {
     Cache& cache_;
     std::unique_lock<std::mutex> lock_;
     Directory directory_;
-    std::vector<std::byte> buffer_;
+    Bytes buffer_;
     std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
     bool changed_ = false;
   };
@@ -108,7 +111,7 @@ class Cache {
   /// Offsets of the parts of `control_`. The directory runs from `turnover` up to `pins`.
   struct Layout {
     Layout(std::size_t frame_count, std::size_t slot_count);
-    std::size_t turnover, sets, frames, pins, ghosts, hints, slots, bytes;
+    std::size_t turnover, sets, frames, pins, spent, ghosts, hints, slots, bytes;
   };
 
   Directory directory_at(std::byte* control) const;
@@ -126,7 +129,7 @@ class Cache {
 
   std::mutex mutex_;
   /// A copy of `control_` up to the directory's end, where the host cannot reach the original,
-  /// and the tickets that had been taken when it was current.
+  /// and the teams that had left when it was current.
   std::vector<std::uint64_t> mirror_;
   std::optional<std::uint64_t> mirrored_at_;
 };

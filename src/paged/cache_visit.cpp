@@ -24,11 +24,10 @@ Cache::Visit::Visit(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
     }
     cache_.mirror_.resize(divide_up(cache_.layout_.pins, sizeof(std::uint64_t)));
     directory_ = cache_.directory_at(reinterpret_cast<std::byte*>(cache_.mirror_.data()));
-    // A team changes the directory only before it returns its ticket.
-    const std::uint64_t released = cache_.get(&admission.released);
-    if (cache_.mirrored_at_ != released) {
+    const std::uint64_t departures = cache_.get(&admission.departures);
+    if (cache_.mirrored_at_ != departures) {
       cache_.copy_control(cache_.mirror_.data(), cache_.control_.address(), cache_.layout_.pins);
-      cache_.mirrored_at_ = released;
+      cache_.mirrored_at_ = departures;
     }
   } catch (...) {
     cache_.put(&admission.closed, 0);
@@ -89,13 +88,14 @@ std::vector<Word> Cache::Visit::frames_of(const ViewState* view) const {
   return frames;
 }
 
-std::span<const std::byte> Cache::Visit::bytes(Word index, Extent extent) {
+const std::byte* Cache::Visit::bytes(Word index, ByteRun run) {
   const Allocation& data = cache_.data_;
-  const std::byte* const start = data.address() + index * cache_.frame_stride_ + extent.begin;
-  if (cache_.control_on_host()) return {start, extent.size()};
-  buffer_.resize(extent.size());
-  started_pools()->copy(data.where(), data.device(), buffer_.data(), start, buffer_.size());
-  return buffer_;
+  const std::byte* const start = data.address() + index * cache_.frame_stride_;
+  if (cache_.control_on_host()) return start;
+  buffer_.resize(cache_.frame_stride_);
+  started_pools()->copy(data.where(), data.device(), &buffer_[run.begin], start + run.begin,
+                        run.size);
+  return buffer_.data();
 }
 
 void Cache::Visit::clean_last(Word index) {
@@ -128,10 +128,13 @@ Cache::Audit Cache::audit() {
     --audit.lost_frames;
     index = visit.frame(index).next;
   }
+  std::vector<Pin> pins(plan_.frames * shared.largest_crew);
+  copy_control(pins.data(), shared.pins, pins.size() * sizeof(Pin));
+  for (const Pin& pin : pins) audit.pins += pin.taken;
   std::set<std::pair<const ViewState*, std::uint64_t>> pages;
   for (Word index = 0; index < plan_.frames; ++index) {
     const Frame& frame = visit.frame(index);
-    audit.pins += frame.pins + get(&shared.pins[index].taken);
+    audit.pins += frame.pins;
     if (frame.state == Frame::unlisted) continue;
     --audit.lost_frames;
     const bool settled = frame.state == Frame::valid || frame.state == Frame::partial;

@@ -1,5 +1,7 @@
 #include <array>
 
+#include <larder/core/size.hpp>
+
 #include "core/text.hpp"
 #include "paged/registry.hpp"
 
@@ -14,20 +16,22 @@ std::string timeout_text(Awaited what) {
       "a page that another team is loading, overwriting or storing",
       "a frame",
       "a staging slot",
-      "the store to answer"};
+      "the store to answer",
+      "a generation"};
   return concat("timed out with no progress (LARDER_PAGING_TIMEOUT) while waiting for ",
                 awaited.at(static_cast<std::size_t>(what)));
 }
 
-std::string cause(const Failure& failure, const Geometry& geometry) {
+std::string cause(const Failure& failure, const PagedArray& array) {
+  const Geometry& geometry = array.geometry();
   const std::string range = concat("the range [", static_cast<std::int64_t>(failure.first), ", ",
                                    static_cast<std::int64_t>(failure.second), ')');
   switch (failure.trouble) {
     case Trouble::more_pins_than_frames: {
-      const std::size_t page_bytes = geometry.page_elements * geometry.element_bytes;
+      const std::size_t page_bytes = array.cache().plan().frame_bytes;
       const bool can_grow = failure.first <= Cache::most_frames;
       return concat(
-          "a Pager asks for ", failure.first, " pins, but the cache has only ", failure.second,
+          "a team asks for ", failure.first, " pins, but the cache has only ", failure.second,
           " frames; pin fewer pages",
           can_grow ? concat(", or raise cache_bytes to ", failure.first * page_bytes) : "");
     }
@@ -37,23 +41,29 @@ std::string cause(const Failure& failure, const Geometry& geometry) {
     case Trouble::not_named:
       return "the Pager has no pins for this View; pass its pins() to the constructor";
     case Trouble::out_of_bounds:
-      return concat(range, " is out of bounds: the View has ", geometry.size, " elements");
+      return concat(range, " is out of bounds: the View has ", geometry.elements, " elements",
+                    array.traffic().grid().has_whole_rows()
+                        ? ""
+                        : ", and its pages are tiles, which page_box names");
+    case Trouble::box_out_of_bounds:
+      return concat("a box with ", range, " on an axis is out of bounds: the View is ",
+                    format_extents(array.traffic().grid().shape()));
+    case Trouble::no_generation:
+      return describe_lag(failure.first, failure.second) + " (LARDER_PAGING_TIMEOUT)";
     case Trouble::partial_row:
       return concat(range, " is not whole rows of ", geometry.row_elements,
                     " elements; use row_range or page_range");
     case Trouble::not_fetched:
-      return concat("hold of ", range, ", which was not fetched or is unpinned; fetch it first");
+      return "a range that is held or stamped was not fetched, or is unpinned; fetch it first";
     case Trouble::read_only:
-      return concat("a write to ", range,
-                    " of a const View, which is read-only; open it with a non-const element type");
+      return "a write to a const View, which is read-only; open it with a non-const element type";
     case Trouble::never_loaded:
       return "it was fetched whole for overwrite, so it was not loaded, and then only parts were "
              "held; hold all of it, or fetch it for update";
-    case Trouble::unknown_view:
-      return "a Pager was given a PagedView that was never created or opened";
+
     case Trouble::host_at_work:
-      return "a kernel used it while the host held pages of it; unpin them from the HostPager, or "
-             "sync after a failed write, first";
+      return "a kernel used it without a generation while the host held pages of it; unpin them "
+             "from the HostPager, or sync after a failed write, first";
     case Trouble::timed_out:
       return timeout_text(static_cast<Awaited>(failure.first));
     case Trouble::aborted:
@@ -67,10 +77,12 @@ std::string cause(const Failure& failure, const Geometry& geometry) {
 
 std::string describe_failure(const Failure& failure, const PagedArray* array) {
   if (failure.trouble == Trouble::store) return kept_error(static_cast<Word>(failure.first));
-  if (array == nullptr) return cause(failure, {});
+  if (failure.trouble == Trouble::unknown_view)
+    return "a Pager was given a PagedView that was never created or opened";
+  if (array == nullptr) return "a paged View of its Pager failed, and has been released since";
   return concat("paged View ", quote(array->name()),
-                failure.page != no_page ? concat(", page ", failure.page) : "", ": ",
-                cause(failure, array->geometry()));
+                failure.page != no_page ? concat(", page ", failure.page & ~private_bit) : "", ": ",
+                cause(failure, *array));
 }
 
 }  // namespace larder::detail

@@ -5,26 +5,27 @@
 #include <larder/core/error.hpp>
 #include <larder/core/messages.hpp>
 
-#include "paged/range_set.hpp"
 #include "paged/registry.hpp"
 
 namespace larder {
 
+using detail::Notice;
+using detail::SectionSet;
 using detail::Trouble;
 
 /// The pages of one View that a HostPager has pinned.
 class HostPager::Pages {
  public:
-  explicit Pages(const detail::ArrayHandle& view) : view_(view), geometry_(view.geometry()) {}
+  explicit Pages(const detail::ArrayHandle& view) : view_(view), grid_(array().traffic().grid()) {}
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;
 
   ~Pages() {
     try {
       for (auto& [number, page] : pinned_) {
-        for (const Range range : page.written.within(whole(number))) store_or_strand(page, range);
+        for (const Section& part : unstored(page, page.layout.section)) store_or_strand(page, part);
+        bar_kernels(page, 0);
       }
-      if (!pinned_.empty()) note_host_work(-1);
     } catch (const std::exception& error) {
       detail::say_and_fail_at_exit(error.what());
     }
@@ -34,154 +35,206 @@ class HostPager::Pages {
 
   std::uint64_t allowed = 0;
 
-  void fetch(Range range, Access access) {
-    for_each(range, [&](std::uint64_t number, Range part) {
-      if (pinned_.contains(number)) {
-        array().count_on_host(&PagingStats::hits);
-      } else {
-        pin(number, access == Access::overwrite && part == whole(number));
-      }
+  Section resolve(const detail::Target& target) const {
+    detail::Bounds box{};
+    const detail::Failure failure = array().geometry().resolve(target, box);
+    if (failure.trouble != Trouble::none) array().refuse(failure);
+    return array().traffic().section_of(box);
+  }
+
+  void fetch(const Section& section, Access access, std::uint64_t generation) {
+    array().array().generations().wait(section, generation);
+    for (const std::size_t number : grid_.pages_of(section)) {
+      const bool is_new = pin(number);
       Page& page = pinned_.at(number);
-      page.fetched.add(part);
-      if (access != Access::overwrite) load(page, number);
-      if (access == Access::read) return;
-      page.writable.add(part);
-      for (const Range held : page.held.within(part)) page.written.add(held);
-    });
-  }
-
-  void read_ahead(Range range) {
-    for_each(range,
-             [&](std::uint64_t number, Range /*part*/) { array().traffic().read_ahead(number); });
-  }
-
-  std::span<std::byte> hold(Range range) {
-    if (range.size() == 0) return {};
-    const std::uint64_t number = geometry_.page_of(range.begin);
-    const Range part{range.begin, std::min(range.end, whole(number).end)};
-    const auto page = pinned_.find(number);
-    if (page == pinned_.end() || !page->second.fetched.covers(part)) {
-      array().refuse(Trouble::not_fetched, range, number);
-    }
-    for (const Range writable : page->second.writable.within(part))
-      page->second.written.add(writable);
-    page->second.held.add(part);
-    return bytes(page->second, part);
-  }
-
-  void flush(Range range) {
-    for_each(range, [&](std::uint64_t number, Range part) {
-      const auto page = pinned_.find(number);
-      if (page == pinned_.end()) return;
-      for (const Range written : page->second.written.within(part)) store(page->second, written);
-    });
-  }
-
-  void unpin(Range range) {
-    for_each(range, [&](std::uint64_t number, Range part) {
-      const auto page = pinned_.find(number);
-      if (page == pinned_.end()) return;
-      detail::RangeSet rest = page->second.fetched;
-      rest.subtract(part);
-      if (!rest.empty()) {
-        page->second.fetched = std::move(rest);
-        return;
+      const Section part = section.within(page.layout.section);
+      try {
+        generation != 0 ? renew(page, part, access) : load(page, part, access);
+      } catch (...) {
+        if (is_new) release(page);
+        throw;
       }
-      flush(whole(number));
-      spare_.push_back(std::move(page->second.memory));
-      pinned_.erase(page);
-      if (pinned_.empty()) note_host_work(-1);
-    });
+      page.fetched.add(part);
+      if (access == Access::read) continue;
+      page.writable.add(part);
+      page.written.add(page.held.within(part));
+    }
+  }
+
+  std::byte* hold(const Section& section) {
+    if (section.empty()) return nullptr;
+    Axes cell = section.begin;
+    for (std::size_t axis = 0; axis < cell.size(); ++axis) cell[axis] /= grid_.page_shape()[axis];
+    const std::size_t number = grid_.page_at(cell);
+    const Section part = section.within(grid_.section_of(number));
+    Page& page = fetched(number, part);
+    page.written.add(page.writable.within(part));
+    page.held.add(part);
+    return page.window(part).data;
+  }
+
+  void flush(const Section& section, std::uint64_t generation) {
+    for (const std::size_t number : grid_.pages_of(section)) {
+      if (generation == 0 && !pinned_.contains(number)) continue;
+      Page& page = fetched(number, {});
+      for (const Section& part : unstored(page, section)) store(page, part, generation != 0);
+    }
+    array().traffic().stamp(section, generation);
+  }
+
+  void unpin(const Section& section) {
+    for (const std::size_t number : grid_.pages_of(section)) {
+      const auto page = pinned_.find(number);
+      if (page == pinned_.end()) continue;
+      SectionSet rest = page->second.fetched;
+      rest.subtract(section);
+      if (rest.empty()) {
+        flush(page->second.layout.section, 0);
+        release(page->second);
+      } else {
+        page->second.fetched = std::move(rest);
+      }
+    }
   }
 
  private:
-  struct Page {
-    std::unique_ptr<detail::Allocation> memory;
-    bool loaded = false;
-    detail::RangeSet held{};
-    detail::RangeSet fetched{};
-    detail::RangeSet writable{};
-    detail::RangeSet written{};
-    /// The range stored last, which is not stored again while its digest stays the same.
-    Range stored{};
+  struct Stored {
+    Section section;
     std::uint64_t digest = 0;
   };
 
-  Range whole(std::uint64_t number) const {
-    const std::uint64_t begin = number * geometry_.page_elements;
-    return {begin, std::min(begin + geometry_.page_elements, geometry_.size)};
-  }
+  struct Page {
+    std::size_t number = 0;
+    detail::Layout layout;
+    std::unique_ptr<detail::Allocation> memory;
+    std::uint64_t bar = 0;  ///< Its bit of the notice.
+    SectionSet loaded{};
+    SectionSet held{};
+    SectionSet fetched{};
+    SectionSet writable{};
+    SectionSet written{};
+    /// These are not stored again while their digests stay the same.
+    std::vector<Stored> stored{};
 
-  template <class Visit>
-  void for_each(Range range, const Visit& visit) const {
-    for (auto number = geometry_.page_of(range.begin); number != geometry_.pages_end(range);
-         ++number) {
-      const Range page = whole(number);
-      visit(number, Range{std::max(range.begin, page.begin), std::min(range.end, page.end)});
+    detail::Window window(const Section& part) const {
+      return detail::Window(layout, memory->address()).part(part);
     }
+
+    std::uint64_t digest(const Section& part) const {
+      std::uint64_t all = 0;
+      for (const detail::Run run : layout.runs_of(part)) {
+        all = detail::mix(all) + detail::host_digest(memory->address() + run.begin, run.size());
+      }
+      return all;
+    }
+  };
+
+  Page& fetched(std::size_t number, const std::optional<Section>& part) {
+    const auto page = pinned_.find(number);
+    if (page == pinned_.end() || (part && !page->second.fetched.covers(*part))) {
+      array().refuse({Trouble::not_fetched, 0, number});
+    }
+    return page->second;
   }
 
-  std::span<std::byte> bytes(const Page& page, Range part) const {
-    const detail::Extent extent = geometry_.extent(geometry_.page_of(part.begin), part);
-    return {page.memory->address() + extent.begin, extent.size()};
+  // Returns whether the page is new.
+  bool pin(std::size_t number) {
+    const bool is_new = !pinned_.contains(number);
+    if (is_new && pinned_.size() == allowed)
+      array().refuse({Trouble::out_of_pins, 0, number, allowed});
+    array().count_on_host(is_new ? &PagingStats::misses : &PagingStats::hits);
+    if (!is_new) return false;
+    if (spare_.empty()) {
+      spare_.push_back(std::make_unique<detail::Allocation>(
+          detail::Request{"larder/host pages", grid_.bytes_of(0), Where::host},
+          detail::Placement{}));
+    } else {
+      array().count_on_host(&PagingStats::evictions);
+    }
+    pinned_.emplace(number, Page{number, grid_.layout_of(number), std::move(spare_.back())});
+    spare_.pop_back();
+    return true;
+  }
+
+  void release(Page& page) {
+    bar_kernels(page, 0);
+    spare_.push_back(std::move(page.memory));
+    pinned_.erase(std::size_t{page.number});
   }
 
   // Nobody can write an array that has no store, so kernels may share it with the host.
-  void note_host_work(int change) {
-    if (array().traffic().array().tiers()) array().add_host_work(change);
+  void bar_kernels(Page& page, std::uint64_t bar) {
+    if (bar == page.bar || array().array().tiers() == nullptr) return;
+    detail::Changes& changes = array().traffic().changes();
+    if (bar != 0) changes.add_host_work(bar, 1);
+    if (page.bar != 0) changes.add_host_work(page.bar, -1);
+    page.bar = bar;
   }
 
-  // Around what has been written, if the page was first fetched for `overwrite`.
-  void load(Page& page, std::uint64_t number) {
-    if (page.loaded) return;
-    detail::RangeSet missing;
-    missing.add(whole(number));
-    for (const Range written : page.written.within(whole(number))) missing.subtract(written);
-    for (const Range part : missing.within(whole(number)))
-      array().read(part, bytes(page, part).data());
-    page.loaded = true;
-  }
-
-  void pin(std::uint64_t number, bool skip_load) {
-    if (pinned_.size() == allowed) array().refuse(Trouble::out_of_pins, {allowed, 0}, number);
-    array().check();
-    Page page;
-    if (spare_.empty()) {
-      const std::size_t size = geometry_.page_bytes(0);
-      page.memory = std::make_unique<detail::Allocation>(
-          detail::Request{"larder/host pages", size, Where::host}, detail::Placement{});
-    } else {
-      page.memory = std::move(spare_.back());
-      spare_.pop_back();
-      array().count_on_host(&PagingStats::evictions);
+  void load(Page& page, const Section& part, Access access) {
+    if (page.loaded.covers(part)) return;
+    const bool overwrites = access == Access::overwrite;
+    SectionSet missing(overwrites ? part : page.layout.section);
+    missing.subtract(page.loaded);
+    missing.subtract(page.written);
+    if (overwrites) {
+      bar_kernels(page, std::max(page.bar, Notice::host_overwrites));
+      if (part == page.layout.section) return;
+      for (const Section& each : missing) array().traffic().read(page.number, page.window(each));
+      return;
     }
-    if (!skip_load) load(page, number);
-    array().count_on_host(&PagingStats::misses);
-    if (pinned_.empty()) note_host_work(1);
-    pinned_.emplace(number, std::move(page));
+    array().check();
+    for (const Section& each : missing) array().read(page.window(each));
+    page.loaded.add(page.layout.section);
+    bar_kernels(page, Notice::host_at_work);
   }
 
-  void store(Page& page, Range range) {
-    const std::span<const std::byte> written = bytes(page, range);
-    const std::uint64_t digest = detail::host_digest(written.data(), written.size());
-    if (page.stored == range && page.digest == digest) return;
-    page.stored = {};
-    array().write(range, written.data());
-    page.stored = range;
-    page.digest = digest;
+  // The store has a stamped range, whatever the cache holds.
+  void renew(Page& page, const Section& part, Access access) {
+    if (access == Access::overwrite) return;
+    for (const Section& each : unstored(page, part)) store(page, each, true);
+    page.written.subtract(part);
+    array().traffic().read(page.number, page.window(part));
+    page.loaded.add(part);
+    note_stored(page, part);
   }
 
-  void store_or_strand(Page& page, Range range) {
+  static SectionSet unstored(const Page& page, const Section& section) {
+    SectionSet parts = page.written.within(section);
+    for (const Stored& stored : page.stored) {
+      if (parts.count(stored.section) != 0 && page.digest(stored.section) == stored.digest)
+        parts.subtract(stored.section);
+    }
+    return parts;
+  }
+
+  static void note_stored(Page& page, const Section& part) {
+    std::erase_if(page.stored,
+                  [&](const Stored& stored) { return !stored.section.within(part).empty(); });
+    page.stored.push_back({part, page.digest(part)});
+  }
+
+  void store(Page& page, const Section& part, bool has_generation) {
+    if (has_generation) {
+      array().traffic().supersede(page.number, page.window(part));
+    } else {
+      if (page.bar != Notice::host_at_work) Kokkos::fence("larder::paged::host_write");
+      array().write(page.window(part));
+    }
+    note_stored(page, part);
+  }
+
+  void store_or_strand(Page& page, const Section& part) {
     try {
-      store(page, range);
+      store(page, part, false);
     } catch (const PagingError& error) {
-      array().strand(range, bytes(page, range).data(), error.what());
+      array().strand(page.window(part), error.what());
     }
   }
 
   detail::ArrayHandle view_;
-  detail::Geometry geometry_;
-  std::map<std::uint64_t, Page> pinned_;
+  detail::Grid grid_;
+  std::map<std::size_t, Page> pinned_;
   std::vector<std::unique_ptr<detail::Allocation>> spare_;
 };
 
@@ -193,7 +246,8 @@ HostPager::HostPager(std::initializer_list<Named> named) {
     const std::size_t frames = array.cache().plan().frames;
     std::uint64_t& total = asked[&array.cache()];
     total = std::max(total + pins, pins);
-    if (total > frames) array.refuse(Trouble::more_pins_than_frames, {total, frames});
+    if (total > frames)
+      array.refuse({Trouble::more_pins_than_frames, 0, detail::no_page, total, frames});
     const auto same =
         std::ranges::find(views_, &array, [](const auto& pages) { return &pages->array(); });
     (same != views_.end() ? *same : views_.emplace_back(std::make_unique<Pages>(*view)))->allowed +=
@@ -203,35 +257,42 @@ HostPager::HostPager(std::initializer_list<Named> named) {
 
 HostPager::~HostPager() = default;
 
-HostPager::Pages& HostPager::pages_of(const detail::ArrayHandle& view, Range range) {
+HostPager::Pages& HostPager::pages_of(const detail::ArrayHandle& view) {
   const detail::PagedArray& array = view.array();
   const auto found =
       std::ranges::find(views_, &array, [](const auto& pages) { return &pages->array(); });
-  const Trouble trouble =
-      found == views_.end() ? Trouble::not_named : array.geometry().trouble_with(range);
-  if (trouble != Trouble::none) array.refuse(trouble, range);
+  if (found == views_.end()) array.refuse({Trouble::not_named});
   return **found;
 }
 
-void HostPager::fetch(const detail::ArrayHandle& view, Range range, Access access, bool read_only) {
-  if (read_only && access != Access::read) view.array().refuse(Trouble::read_only, range);
-  pages_of(view, range).fetch(range, access);
+bool HostPager::pin(const detail::ArrayHandle& view, const detail::Target& target, Access access,
+                    bool read_only, Generation generation) {
+  if (read_only && access != Access::read) view.array().refuse({Trouble::read_only});
+  Pages& pages = pages_of(view);
+  pages.fetch(pages.resolve(target), access, generation.number);
+  return true;
 }
 
-void HostPager::read_ahead(const detail::ArrayHandle& view, Range range) {
-  pages_of(view, range).read_ahead(range);
+void HostPager::read_ahead(const detail::ArrayHandle& view, const detail::Target& target) {
+  view.array().traffic().read_ahead(pages_of(view).resolve(target));
 }
 
-std::span<std::byte> HostPager::held_bytes(const detail::ArrayHandle& view, Range range) {
-  return pages_of(view, range).hold(range);
+std::byte* HostPager::first_held(const detail::ArrayHandle& view, const detail::Target& target) {
+  Pages& pages = pages_of(view);
+  return pages.hold(pages.resolve(target));
 }
 
-void HostPager::write_back(const detail::ArrayHandle& view, Range range) {
-  pages_of(view, range).flush(range);
+bool HostPager::write_back(const detail::ArrayHandle& view, const detail::Target& target,
+                           bool read_only, Generation generation) {
+  if (read_only && generation.number != 0) view.array().refuse({Trouble::read_only});
+  Pages& pages = pages_of(view);
+  pages.flush(pages.resolve(target), generation.number);
+  return true;
 }
 
-void HostPager::let_go(const detail::ArrayHandle& view, Range range) {
-  pages_of(view, range).unpin(range);
+void HostPager::let_go(const detail::ArrayHandle& view, const detail::Target& target) {
+  Pages& pages = pages_of(view);
+  pages.unpin(pages.resolve(target));
 }
 
 }  // namespace larder

@@ -8,18 +8,18 @@
 
 namespace larder::detail {
 
-Word load_directly(Traffic* traffic, std::uint64_t page, std::byte* frame) noexcept {
-  return error_of([&] { traffic->read(page, 0, {frame, traffic->array().bytes_of(page)}); });
+Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byte* frame) noexcept {
+  return error_of([&] { traffic->read(page, traffic->window(page, extent, frame)); });
 }
 
-Word store_directly(Traffic* traffic, std::uint64_t page, const std::byte* frame,
-                    Extent extent) noexcept {
-  return error_of(
-      [&] { traffic->write(page, extent.begin, {frame + extent.begin, extent.size()}); });
+Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const std::byte* frame,
+                    std::uint64_t epoch) noexcept {
+  return error_of([&] { traffic->write(page, traffic->window(page, extent, frame), epoch); });
 }
 
-void read_ahead_directly(Traffic* traffic, std::uint64_t page) noexcept {
-  traffic->read_ahead(page);
+Word ask_directly(Traffic* traffic, Word request, std::uint64_t page, Extent extent,
+                  std::uint64_t& number) noexcept {
+  return error_of([&] { number = traffic->ask(request, page, extent, number); });
 }
 
 Word host_milliseconds() noexcept {

@@ -23,7 +23,7 @@ struct DefaultCaches {
 };
 
 std::size_t frames_in(std::size_t cache_bytes, std::size_t page_bytes, const std::string& owner) {
-  if (page_bytes == 0 || page_bytes > Array::largest_page) {
+  if (page_bytes == 0 || page_bytes > largest_page) {
     throw UsageError(concat(owner, " needs pages of 1 byte to 1 GiB, not ", page_bytes, " bytes"));
   }
   if (cache_bytes < page_bytes) {

@@ -1,7 +1,5 @@
 #include "paged/paged_array.hpp"
 
-#include <cstring>
-
 #include <larder/core/error.hpp>
 #include <larder/core/messages.hpp>
 
@@ -14,46 +12,28 @@ namespace {
 
 std::atomic<Word> last_id{0};
 
-Geometry geometry_of(const Array& array) {
-  const std::size_t element = array.info().type.bytes;
-  return {.size = array.bytes() / element,
-          .row_elements = array.row_bytes() / element,
-          .page_elements = array.page_bytes() / element,
-          .element_bytes = element};
-}
-
-// Calls `visit(page, extent, offset)` for each page of a range, with the offset in its bytes.
-template <class Visit>
-void for_each_page(const Geometry& geometry, Range range, const Visit& visit) {
-  std::size_t offset = 0;
-  for (auto page = geometry.page_of(range.begin); page != geometry.pages_end(range); ++page) {
-    const Extent extent = geometry.extent(page, range);
-    visit(page, extent, offset);
-    offset += extent.size();
-  }
-}
-
 }  // namespace
 
-PagedArray::PagedArray(Array::Plan plan, const std::string& label, Where where,
-                       const Paging& paging)
-    : traffic_(std::move(plan)), geometry_(geometry_of(traffic_.array())), id_(++last_id) {
-  try {
-    pools();
-    cache_ = cache_for(name(), label, where, traffic_.array().page_bytes(), paging);
-    state_.emplace(Request{label + " state", sizeof(ViewState), cache_->control_place()},
-                   Placement{});
-    const ViewState initial{.cache = cache_->state(),
-                            .traffic = &traffic_,
-                            .geometry = geometry_,
-                            .id = id_,
-                            .failure = {}};
-    cache_->copy_control(state(), &initial, sizeof initial);
-    registry().add(*this);
-  } catch (...) {
-    traffic_.array().abandon();
-    throw;
+PagedArray::PagedArray(const std::function<std::shared_ptr<Array>()>& make, const Grid& pages,
+                       const std::string& label, std::shared_ptr<Cache> cache)
+    : id_(++last_id), cache_(std::move(cache)) {
+  state_.emplace(Request{label + " state", sizeof(ViewState), cache_->control_place()},
+                 Placement{});
+  std::uint64_t* notice = &notice_;
+  if (cache_->has_mailbox()) {
+    pinned_notice_.emplace(Request{label + " notice", sizeof notice_, Where::pinned}, Placement{});
+    notice = reinterpret_cast<std::uint64_t*>(pinned_notice_->address());
   }
+  traffic_ = std::make_unique<Traffic>(make(), pages, notice);
+  name_ = array().name();
+  const ViewState initial{.cache = cache_->state(),
+                          .traffic = traffic_.get(),
+                          .notice = notice,
+                          .geometry = geometry(),
+                          .id = id_,
+                          .failure = {}};
+  cache_->copy_control(state(), &initial, sizeof initial);
+  registry().add(*this);
 }
 
 PagedArray::~PagedArray() { close(); }
@@ -75,9 +55,9 @@ void PagedArray::pin_store() noexcept {
                                    if (runtime != nullptr && !has_finalized())
                                      runtime->unpin(address);
                                  }};
-  const auto& tiers = traffic_.array().tiers();
+  Tiers* const tiers = array().tiers();
   try {
-    if (tiers && !started_pools()->devices().capturing()) tiers->pin(pinner);
+    if (tiers != nullptr && !started_pools()->devices().capturing()) tiers->pin(pinner);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): pages go through staging.
   }
 }
@@ -87,18 +67,26 @@ void PagedArray::check() {
   registry().collect(*this);
 }
 
-void PagedArray::write_back(Cache::Visit& visit, Word frame) {
-  while (visit.frame(frame).dirty.count != 0) {
-    const Extent extent = visit.frame(frame).dirty.last();
-    traffic_.write(visit.frame(frame).page, extent.begin, visit.bytes(frame, extent));
-    visit.clean_last(frame);
+void PagedArray::write_back(Cache::Visit& visit, Word index) {
+  for (const Frame& frame = visit.frame(index); frame.dirty.count != 0; visit.clean_last(index)) {
+    const Extent extent = frame.dirty.last();
+    const std::byte* const bytes =
+        visit.bytes(index, geometry().span(extent, geometry().whole(frame.page & ~private_bit)));
+    traffic_->write(frame.page, traffic_->window(frame.page, extent, bytes), frame.epoch);
   }
 }
 
 // One page that cannot be stored does not hold back the others.
-void PagedArray::write_back_all(Cache::Visit& visit) {
+void PagedArray::write_back_all(Cache::Visit& visit, const std::optional<Section>& section) {
+  std::vector<Word> frames = visit.frames_of(state());
+  std::ranges::sort(frames, {}, [&](Word frame) { return visit.frame(frame).page; });
   std::exception_ptr first_error;
-  for (const Word frame : visit.frames_of(state())) {
+  for (const Word frame : frames) {
+    if (section && traffic_->grid()
+                       .section_of(visit.frame(frame).page & ~private_bit)
+                       .within(*section)
+                       .empty())
+      continue;
     try {
       write_back(visit, frame);
     } catch (const PagingError&) {
@@ -108,71 +96,101 @@ void PagedArray::write_back_all(Cache::Visit& visit) {
   if (first_error) std::rethrow_exception(first_error);
 }
 
-void PagedArray::sync() {
+void PagedArray::settle(const std::optional<Section>& section) {
   check();
   store_failure_thrown_ = true;
   store_stranded();
   Cache::Visit visit(*cache_);
-  write_back_all(visit);
+  write_back_all(visit, section);
   store_failure_thrown_ = false;
 }
 
+void PagedArray::sync() {
+  settle();
+  store_failure_thrown_ = true;
+  try {
+    array().sync();
+  } catch (const Error& error) {
+    throw PagingError(error.what());
+  }
+  store_failure_thrown_ = false;
+}
+
+void PagedArray::overlay(Cache::Visit& visit, Word index, const Window& out) {
+  const Frame& frame = visit.frame(index);
+  const std::uint64_t page = frame.page & ~private_bit;
+  for (Word i = 0; i < frame.dirty.count; ++i) {
+    const Extent extent = frame.dirty.items[i];
+    const Section common = traffic_->window(page, extent, nullptr).section.within(out.section);
+    for (const Section& part :
+         traffic_->changes().surviving(page, common, frame.epoch, is_private(frame.page))) {
+      const Layout whole = traffic_->grid().layout_of(page);
+      const ByteRun run{static_cast<Word>(whole.offset_of(part.begin)),
+                        static_cast<Word>(whole.part(part).span())};
+      copy(out.part(part), {whole, visit.bytes(index, run)});
+    }
+  }
+}
+
 // Dirty bytes are laid over the store's rather than stored, so a full store cannot trap them.
-void PagedArray::read(Range range, std::byte* out) {
+void PagedArray::read(const Window& out) {
   // Stranded bytes must not slip into the store between its reading and their overlay.
   std::unique_lock lock(host_mutex_);
   if (stranded_.empty()) lock.unlock();
-  std::vector<std::uint64_t> dirty_pages;
+  const Grid& grid = traffic_->grid();
+  const auto part_on = [&](std::size_t page) {
+    return out.part(out.section.within(grid.section_of(page)));
+  };
+  std::vector<std::size_t> pages = grid.pages_of(out.section);
   {
     Cache::Visit visit(*cache_);
-    for_each_page(geometry_, range, [&](std::uint64_t page, Extent extent, std::size_t offset) {
-      const Word frame = visit.find(state(), id_, page);
-      if (frame == nothing || visit.frame(frame).dirty.count == 0) return;
-      const ExtentSet& dirty = visit.frame(frame).dirty;
-      if (!dirty.covers(extent)) traffic_.read(page, extent.begin, {out + offset, extent.size()});
-      for (Word i = 0; i < dirty.count; ++i) {
-        const Extent part = dirty.items[i].within(extent);
-        if (part.empty()) continue;
-        std::memcpy(out + offset + (part.begin - extent.begin), visit.bytes(frame, part).data(),
-                    part.size());
-      }
-      dirty_pages.push_back(page);
+    std::erase_if(pages, [&](std::size_t page) {
+      const Word shared = visit.find(state(), id_, page);
+      const Word unstored = visit.find(state(), id_, page | private_bit);
+      const bool is_dirty = shared != nothing && visit.frame(shared).dirty.count != 0;
+      if (!is_dirty && unstored == nothing) return false;
+      const bool is_all_there =
+          is_dirty && visit.frame(shared).dirty.covers(geometry(), geometry().whole(page)) &&
+          traffic_->changes().last_change(page) <= visit.frame(shared).epoch;
+      if (!is_all_there) traffic_->read(page, part_on(page));
+      if (is_dirty) overlay(visit, shared, part_on(page));
+      if (unstored != nothing) overlay(visit, unstored, part_on(page));
+      return true;
     });
   }
-  for_each_page(geometry_, range, [&](std::uint64_t page, Extent extent, std::size_t offset) {
-    if (std::ranges::binary_search(dirty_pages, page)) return;
-    traffic_.read(page, extent.begin, {out + offset, extent.size()});
-  });
+  const bool is_on_disk = array().home() != nullptr || !source.empty();
+  in_parallel(
+      pages.size(), [&](std::size_t i) { traffic_->read(pages[i], part_on(pages[i])); },
+      is_on_disk && out.bytes() >= 4 * MiB ? threads_for(array().grid().page_bytes()) : 1);
   if (!lock) return;
-  for (const auto& [kept, bytes] : stranded_) {
-    const Range common{std::max(kept.begin, range.begin), std::min(kept.end, range.end)};
-    if (common.begin >= common.end) continue;
-    const std::size_t element = geometry_.element_bytes;
-    std::memcpy(out + (common.begin - range.begin) * element,
-                &bytes[(common.begin - kept.begin) * element], common.size() * element);
+  for (const auto& [layout, bytes] : stranded_) {
+    const Section common = layout.section.within(out.section);
+    if (!common.empty()) copy(out.part(common), {layout, bytes.data()});
   }
 }
 
-void PagedArray::store(Range range, const std::byte* in) {
+void PagedArray::store(const Window& in) {
+  const Grid& grid = traffic_->grid();
+  const std::vector<std::size_t> pages = grid.pages_of(in.section);
   {
     Cache::Visit visit(*cache_);
-    for_each_page(geometry_, range,
-                  [&](std::uint64_t page, Extent /*extent*/, std::size_t /*offset*/) {
-                    const Word frame = visit.find(state(), id_, page);
-                    if (frame == nothing) return;
-                    write_back(visit, frame);
-                    visit.drop(frame);
-                  });
+    for (const std::size_t page : pages) {
+      for (const std::uint64_t listed : {std::uint64_t{page}, page | private_bit}) {
+        for (Word frame = nothing; (frame = visit.find(state(), id_, listed)) != nothing;
+             visit.drop(frame)) {
+          write_back(visit, frame);
+        }
+      }
+    }
   }
-  for_each_page(geometry_, range, [&](std::uint64_t page, Extent extent, std::size_t offset) {
-    traffic_.write(page, extent.begin, {in + offset, extent.size()});
-  });
+  for (const std::size_t page : pages)
+    traffic_->write(page, in.part(in.section.within(grid.section_of(page))));
 }
 
-void PagedArray::write(Range range, const std::byte* in) {
+void PagedArray::write(const Window& in) {
   try {
     store_stranded();
-    store(range, in);
+    store(in);
   } catch (const PagingError&) {
     store_failure_thrown_ = true;
     throw;
@@ -182,29 +200,25 @@ void PagedArray::write(Range range, const std::byte* in) {
 void PagedArray::store_stranded() {
   const std::scoped_lock lock(host_mutex_);
   for (; !stranded_.empty(); stranded_.pop_front()) {
-    store(stranded_.front().range, stranded_.front().bytes.data());
-    add_host_work(-1);
+    store({stranded_.front().layout, stranded_.front().bytes.data()});
+    traffic_->changes().add_host_work(Notice::host_at_work, -1);
   }
 }
 
-void PagedArray::strand(Range range, const std::byte* in, const std::string& error) noexcept {
+void PagedArray::strand(const Window& in, const std::string& error) noexcept {
   try {
     {
+      Stranded kept{Layout::dense(in.section, traffic_->grid().order(), in.element),
+                    Bytes(in.bytes())};
+      copy({kept.layout, kept.bytes.data()}, in);
       const std::scoped_lock lock(host_mutex_);
-      stranded_.push_back({range, {in, in + range.size() * geometry_.element_bytes}});
-      add_host_work(1);
+      stranded_.push_back(std::move(kept));
+      traffic_->changes().add_host_work(Notice::host_at_work, 1);
     }
     registry().add_host_failure(*this, error);
   } catch (const std::exception&) {
     say_and_fail_at_exit("written bytes were lost: " + error);
   }
-}
-
-void PagedArray::add_host_work(int change) {
-  const std::scoped_lock lock(host_mutex_);
-  const bool before = host_work_ > 0;
-  host_work_ += change;
-  if (before != (host_work_ > 0)) cache_->put(&state()->host_at_work, before ? 0 : 1);
 }
 
 void PagedArray::count_on_host(std::uint64_t PagingStats::* figure) {
@@ -213,7 +227,7 @@ void PagedArray::count_on_host(std::uint64_t PagingStats::* figure) {
 }
 
 PagingStats PagedArray::stats() {
-  PagingStats stats = traffic_.stats();
+  PagingStats stats = traffic_->stats();
   const std::scoped_lock lock(host_mutex_);
   stats.hits = host_stats_.hits + cache_->get(&state()->hits);
   stats.misses = host_stats_.misses + cache_->get(&state()->misses);
@@ -221,49 +235,57 @@ PagingStats PagedArray::stats() {
   return stats;
 }
 
+void PagedArray::report_loss(const std::exception& error) const {
+  const std::string message =
+      concat(quote(name()), " is released with writes that are not in its store: ", error.what());
+  (store_failure_thrown_ ? say : say_and_fail_at_exit)(message);
+}
+
+void PagedArray::leave_cache(bool keep_writes) {
+  // Frames and service threads point at this object, so there is no giving up here.
+  std::optional<Cache::Visit> visit;
+  while (!visit) {
+    try {
+      visit.emplace(*cache_).quiesce(std::chrono::hours(1));
+    } catch (const PagingError& error) {
+      say(error.what());
+      visit.reset();
+    }
+  }
+  try {
+    if (keep_writes) write_back_all(*visit, std::nullopt);
+  } catch (const PagingError& error) {
+    report_loss(error);
+  }
+  for (const Word frame : visit->frames_of(state())) visit->drop(frame);
+}
+
 void PagedArray::close() noexcept {
   if (!open_.exchange(false)) return;
-  // With no other owner, the store dies with this View, and so would all that is sent to it.
-  const bool store_lives_on = traffic_.array().tiers().use_count() > 1;
-  const auto report = [&](const std::exception& error) {
-    const std::string message =
-        concat(quote(name()), " is released with writes that are not in its store: ", error.what());
-    (store_failure_thrown_ ? say : say_and_fail_at_exit)(message);
-  };
+  // With no other owner, a volatile store dies with this View, and so would all that is sent to it.
+  const bool keep_writes = array().outlives_caller();
   try {
     Kokkos::fence("larder::paged::release");
     registry().remove(*this);
     try {
-      if (store_lives_on) store_stranded();
+      if (keep_writes) store_stranded();
     } catch (const PagingError& error) {
-      report(error);
+      report_loss(error);
     }
-    // Frames and service threads point at this object, so there is no giving up here.
-    std::optional<Cache::Visit> visit;
-    while (!visit) {
-      try {
-        visit.emplace(*cache_).quiesce(std::chrono::hours(1));
-      } catch (const PagingError& error) {
-        say(error.what());
-        visit.reset();
-      }
-    }
-    try {
-      if (store_lives_on) write_back_all(*visit);
-    } catch (const PagingError& error) {
-      report(error);
-    }
-    for (const Word frame : visit->frames_of(state())) visit->drop(frame);
+    leave_cache(keep_writes);
+    traffic_.reset();
   } catch (const std::exception& error) {
     say_and_fail_at_exit(concat("cannot release ", quote(name()), ": ", error.what()));
     registry().forget(*this);
+    array().remove_listener(traffic_->changes());
   }
+  pinned_notice_.reset();
   state_.reset();
   cache_.reset();
 }
 
-void PagedArray::refuse(Trouble trouble, Range range, std::uint64_t page) const {
-  throw PagingError(describe_failure({trouble, id_, page, range.begin, range.end}, this));
+void PagedArray::refuse(const Failure& failure) const {
+  throw PagingError(describe_failure(failure, this));
 }
 
 }  // namespace larder::detail

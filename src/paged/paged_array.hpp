@@ -16,17 +16,21 @@ namespace larder::detail {
 /// The host's side of a paged View. Thread-safe.
 class PagedArray {
  public:
-  /// `label` names its memory on the ledger.
-  PagedArray(Array::Plan plan, const std::string& label, Where where, const Paging& paging);
+  /// `label` names its memory on the ledger. `make` is called once nothing else can fail for a
+  /// reason that the caller could mend, so that a refused View leaves its name free.
+  PagedArray(const std::function<std::shared_ptr<Array>()>& make, const Grid& pages,
+             const std::string& label, std::shared_ptr<Cache> cache);
   PagedArray(const PagedArray&) = delete;
   PagedArray& operator=(const PagedArray&) = delete;
   ~PagedArray();
 
-  const std::string& name() const { return traffic_.array().name(); }
+  const std::string& name() const { return name_; }
   Word id() const { return id_; }
-  const Geometry& geometry() const { return geometry_; }
-  Traffic& traffic() { return traffic_; }
-  Cache& cache() { return *cache_; }
+  const Geometry& geometry() const { return traffic_->geometry(); }
+  Traffic& traffic() const { return *traffic_; }
+  Array& array() const { return traffic_->array(); }
+  Cache& cache() const { return *cache_; }
+  const std::shared_ptr<Cache>& shared_cache() const { return cache_; }
   ViewState* state() const { return reinterpret_cast<ViewState*>(state_->address()); }
   bool is_open() const { return open_; }
 
@@ -36,31 +40,35 @@ class PagedArray {
 
   /// Fences, and throws a failure that has not been thrown here yet.
   void check();
+  /// Checks, and sends what is written to the array: all of it, or the pages of a section.
+  void settle(const std::optional<Section>& section = std::nullopt);
+  /// Then makes it durable.
   void sync();
 
-  /// These three do not check. The first two take a range that is in bounds.
-  void read(Range range, std::byte* out);
-  void write(Range range, const std::byte* in);
+  /// These three do not check. The first two take a window that is in bounds.
+  void read(const Window& out);
+  void write(const Window& in);
   PagingStats stats();
 
   /// Keeps a HostPager's bytes that the store refused, until `sync` or `write` can store them.
-  void strand(Range range, const std::byte* in, const std::string& error) noexcept;
-  /// Kernels are refused while this count is above zero.
-  void add_host_work(int change);
+  void strand(const Window& in, const std::string& error) noexcept;
   /// Adds a HostPager's hits, misses and evictions.
   void count_on_host(std::uint64_t PagingStats::* figure);
 
   /// Stores what is written and gives up the cache. Failures are printed and fail the process.
   void close() noexcept;
 
-  [[noreturn]] void refuse(Trouble trouble, Range range, std::uint64_t page = no_page) const;
+  [[noreturn]] void refuse(const Failure& failure) const;
+
+  /// The file that it reads, if any.
+  std::filesystem::path source;
 
  private:
   friend class Registry;
 
   struct Stranded {
-    Range range;
-    std::vector<std::byte> bytes;
+    Layout layout;
+    Bytes bytes;
   };
 
   /// A failure that has been taken off the device.
@@ -71,16 +79,23 @@ class PagedArray {
   };
 
   void write_back(Cache::Visit& visit, Word frame);
-  void write_back_all(Cache::Visit& visit);
-  void store(Range range, const std::byte* in);
+  void write_back_all(Cache::Visit& visit, const std::optional<Section>& section);
+  void overlay(Cache::Visit& visit, Word frame, const Window& out);
+  void store(const Window& in);
+
+  void leave_cache(bool keep_writes);
+  void report_loss(const std::exception& error) const;
   void store_stranded();
   void pin_store() noexcept;
 
-  Traffic traffic_;
-  Geometry geometry_;
+  std::string name_;
   Word id_;
   std::shared_ptr<Cache> cache_;
   std::optional<Allocation> state_;
+  /// The notice is in pinned memory where a device reads it.
+  std::optional<Allocation> pinned_notice_;
+  std::uint64_t notice_ = 0;
+  std::unique_ptr<Traffic> traffic_;
   std::atomic<std::size_t> references_{0};
   std::atomic<bool> open_{true};
   std::atomic<bool> store_failure_thrown_{false};
@@ -89,7 +104,7 @@ class PagedArray {
 
   std::recursive_mutex host_mutex_;  ///< Guards what follows. Taken before a visit.
   std::deque<Stranded> stranded_;
-  int host_work_ = 0;
+
   PagingStats host_stats_;
 };
 

@@ -44,8 +44,10 @@ void Registry::harvest() {
     Failure failure = own;
     for (std::size_t hops = 0; hops < found.size() && is_echo(failure.trouble); ++hops) {
       const auto cause = std::ranges::find_if(found, [&](const auto& other) {
-        return failure.trouble == Trouble::earlier ? other.first->id() == failure.view
-                                                   : other.second.trouble == Trouble::timed_out;
+        return failure.trouble == Trouble::earlier
+                   ? other.first->id() == failure.view
+                   : other.second.trouble == Trouble::timed_out ||
+                         other.second.trouble == Trouble::no_generation;
       });
       if (cause != found.end()) failure = cause->second;
     }
@@ -109,8 +111,8 @@ void Registry::forget(PagedArray& array) noexcept {
 
 Report::Paged Registry::row_of(PagedArray& array) {
   return {.name = shorten(array.name()),
-          .page_bytes = array.traffic().array().page_bytes(),
-          .pages = array.traffic().array().page_count(),
+          .page_bytes = array.traffic().grid().page_bytes(),
+          .pages = array.traffic().grid().page_count(),
           .frames = array.cache().plan().frames,
           .stats = array.stats()};
 }

@@ -106,27 +106,28 @@ void Service::answer(std::size_t slot) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the mailbox carries plain words.
   Traffic& traffic = *reinterpret_cast<Traffic*>(letter.traffic);
   std::byte* const staging = mailbox_.staging + slot * frame_stride_;
-  const std::byte* address = staging;
+  std::uint64_t answer = 0;
   const std::shared_ptr<Version> draft = std::move(desk.draft);
   desk.lease.reset();
   const Word error = error_of([&] {
     if (letter.request == Letter::load) {
-      Array::Offer offer = traffic.offer(letter.page, staging);
-      address = offer.address;
+      Array::Offer offer = traffic.offer(letter.page, letter.extent, staging);
+      answer = reinterpret_cast<std::uintptr_t>(offer.address);
       desk.lease = std::move(offer.lease);
-    } else if (letter.request == Letter::read_ahead) {
-      traffic.read_ahead(letter.page);
     } else if (letter.request == Letter::reserve) {
-      desk.draft = traffic.array().draft(letter.page);
-      if (desk.draft) address = desk.draft->memory();
+      desk.draft = traffic.draft(letter.page);
+      answer = reinterpret_cast<std::uintptr_t>(desk.draft ? desk.draft->memory() : staging);
+    } else if (letter.request != Letter::commit) {
+      answer = traffic.ask(letter.request, letter.page, letter.extent, letter.number);
     } else if (draft) {
-      traffic.commit(letter.page, draft);
+      traffic.commit(letter.page, draft, letter.number);
     } else {
-      traffic.write(letter.page, letter.begin, {staging + letter.begin, letter.end - letter.begin});
+      traffic.write(letter.page, traffic.window(letter.page, letter.extent, staging),
+                    letter.number);
     }
   });
   poke<Scope::system>(&reply.error, error);
-  poke<Scope::system>(&reply.address, reinterpret_cast<std::uintptr_t>(address));
+  poke<Scope::system>(&reply.answer, answer);
   store_release<Scope::system>(&reply.sequence, ++desk.answered);
 }
 

@@ -37,7 +37,7 @@ class Service {
   /// What the host keeps for a slot.
   struct Desk {
     Word answered = 0;
-    Tiers::Lease lease;
+    Lease lease;
     std::shared_ptr<Version> draft;
   };
 

@@ -1,6 +1,7 @@
 #include "paged/traffic.hpp"
 
 #include <array>
+#include <bit>
 #include <mutex>
 
 #include <larder/core/error.hpp>
@@ -18,45 +19,147 @@ struct KeptErrors {
   std::array<std::pair<Word, std::string>, 8192> ring;
 };
 
+Geometry geometry_of(const Grid& grid) {
+  Geometry geometry;
+  geometry.rank = static_cast<Word>(grid.rank());
+  geometry.elements = grid.shape().product();
+  geometry.element_bytes = static_cast<Word>(grid.element());
+  for (std::size_t place = grid.rank(), shift = 0; place-- > 0;) {
+    const std::size_t axis = grid.order()[place];
+    const auto bits = static_cast<std::size_t>(std::bit_width(grid.page_shape()[axis]));
+    geometry.shape[place] = grid.shape()[axis];
+    geometry.page_shape[place] = grid.page_shape()[axis];
+    geometry.counts[place] = grid.counts()[axis];
+    geometry.masks[place] = ((std::uint64_t{1} << bits) - 1) << shift;
+    geometry.shifts[place] = static_cast<std::uint8_t>(std::exchange(shift, shift + bits));
+    geometry.row_elements *= place == 0 ? 1 : std::max<std::size_t>(grid.shape()[axis], 1);
+  }
+  return geometry;
+}
+
 }  // namespace
 
+Traffic::Traffic(std::shared_ptr<Array> array, const Grid& pages, std::uint64_t* notice)
+    : array_(std::move(array)),
+      grid_(pages),
+      geometry_(geometry_of(grid_)),
+      has_arrays_pages_(grid_.has_same_pages(array_->grid())),
+      changes_(grid_, notice) {
+  array_->add_listener(changes_);
+}
+
+Traffic::~Traffic() { array_->remove_listener(changes_); }
+
+Window Traffic::window(std::uint64_t page, Extent extent, const std::byte* frame) const {
+  const Window whole(grid_.layout_of(page & ~private_bit), frame);
+  Section section = whole.section;
+  for (Word place = 0; place < geometry_.rank; ++place) {
+    const std::size_t axis = grid_.order()[place];
+    section.end[axis] = section.begin[axis] + geometry_.field(extent.end, place);
+    section.begin[axis] += geometry_.field(extent.begin, place);
+  }
+  if (frame == nullptr) return {whole.Layout::part(section), nullptr};
+  return whole.part(section);
+}
+
+Section Traffic::section_of(const Bounds& box) const {
+  Section section = grid_.whole();
+  for (std::size_t place = 0; place < grid_.rank(); ++place) {
+    section.begin[grid_.order()[place]] = box.begin[place];
+    section.end[grid_.order()[place]] = box.end[place];
+  }
+  return section;
+}
+
 template <class Action>
-void Traffic::transfer(const char* verb, std::size_t page, const Action& action) {
+void Traffic::transfer(const char* verb, std::uint64_t page, const Action& action) {
   const auto start = std::chrono::steady_clock::now();
   try {
     action();
   } catch (const std::exception& error) {
-    throw PagingError(
-        concat("cannot ", verb, " page ", page, " of ", quote(array_.name()), ": ", error.what()));
+    throw PagingError(concat("cannot ", verb, " page ", page & ~private_bit, " of ",
+                             quote(array_->name()), ": ", error.what()));
   }
   stalled_ += (std::chrono::steady_clock::now() - start).count();
 }
 
-void Traffic::read(std::size_t page, std::size_t offset, std::span<std::byte> out) {
-  transfer("load", page, [&] { array_.read(page, offset, out); });
-  bytes_read_ += out.size();
+void Traffic::read(std::uint64_t page, const Window& out) {
+  transfer("load", page,
+           [&] { has_arrays_pages_ ? array_->read(page & ~private_bit, out) : array_->read(out); });
+  bytes_read_ += out.bytes();
 }
 
-void Traffic::write(std::size_t page, std::size_t offset, std::span<const std::byte> bytes) {
-  transfer("write back", page, [&] { array_.write(page, offset, bytes); });
-  bytes_written_ += bytes.size();
+void Traffic::store(std::uint64_t page, const Window& in, std::uint64_t epoch,
+                    std::optional<Changes::Author> author, const std::shared_ptr<Version>& draft) {
+  const std::uint64_t plain = page & ~private_bit;
+  transfer("write back", page, [&] {
+    const std::scoped_lock lock(writing_[plain % writing_.size()]);
+    for (const Section& part : changes_.surviving(plain, in.section, epoch, is_private(page))) {
+      draft&& part == in.section ? array_->commit(plain, draft) : array_->write(in.part(part));
+      if (author) changes_.superseded(plain, part, *author);
+      array_->announce(part, &changes_);
+    }
+  });
+  bytes_written_ += in.bytes();
 }
 
-Array::Offer Traffic::offer(std::size_t page, std::byte* staging) {
+void Traffic::write(std::uint64_t page, const Window& in, std::uint64_t epoch) {
+  store(page, in, epoch, is_private(page) ? std::optional(Changes::Author::team) : std::nullopt,
+        nullptr);
+}
+
+void Traffic::supersede(std::uint64_t page, const Window& in) {
+  store(page, in, latest_epoch, Changes::Author::host, nullptr);
+}
+
+Array::Offer Traffic::offer(std::uint64_t page, Extent extent, std::byte* staging) {
+  const std::uint64_t plain = page & ~private_bit;
+  if (!has_arrays_pages_ || extent != geometry_.whole(plain)) {
+    read(page, window(page, extent, staging));
+    return {staging};
+  }
   Array::Offer offer;
-  transfer("load", page, [&] { offer = array_.offer(page, staging); });
-  bytes_read_ += array_.bytes_of(page);
+  transfer("load", page, [&] { offer = array_->offer(plain, staging); });
+  bytes_read_ += grid_.bytes_of(plain);
   return offer;
 }
 
-void Traffic::commit(std::size_t page, const std::shared_ptr<Version>& draft) {
-  transfer("write back", page, [&] { array_.commit(page, draft); });
-  bytes_written_ += draft->size();
+std::shared_ptr<Version> Traffic::draft(std::uint64_t page) const {
+  return has_arrays_pages_ && !is_private(page) ? array_->draft(page) : nullptr;
 }
 
-void Traffic::read_ahead(std::size_t page) const noexcept {
+void Traffic::commit(std::uint64_t page, const std::shared_ptr<Version>& draft,
+                     std::uint64_t epoch) {
+  store(page, {grid_.layout_of(page), draft->memory()}, epoch, std::nullopt, draft);
+}
+
+void Traffic::stamp(const Section& section, std::uint64_t generation) {
   try {
-    array_.read_ahead(page);
+    array_->generations().stamp(section, generation);
+  } catch (const Error& error) {
+    throw PagingError(concat("cannot publish generation ", generation, " of ",
+                             quote(array_->name()), ": ", error.what()));
+  }
+}
+
+std::uint64_t Traffic::ask(Word request, std::uint64_t page, Extent extent, std::uint64_t number) {
+  if (request == Letter::last_change) return changes_.last_change(page);
+  if (request == Letter::read_ahead) {
+    read_ahead(grid_.section_of(page));
+  } else if (request == Letter::stamp) {
+    stamp(window(page, extent, nullptr).section, number);
+  } else {
+    transfer("await", page, [&] {
+      if (const auto lag = array_->generations().lag(window(page, extent, nullptr).section, number))
+        number = lag->found;
+    });
+  }
+  return number;
+}
+
+void Traffic::read_ahead(const Section& section) const noexcept {
+  try {
+    array_->read_ahead(section);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the load itself will say.
   }
 }

@@ -7,35 +7,60 @@
 #include <larder/ledger/report.hpp>
 #include <larder/paged/detail/state.hpp>
 
-#include "array/array.hpp"
+#include "paged/changes.hpp"
 
 namespace larder::detail {
 
-/// The transfers between one View's array and any cache, counted and timed. Thread-safe, and never
-/// calls a GPU runtime, so service threads may use it.
+/// The transfers between one View's array and any cache, counted and timed. The View's pages need
+/// not be the array's. Thread-safe, and never calls a GPU runtime, so service threads may use it.
 class Traffic {
  public:
-  explicit Traffic(Array::Plan plan) : array_(std::move(plan)) {}
+  Traffic(std::shared_ptr<Array> array, const Grid& pages, std::uint64_t* notice);
+  Traffic(const Traffic&) = delete;
+  Traffic& operator=(const Traffic&) = delete;
+  ~Traffic();
 
-  Array& array() { return array_; }
-  const Array& array() const { return array_; }
+  Array& array() const { return *array_; }
+  const Grid& grid() const { return grid_; }
+  const Geometry& geometry() const { return geometry_; }
+  Changes& changes() { return changes_; }
 
-  // These throw a `PagingError` that names the View, the page, the tier and the cause.
-  void read(std::size_t page, std::size_t offset, std::span<std::byte> out);
-  void write(std::size_t page, std::size_t offset, std::span<const std::byte> bytes);
-  Array::Offer offer(std::size_t page, std::byte* staging);
-  void commit(std::size_t page, const std::shared_ptr<Version>& draft);
+  /// An extent of a page, in a frame that begins at `frame`.
+  Window window(std::uint64_t page, Extent extent, const std::byte* frame) const;
+  Section section_of(const Bounds& box) const;
 
-  void read_ahead(std::size_t page) const noexcept;
+  // These take a window on one page. They throw a `PagingError` that names the View, the page, the
+  // tier and the cause.
+  void read(std::uint64_t page, const Window& out);
+  /// Leaves out what has been superseded since `epoch`.
+  void write(std::uint64_t page, const Window& in, std::uint64_t epoch = latest_epoch);
+  /// A host's write that goes past the cache, and outdates it.
+  void supersede(std::uint64_t page, const Window& in);
+
+  Array::Offer offer(std::uint64_t page, Extent extent, std::byte* staging);
+  std::shared_ptr<Version> draft(std::uint64_t page) const;
+  void commit(std::uint64_t page, const std::shared_ptr<Version>& draft, std::uint64_t epoch);
+
+  /// Answers a request that moves no bytes.
+  std::uint64_t ask(Word request, std::uint64_t page, Extent extent, std::uint64_t number);
+  void stamp(const Section& section, std::uint64_t generation);
+  void read_ahead(const Section& section) const noexcept;
 
   /// The figures that the host keeps: bytes and time.
   PagingStats stats() const;
 
  private:
   template <class Action>
-  void transfer(const char* verb, std::size_t page, const Action& action);
+  void transfer(const char* verb, std::uint64_t page, const Action& action);
+  void store(std::uint64_t page, const Window& in, std::uint64_t epoch,
+             std::optional<Changes::Author> author, const std::shared_ptr<Version>& draft);
 
-  Array array_;
+  std::shared_ptr<Array> array_;
+  Grid grid_;
+  Geometry geometry_;
+  bool has_arrays_pages_;
+  Changes changes_;
+  std::array<std::mutex, 64> writing_;  ///< By page: a write and its entry in `changes_` are one.
   std::atomic<std::uint64_t> bytes_read_{0};
   std::atomic<std::uint64_t> bytes_written_{0};
   std::atomic<std::chrono::steady_clock::rep> stalled_{0};

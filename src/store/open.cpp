@@ -1,5 +1,6 @@
 // Reads the list of tiers that names a store.
 
+#include <charconv>
 #include <cstdlib>
 
 #include <larder/core/error.hpp>
@@ -8,6 +9,7 @@
 
 #include "core/system.hpp"
 #include "core/text.hpp"
+#include "store/file_system.hpp"
 #include "store/tiers.hpp"
 
 namespace larder {
@@ -42,35 +44,78 @@ std::shared_ptr<Tier> open_spill(std::string_view text) {
   return make_spill_tier(folder, capacity);
 }
 
-std::shared_ptr<Tier> open_tier(std::string_view part) {
+std::shared_ptr<Home> open_dir(const fs::path& folder) {
+  std::error_code error;
+  if (!fs::is_directory(folder, error)) {
+    fs::create_directory(folder, error);
+    if (error)
+      throw StoreError(
+          concat("cannot make the folder ", quote(folder.native()), ": ", error.message()));
+    FileSystem().sync(folder / "..");
+  }
+  return make_dir_home(folder);
+}
+
+struct Opened {
+  std::vector<std::shared_ptr<Tier>> tiers;
+  std::vector<std::optional<float>> scores;
+  std::shared_ptr<Home> home;
+};
+
+// Takes the score off a kind such as `ram@0.8`.
+std::optional<float> take_score(std::string& kind) {
+  const std::size_t at = kind.find('@');
+  if (at == std::string::npos) return std::nullopt;
+  const std::string text(strip(std::string_view(kind).substr(at + 1)));
+  kind = std::string(strip(std::string_view(kind).substr(0, at)));
+  double score = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), score);
+  if (status != std::errc{} || *end != '\0') throw UsageError(quote(text) + " is not a score");
+  return checked_score(score);
+}
+
+void open_part(std::string_view part, Opened& opened) {
+  if (opened.home) throw UsageError("a store has one home, and it comes last");
   const std::size_t colon = part.find(':');
   const bool bare = colon == std::string_view::npos;
-  const std::string kind = lowercase(strip(part.substr(0, colon)));
+  std::string kind = lowercase(strip(part.substr(0, colon)));
   const std::string_view rest = bare ? "" : strip(part.substr(colon + 1));
-  if (kind == "ram") return make_ram_tier(bare ? default_ram_bytes() : parse_size(rest));
-  if (kind == "spill" && (bare || !rest.empty())) return open_spill(rest);
-  throw UsageError("write ram, ram:SIZE, spill, spill:FOLDER or spill:FOLDER:SIZE");
+  if (kind == "dir" && !rest.empty()) {
+    opened.home = open_dir(rest);
+    return;
+  }
+  opened.scores.push_back(take_score(kind));
+  if (kind == "ram") {
+    opened.tiers.push_back(make_ram_tier(bare ? default_ram_bytes() : parse_size(rest)));
+  } else if (kind == "spill" && (bare || !rest.empty())) {
+    opened.tiers.push_back(open_spill(rest));
+  } else {
+    throw UsageError("write ram, ram:SIZE, spill, spill:FOLDER, spill:FOLDER:SIZE or dir:FOLDER");
+  }
 }
 
 }  // namespace
 
 Store Store::open(std::string_view tiers) {
-  std::vector<std::shared_ptr<Tier>> opened;
+  Opened opened;
   for (const std::string_view part : split(tiers, ",")) {
     try {
-      opened.push_back(open_tier(part));
+      open_part(part, opened);
     } catch (const UsageError& error) {
       throw UsageError(concat("the store ", quote(tiers), " has a malformed tier ", quote(part),
                               ": ", error.what()));
     }
   }
-  return Store(std::make_shared<Tiers>(opened));
+  return Store(std::make_shared<Tiers>(opened.tiers, opened.home, opened.scores));
 }
 
 Store Store::temporary() {
   if (settings().store.empty()) return open("ram, spill");
   try {
-    return open(settings().store);
+    Store store = open(settings().store);
+    if (store.has_home())
+      throw UsageError("a temporary store has no durable home; name ram and spill tiers");
+    return store;
   } catch (const Error& error) {
     throw UsageError(concat("LARDER_STORE cannot be used: ", error.what()));
   }

@@ -1,32 +1,79 @@
 #include <larder/store/store.hpp>
 
+#include <algorithm>
+
 #include "store/tiers.hpp"
 
 namespace larder {
+namespace {
+
+Blob blob_of(detail::Bytes bytes) {
+  const auto owner = std::make_shared<detail::Bytes>(std::move(bytes));
+  return {{owner, owner->data()}, owner->size()};
+}
+
+}  // namespace
 
 void Store::put(std::string_view tag, std::string_view name,
                 std::span<const std::byte> bytes) const {
-  tiers_->put({std::string(tag), std::string(name)}, bytes);
+  tiers_->tag(std::string(tag))->put(std::string(name), bytes);
+}
+
+void Store::put(std::string_view tag, std::string_view name, std::span<const std::byte> bytes,
+                double score) const {
+  tiers_->tag(std::string(tag))->put(std::string(name), bytes, detail::checked_score(score));
 }
 
 std::optional<Blob> Store::get(std::string_view tag, std::string_view name) const {
-  const auto found = tiers_->find({std::string(tag), std::string(name)});
-  if (!found) return std::nullopt;
-  if (found->memory() != nullptr) return Blob({found.lease(), found->memory()}, found->size());
-  const auto copy = std::make_shared<std::vector<std::byte>>(found->size());
-  found.read(0, *copy);
-  return Blob({copy, copy->data()}, copy->size());
+  const auto blobs = tiers_->find_tag(std::string(tag));
+  if (!blobs) return std::nullopt;
+  if (const detail::Found found = blobs->find(std::string(name))) {
+    if (found->memory() != nullptr) return Blob({found.lease(), found->memory()}, found->size());
+    detail::Bytes copy;
+    found.bytes(copy);
+    return blob_of(std::move(copy));
+  }
+  auto saved = has_home() ? blobs->backing()->load(std::string(name)) : std::nullopt;
+  return saved ? std::optional(blob_of(std::move(*saved))) : std::nullopt;
 }
 
 std::vector<std::string> Store::list(std::string_view tag) const {
-  return tiers_->list(std::string(tag));
+  const auto blobs = tiers_->find_tag(std::string(tag));
+  if (!blobs) return {};
+  std::vector<std::string> names = blobs->list();
+  if (has_home()) std::ranges::move(blobs->backing()->list(), std::back_inserter(names));
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
 }
 
 bool Store::erase(std::string_view tag, std::string_view name) const {
-  return tiers_->erase({std::string(tag), std::string(name)});
+  const auto blobs = tiers_->find_tag(std::string(tag));
+  return blobs && blobs->erase(std::string(name));
 }
 
 void Store::erase(std::string_view tag) const { tiers_->erase_tag(std::string(tag)); }
+
+bool Store::has_home() const { return tiers_->home() != nullptr; }
+
+void Store::sync() const { tiers_->sync(); }
+
+void Store::rescore(std::string_view tag, std::string_view name, double score) const {
+  tiers_->tag(std::string(tag))->rescore(std::string(name), detail::checked_score(score));
+  tiers_->rebalance_soon();
+}
+
+void Store::rescore(std::string_view tag, double score) const {
+  tiers_->tag(std::string(tag))->rescore(detail::checked_score(score));
+  tiers_->rebalance_soon();
+}
+
+void Store::prefetch(std::string_view tag, std::string_view name) const {
+  tiers_->prefetch(*tiers_->tag(std::string(tag)), std::string(name));
+  tiers_->rebalance_soon();
+}
+
+void Store::settle() const { tiers_->settle(); }
 
 std::vector<TierStats> Store::stats() const { return tiers_->stats(); }
 

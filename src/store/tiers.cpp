@@ -1,194 +1,155 @@
 #include "store/tiers.hpp"
 
-#include <algorithm>
-#include <cstring>
-
 #include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
 #include <larder/core/size.hpp>
 
 #include "core/text.hpp"
+#include "store/keys.hpp"
 
 namespace larder::detail {
 namespace {
 
-template <class Action>
-void in_tier(const Level& level, const Action& action) {
-  try {
-    action();
-  } catch (const StoreError& error) {
-    throw StoreError(concat("tier ", level.tier->name(), ": ", error.what()));
-  }
-}
-
-bool reserve(Level& level, std::size_t bytes) {
-  std::size_t used = level.used.load();
-  while (bytes <= level.tier->capacity() - used) {
-    if (level.used.compare_exchange_weak(used, used + bytes)) return true;
-  }
-  return false;
-}
+constexpr std::size_t outbox_bytes = 64 * MiB;
+constexpr std::size_t most_hints = 256;
 
 }  // namespace
 
-Tiers::Tiers(const std::vector<std::shared_ptr<Tier>>& tiers) {
-  for (const auto& tier : tiers) levels_.emplace_back().tier = tier;
+float checked_score(double score) {
+  if (score >= 0 && score <= 1) return static_cast<float>(score);
+  throw UsageError(concat("a score is from 0 to 1, not ", score));
 }
 
-void Tiers::Found::read(std::size_t offset, std::span<std::byte> bytes) const {
-  in_tier(*level_, [&] { version_->read(offset, bytes); });
-  level_->bytes_read += bytes.size();
-}
-
-Tiers::Lease Tiers::Found::lease() const {
-  level_->bytes_read += version_->size();
-  return version_;
-}
-
-Tiers::Stripe& Tiers::stripe_of(const BlobKey& key) {
-  const std::hash<std::string> hash;
-  return stripes_[(hash(key.tag) * 31 + hash(key.name)) % stripes_.size()];
-}
-
-Tiers::Found Tiers::find(const BlobKey& key) {
-  Stripe& stripe = stripe_of(key);
-  const std::scoped_lock lock(stripe.mutex);
-  const auto blob = stripe.blobs.find(key);
-  return blob != stripe.blobs.end() ? blob->second : Found();
-}
-
-// A tier that is full or fails passes the blob on to the next.
-void Tiers::replace(Stripe& stripe, const BlobKey& key, std::span<const std::byte> bytes,
-                    const std::shared_ptr<Version>& draft) {
-  Found& current = stripe.blobs[key];
-  std::string obstacles;
-  for (Level& level : levels_) {
-    const std::size_t inherited =
-        current.level_ == &level ? std::min(current->size(), bytes.size()) : 0;
-    std::string obstacle;
-    if (reserve(level, bytes.size() - inherited)) {
-      std::shared_ptr<Version> version = &level == &levels_.front() ? draft : nullptr;
-      try {
-        if (!version && (version = level.tier->allocate(bytes.size()))) {
-          in_tier(level, [&] { version->write(0, bytes); });
-        }
-      } catch (const std::exception& error) {
-        version = nullptr;
-        obstacle = error.what();
-      }
-      if (version) {
-        if (current) {
-          current.level_->used -= current->size() - inherited;
-          --current.level_->blobs;
-        }
-        ++level.blobs;
-        level.bytes_written += bytes.size();
-        current.version_ = std::move(version);
-        current.level_ = &level;
-        return;
-      }
-      level.used -= bytes.size() - inherited;
-    }
-    if (obstacle.empty()) {
-      obstacle = concat("tier ", level.tier->name(), " is full, with ", format_size(level.used),
-                        " of ", format_size(level.tier->capacity()), " used");
-    }
-    obstacles += obstacle + "; ";
-  }
-  if (!current) stripe.blobs.erase(key);
-  throw StoreError(concat("cannot store ", format_size(bytes.size()), " as the blob ",
-                          quote(key.name), " of ", quote(key.tag), ": ", obstacles,
-                          "make room, or give the store a larger tier"));
-}
-
-void Tiers::put(const BlobKey& key, std::span<const std::byte> bytes) {
-  Stripe& stripe = stripe_of(key);
-  const std::scoped_lock lock(stripe.mutex);
-  replace(stripe, key, bytes, nullptr);
-}
-
-void Tiers::patch(const BlobKey& key, std::size_t size, std::size_t offset,
-                  std::span<const std::byte> bytes, const Origin& origin) {
-  Stripe& stripe = stripe_of(key);
-  const std::scoped_lock lock(stripe.mutex);
-  const auto blob = stripe.blobs.find(key);
-  // The copy orders this thread after the readers that have let go of the version.
-  const bool unshared = blob != stripe.blobs.end() && blob->second.version_.use_count() == 1;
-  const Found current = blob != stripe.blobs.end() ? blob->second : Found();
-  if (unshared && current->size() == size) {
-    in_tier(*current.level_, [&] { current.version_->write(offset, bytes); });
-    current.level_->bytes_written += bytes.size();
-    return;
-  }
-  if (bytes.size() == size) {
-    replace(stripe, key, bytes, nullptr);
-    return;
-  }
-  if (current && current->size() != size) {
-    throw StoreError(concat("the blob ", quote(key.name), " of ", quote(key.tag), " has ",
-                            current->size(), " bytes, not ", size));
-  }
-  std::vector<std::byte> whole(size);
-  if (current) {
-    current.read(0, whole);
-  } else {
-    origin(whole);
-  }
-  std::memcpy(whole.data() + offset, bytes.data(), bytes.size());
-  replace(stripe, key, whole, nullptr);
-}
-
-std::shared_ptr<Version> Tiers::draft(const BlobKey& key, std::size_t size) {
-  const Level& first = levels_.front();
-  if (!first.tier->is_memory()) return nullptr;
-  if (size > first.tier->capacity() - first.used && find(key).level_ != &first) return nullptr;
-  auto version = first.tier->allocate(size);
-  return version && version->pinned() ? version : nullptr;
-}
-
-void Tiers::commit(const BlobKey& key, const std::shared_ptr<Version>& draft) {
-  Stripe& stripe = stripe_of(key);
-  const std::scoped_lock lock(stripe.mutex);
-  replace(stripe, key, {draft->memory(), draft->size()}, draft);
-}
-
-bool Tiers::erase(const BlobKey& key) {
-  Stripe& stripe = stripe_of(key);
-  const std::scoped_lock lock(stripe.mutex);
-  const auto blob = stripe.blobs.extract(key);
-  if (blob.empty()) return false;
-  blob.mapped().level_->used -= blob.mapped()->size();
-  --blob.mapped().level_->blobs;
-  return true;
-}
-
-std::vector<std::string> Tiers::list(const std::string& tag) {
-  std::vector<std::string> names;
-  for (Stripe& stripe : stripes_) {
-    const std::scoped_lock lock(stripe.mutex);
-    for (auto blob = stripe.blobs.lower_bound({tag, ""});
-         blob != stripe.blobs.end() && blob->first.tag == tag; ++blob) {
-      names.push_back(blob->first.name);
+Tiers::Tiers(const std::vector<std::shared_ptr<Tier>>& tiers, std::shared_ptr<Home> home,
+             const std::vector<std::optional<float>>& scores)
+    : home_(std::move(home)) {
+  const auto add = [&](std::shared_ptr<Tier> tier, float score) {
+    Level& level = levels_.emplace_back();
+    level.tier = std::move(tier);
+    level.index = levels_.size() - 1;
+    level.score = score;
+  };
+  for (std::size_t i = 0; i < tiers.size(); ++i) {
+    const float above = i == 0 ? 1 : levels_.back().score;
+    add(tiers[i], i < scores.size() && scores[i] ? *scores[i] : above / 2);
+    if (levels_.back().score > above) {
+      throw UsageError(concat("the tier ", tiers[i]->name(), " scores more than the one above it"));
     }
   }
-  std::ranges::sort(names);
-  return names;
+  if (home_) add(make_ram_tier(outbox_bytes), 0);
 }
 
-std::shared_ptr<const void> Tiers::claim(const std::string& tag) {
-  const std::scoped_lock lock(claims_mutex_);
-  if (claims_.contains(tag) || !list(tag).empty()) return nullptr;
-  auto token = std::make_shared<const char>();
-  claims_[tag] = token;
-  return token;
-}
-
-void Tiers::erase_tag(const std::string& tag) {
-  const std::scoped_lock lock(claims_mutex_);
-  if (const auto claim = claims_.find(tag); claim != claims_.end() && !claim->second.expired()) {
-    throw UsageError(concat("cannot erase ", quote(tag), " while its paged View is alive"));
+Tiers::~Tiers() {
+  closing_ = true;
+  try {
+    mover_.wait();
+    sync();
+  } catch (const std::exception& error) {
+    say_and_fail_at_exit(concat("a store was closed with writes that are not in ", home_->name(),
+                                ": ", error.what()));
   }
-  for (std::string& name : list(tag)) erase({tag, std::move(name)});
-  claims_.erase(tag);
+}
+
+std::shared_ptr<Tag> Tiers::tag(const std::string& name) {
+  const std::scoped_lock lock(tags_mutex_);
+  const auto known = tags_.find(name);
+  if (known != tags_.end()) return known->second;
+  return tags_.emplace(name, std::make_shared<Tag>(*this, name)).first->second;
+}
+
+std::shared_ptr<Tag> Tiers::find_tag(const std::string& name) {
+  if (home_) return tag(name);
+  const std::scoped_lock lock(tags_mutex_);
+  const auto known = tags_.find(name);
+  return known != tags_.end() ? known->second : nullptr;
+}
+
+std::vector<std::shared_ptr<Tag>> Tiers::tags() {
+  const std::scoped_lock lock(tags_mutex_);
+  std::vector<std::shared_ptr<Tag>> all;
+  all.reserve(tags_.size());
+  for (const auto& [name, known] : tags_) all.push_back(known);
+  return all;
+}
+
+void Tiers::erase_tag(const std::string& name) {
+  while (const std::shared_ptr<Tag> known = find_tag(name)) {
+    const std::scoped_lock lock(known->tenancy.mutex);
+    if (known->tenancy.erased) continue;
+    if (known->tenancy.users != 0) {
+      throw UsageError(concat("cannot erase ", quote(name), " while its paged View is alive"));
+    }
+    known->clear();
+    if (home_) remove_tag_folder(*home_, folder_of(name));
+    return forget(*known);
+  }
+}
+
+void Tiers::forget(Tag& known) {
+  known.clear();
+  known.tenancy.erased = true;
+  known.tenancy.array.reset();
+  const std::scoped_lock lock(tags_mutex_);
+  tags_.erase(known.name());
+}
+
+void Tiers::sync() {
+  std::exception_ptr first_error;
+  for (const auto& known : home_ ? tags() : std::vector<std::shared_ptr<Tag>>()) {
+    try {
+      known->sync();
+    } catch (const std::exception&) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+// Without a home, tiers that a blob does not merit are better than a failure.
+Level* Tiers::choice(float score, std::size_t rank) {
+  std::size_t merited = 0;
+  while (merited < levels_.size() && levels_[merited].score > score) ++merited;
+  if (merited + rank < levels_.size()) return &levels_[merited + rank];
+  return !home_ && rank < levels_.size() ? &levels_[levels_.size() - 1 - rank] : nullptr;
+}
+
+std::string Tiers::describe_full(std::size_t bytes) const {
+  std::string text;
+  for (const Level& level : levels_) {
+    if (bytes <= level.tier->capacity() - level.used) continue;
+    text += concat("tier ", level.tier->name(), " is full, with ", format_size(level.used), " of ",
+                   format_size(level.tier->capacity()), " used; ");
+  }
+  return text;
+}
+
+// The wait lets a page gather its patches, and a shard its pages.
+void Tiers::write_behind(const std::shared_ptr<Tag>& tag, const std::string& name) {
+  const std::scoped_lock lock(waiting_mutex_);
+  waiting_[{tag.get(), name}] = tag;
+  if (outbox()->used < outbox_bytes / 4) return;
+  for (auto& [key, owner] : std::exchange(waiting_, {})) {
+    writers_.post([blob = key.second, weak = std::move(owner)] {
+      if (const auto alive = weak.lock()) alive->save(blob);
+    });
+  }
+}
+
+void Tiers::read_ahead(std::function<void()> hint) {
+  if (readers_.backlog() < most_hints) readers_.post(std::move(hint));
+}
+
+void Tiers::rebalance_soon() {
+  if (rebalance_posted_.exchange(true)) return;
+  mover_.post([this] {
+    rebalance_posted_ = false;
+    rebalance();
+  });
+}
+
+void Tiers::settle() {
+  mover_.wait();
+  writers_.wait();
 }
 
 void Tiers::pin(const Pinner& pinner) {
@@ -204,7 +165,16 @@ std::vector<TierStats> Tiers::stats() const {
                    .used = level.used,
                    .blobs = level.blobs,
                    .bytes_read = level.bytes_read,
-                   .bytes_written = level.bytes_written});
+                   .bytes_written = level.bytes_written,
+                   .score = level.score,
+                   .promotions = level.promotions,
+                   .demotions = level.demotions});
+  }
+  if (home_) {
+    all.back().name = home_->name();
+    all.back().capacity = unlimited;
+    all.back().bytes_read = home_->bytes_read;
+    all.back().bytes_written = home_->bytes_written;
   }
   return all;
 }

@@ -1,99 +1,82 @@
 #pragma once
 
-#include <array>
-#include <atomic>
 #include <deque>
-#include <functional>
 #include <map>
-#include <mutex>
-#include <vector>
+#include <optional>
 
-#include <larder/store/store.hpp>
-
-#include "core/threads.hpp"
-#include "store/tier.hpp"
+#include "core/workers.hpp"
+#include "store/tag.hpp"
 
 namespace larder::detail {
 
-struct BlobKey {
-  std::string tag;
-  std::string name;
-
-  auto operator<=>(const BlobKey&) const = default;
-};
-
-/// A tier and its counts.
-struct Level {
-  std::shared_ptr<Tier> tier;
-  std::atomic<std::size_t> used{0};
-  std::atomic<std::size_t> blobs{0};
-  std::atomic<std::size_t> bytes_read{0};
-  std::atomic<std::size_t> bytes_written{0};
-};
-
-/// What a `Store` shares: its tiers, and the index of their blobs. Thread-safe.
-///
-/// One change at a time is applied to a blob. A version that anyone else holds never changes.
-/// Only current versions count against a tier's capacity, so a full store can still be rewritten.
-class Tiers {
+/// What a `Store` shares: its tiers, its home, its tags, and the threads that move blobs between
+/// them. Thread-safe.
+class Tiers : public std::enable_shared_from_this<Tiers> {
  public:
-  using Lease = std::shared_ptr<const Version>;
-  /// Fills a whole blob with the bytes that it has before its first patch.
-  using Origin = std::function<void(std::span<std::byte>)>;
+  /// A tier without a score has half that of the one above it, and the first `default_score`.
+  explicit Tiers(const std::vector<std::shared_ptr<Tier>>& tiers,
+                 std::shared_ptr<Home> home = nullptr,
+                 const std::vector<std::optional<float>>& scores = {});
+  Tiers(const Tiers&) = delete;
+  Tiers& operator=(const Tiers&) = delete;
+  /// Saves what the home lacks. A failure is printed, and fails the process.
+  ~Tiers();
 
-  explicit Tiers(const std::vector<std::shared_ptr<Tier>>& tiers);
+  const std::shared_ptr<Home>& home() const { return home_; }
 
-  /// A current version, and the tier that it is in.
-  class Found {
-   public:
-    explicit operator bool() const { return version_ != nullptr; }
-    const Version* operator->() const { return version_.get(); }
-    /// Throws a `StoreError` that names the tier.
-    void read(std::size_t offset, std::span<std::byte> bytes) const;
-    /// For a caller that reads the version's memory itself.
-    Lease lease() const;
+  /// Makes the tag if it is new.
+  std::shared_ptr<Tag> tag(const std::string& name);
+  /// Null for a new tag, unless the home may have it.
+  std::shared_ptr<Tag> find_tag(const std::string& name);
+  std::vector<std::shared_ptr<Tag>> tags();
+  void erase_tag(const std::string& name);
+  /// Drops a tag from the tiers, and leaves the home alone. Needs the tag's tenancy mutex.
+  void forget(Tag& tag);
 
-   private:
-    friend class Tiers;
-    std::shared_ptr<Version> version_;
-    Level* level_ = nullptr;
-  };
+  void sync();
 
-  Found find(const BlobKey& key);
-  void put(const BlobKey& key, std::span<const std::byte> bytes);
+  /// The tiers that a blob of this score tries, in order, and then null.
+  Level* choice(float score, std::size_t rank);
+  /// Memory of the store's own in which blobs wait for the home. Null without one.
+  Level* outbox() { return home_ ? &levels_.back() : nullptr; }
+  std::string describe_full(std::size_t bytes) const;
 
-  /// Changes part of a blob of `size` bytes. A failure may leave that part half changed.
-  void patch(const BlobKey& key, std::size_t size, std::size_t offset,
-             std::span<const std::byte> bytes, const Origin& origin);
+  /// Has a blob in the outbox saved, once there are enough to be worth it.
+  void write_behind(const std::shared_ptr<Tag>& tag, const std::string& name);
+  /// Runs a hint in the background, or drops it if many are waiting.
+  void read_ahead(std::function<void()> hint);
 
-  /// Pinned memory in which to write the next version of a blob, or null if there is none.
-  std::shared_ptr<Version> draft(const BlobKey& key, std::size_t size);
-  void commit(const BlobKey& key, const std::shared_ptr<Version>& draft);
-
-  bool erase(const BlobKey& key);
-  std::vector<std::string> list(const std::string& tag);
-
-  /// Reserves a tag for an array, for as long as the result is held and after. Null if it is taken.
-  std::shared_ptr<const void> claim(const std::string& tag);
-  void erase_tag(const std::string& tag);
+  void prefetch(Tag& tag, const std::string& name) { tag.prefetch(name, ++prefetches_); }
+  void rebalance_soon();
+  /// Waits for the moves that were asked for so far.
+  void settle();
 
   void pin(const Pinner& pinner);
   std::vector<TierStats> stats() const;
 
  private:
-  struct alignas(cache_line) Stripe {
-    std::mutex mutex;
-    std::map<BlobKey, Found> blobs;
-  };
-
-  Stripe& stripe_of(const BlobKey& key);
-  void replace(Stripe& stripe, const BlobKey& key, std::span<const std::byte> bytes,
-               const std::shared_ptr<Version>& draft);
+  std::size_t tier_count() const { return levels_.size() - (home_ ? 1 : 0); }
+  void rebalance();
 
   std::deque<Level> levels_;
-  std::array<Stripe, 128> stripes_;
-  std::mutex claims_mutex_;
-  std::map<std::string, std::weak_ptr<const void>> claims_;
+  std::shared_ptr<Home> home_;
+
+  std::mutex tags_mutex_;
+  std::map<std::string, std::shared_ptr<Tag>> tags_;
+
+  std::mutex waiting_mutex_;
+  std::map<std::pair<Tag*, std::string>, std::weak_ptr<Tag>> waiting_;
+
+  std::atomic<std::uint64_t> prefetches_{0};
+  std::atomic<bool> rebalance_posted_{false};
+  std::atomic<bool> closing_{false};
+  // Last, so that their threads end before anything that they use.
+  Workers readers_{io_threads};
+  Workers writers_{io_threads};
+  Workers mover_{1};
 };
+
+/// Throws `UsageError` unless it is from 0 to 1.
+float checked_score(double score);
 
 }  // namespace larder::detail

@@ -1,8 +1,8 @@
-#include <cmath>
+
 #include <random>
 
-#include "array/array.hpp"
-#include "core/text.hpp"
+#include <larder/array/file.hpp>
+
 #include "support/support.hpp"
 
 namespace larder::test {
@@ -38,7 +38,7 @@ TEST(Npy, NamesWhatIsWrongWithAFile) {
     EXPECT_THAT(thrown<FormatError>([&] { describe_file(folder.write("bad.npy", each.first)); }),
                 mentions("bad.npy", each.second));
   }
-  EXPECT_THAT(thrown<StoreError>([&] { describe_file(folder.path()); }), mentions("a folder"));
+  EXPECT_THAT(thrown<FormatError>([&] { describe_file(folder.path()); }), mentions("a folder"));
 }
 
 TEST(Npy, ReadsHeadersAsOtherWritersSpellThem) {
@@ -65,48 +65,6 @@ TEST(Npy, ADamagedHeaderIsRefusedOrFitsItsFile) {
     }
   }
   EXPECT_GT(refused, 1000);
-}
-
-void expect_sums(const std::filesystem::path& path, const std::vector<std::string_view>& row) {
-  const std::size_t rank = describe_file(path).shape.size();
-  auto reader = detail::open_reader(path, element_type_of<double>(), rank, {.convert = true});
-  const ArrayInfo info = reader->info();
-  const detail::Array array(
-      {.name = path, .info = info, .page_bytes = 1000, .source = std::move(reader)});
-  std::vector<double> values(array.bytes() / sizeof(double));
-  const auto bytes = std::as_writable_bytes(std::span(values));
-  for (std::size_t page = 0; page < array.page_count(); ++page) {
-    array.read(page, 0, bytes.subspan(page * array.page_bytes(), array.bytes_of(page)));
-  }
-  double sum = 0;
-  double weighted = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    sum += values[i];
-    weighted += values[i] * static_cast<double>(i % 251 + 1);
-  }
-  const double tolerance = 1e-9 * std::stod(std::string(row[7]));
-  EXPECT_EQ(describe_file(path).type.name(), row[2]);
-  EXPECT_NEAR(sum, std::stod(std::string(row[5])), tolerance);
-  EXPECT_NEAR(weighted, std::stod(std::string(row[6])), tolerance);
-}
-
-TEST(Npy, ReadsTheSampleFiles) {
-  const std::filesystem::path samples = SAMPLE_DATA;
-  std::ifstream table(samples / "expected.tsv");
-  if (!table) GTEST_SKIP() << "there are no sample files in " << samples;
-  int files = 0;
-  for (std::string line; std::getline(table, line);) {
-    const auto row = detail::split(line, "\t");
-    if (detail::lowercase(row[0]).find(".np") == std::string::npos) continue;
-    SCOPED_TRACE(line);
-    ++files;
-    if (row[8].empty()) {
-      expect_sums(samples / row[0], row);
-    } else {
-      EXPECT_THROW(describe_file(samples / row[0]), FormatError);
-    }
-  }
-  EXPECT_GT(files, 0);
 }
 
 }  // namespace

@@ -97,10 +97,10 @@ TEST_F(PagedViewTest, RefusesWhatCannotBePagedAndKeepsTheNameFree) {
     return thrown<UsageError>([&] { Matrix::create(store, "m", shape, paging); });
   };
   EXPECT_THAT(complaint({4 * GiB, 4 * GiB}, {}), mentions("'m'", "overflows"));
-  EXPECT_THAT(complaint({2, 100}, {.page_bytes = 399}), mentions("'m'", "row of 400 bytes"));
+  EXPECT_THAT(complaint({2, 100}, {.page_bytes = 3}), mentions("'m'", "element of 4 bytes"));
   EXPECT_THAT(complaint({2, 1}, {.page_bytes = 8, .cache_bytes = 7}), mentions("'m'", "one page"));
   EXPECT_THAT(complaint({2, 1}, {.cache_bytes = unlimited}), mentions("'m'", "overflows"));
-  EXPECT_THAT(complaint({2, 4}, {.page_shape = {2, 2}}), mentions("whole rows"));
+  EXPECT_THAT(complaint({2, 4}, {.page_shape = {2}}), mentions("2 extents"));
   const auto m = Matrix::create(store, "m", {5, 4}, {.page_shape = {2, 4}});
   EXPECT_EQ(m.page_count(), 3U);
   EXPECT_THAT(complaint({2, 1}, {}), mentions("'m' exists"));

@@ -16,6 +16,12 @@ std::string text_of(const std::optional<Blob>& blob) {
                        : std::string(reinterpret_cast<const char*>(blob->data()), blob->size());
 }
 
+void patch_blob(const Store& store, std::size_t size, std::size_t offset, const std::string& text) {
+  const detail::Run run{offset, offset + text.size()};
+  store.tiers()->tag("t")->patch("0", {size, {&run, 1}, detail::bytes_of(text).data()},
+                                 [](std::span<std::byte> /*bytes*/) {});
+}
+
 TEST(Store, MatchesAMapAcrossTiers) {
   const TemporaryFolder folder;
   const Store store = Store::open(" RAM : 20 kB , spill:" + folder.path().string() + ":1MiB");
@@ -49,7 +55,7 @@ TEST(Store, ALentVersionNeverChanges) {
     store.put("t", "0", std::string("old"));
     lent = store.get("t", "0");
     const std::string patch = "X";
-    store.tiers()->patch({"t", "0"}, 3, 1, std::as_bytes(std::span(patch)), {});
+    patch_blob(store, 3, 1, patch);
     EXPECT_EQ(text_of(store.get("t", "0")), "oXd");
   }
   EXPECT_EQ(text_of(lent), "old");
@@ -60,7 +66,7 @@ TEST(Store, NoReaderSeesATornVersion) {
   const std::jthread writer([&](const std::stop_token& stop) {
     for (char letter = 0; !stop.stop_requested(); letter ^= 1) {
       const std::string page(64 * KiB, letter);
-      store.tiers()->patch({"t", "0"}, page.size(), 0, std::as_bytes(std::span(page)), {});
+      patch_blob(store, page.size(), 0, page);
     }
   });
   for (int seen = 0; seen < 2000;) {

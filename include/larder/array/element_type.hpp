@@ -3,6 +3,7 @@
 #include <complex>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 namespace larder {
@@ -27,6 +28,9 @@ struct ElementType {
   /// `float64`, `uint8`, `bool`, `complex128` and so on.
   std::string name() const;
 };
+
+/// The type that `ElementType::name` calls so. Throws a `UsageError` that lists the names.
+ElementType parse_element_type(std::string_view name);
 
 namespace detail {
 

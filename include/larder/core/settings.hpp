@@ -50,6 +50,7 @@ struct Settings {
   std::string trace{};
   std::string store{};
   double paging_timeout = 60;
+  double generation_timeout = 1800;
 
   /// The defaults, changed by the environment. Throws a `UsageError` that names a variable with a
   /// bad value, and warns of `LARDER_*` names that it does not know.

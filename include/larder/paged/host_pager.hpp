@@ -5,6 +5,7 @@
 #include <span>
 #include <type_traits>
 
+#include <larder/paged/detail/holding.hpp>
 #include <larder/paged/paged_view.hpp>
 
 namespace larder {
@@ -12,8 +13,10 @@ namespace larder {
 /// The verbs of a `Pager` for one host thread, outside kernels. Errors are thrown as `PagingError`.
 ///
 /// It keeps its pages in host memory of its own, and goes through the store, so it never waits
-/// for a frame. A fetch that loads a page fences, and sees what kernels and other HostPagers have
-/// written up to then. A kernel fails if it uses a writable View while pages of it are pinned here.
+/// for a frame. A plain fetch that loads a page fences, and sees what kernels and other HostPagers
+/// have written up to then; while it has such pages pinned, a kernel fails if it fetches from the
+/// View without a generation. A fetch for `overwrite`, and a fetch or flush with a generation,
+/// never wait for the device, so they can feed a running kernel or follow one.
 class HostPager {
  public:
   template <class... Spaces>
@@ -27,37 +30,70 @@ class HostPager {
 
   /// Returns true, so that code can be shared with a `Pager`.
   template <class View>
-  bool fetch(const View& view, Range range, Access access) {
-    fetch(view.handle(), range, access, std::is_const_v<typename View::value_type>);
-    return true;
+  bool fetch(const View& view, Range range, Access access, Generation generation = {}) {
+    return pin(view.handle(), {range}, access, std::is_const_v<typename View::value_type>,
+               generation);
+  }
+  template <class View, std::size_t rank = detail::braced_rank<View>>
+    requires(rank == View::rank())
+  bool fetch(const View& view, const Box<rank>& box, Access access, Generation generation = {}) {
+    return pin(view.handle(), detail::Aim<View>(box).target(), access,
+               std::is_const_v<typename View::value_type>, generation);
   }
 
   template <class View>
   void begin_fetch(const View& view, Range range, Access /*access*/ = Access::read) {
-    read_ahead(view.handle(), range);
+    read_ahead(view.handle(), {range});
+  }
+  template <class View, std::size_t rank = detail::braced_rank<View>>
+    requires(rank == View::rank())
+  void begin_fetch(const View& view, const Box<rank>& box, Access /*access*/ = Access::read) {
+    read_ahead(view.handle(), detail::Aim<View>(box).target());
   }
 
   template <class View>
   typename View::host_held_type hold(const View& view, Range range) {
-    const std::span<std::byte> bytes = held_bytes(view.handle(), range);
-    return detail::held_view<typename View::host_held_type>(view, bytes.data(), bytes.size());
+    return detail::held_view<typename View::host_held_type>(view, range,
+                                                            first_held(view.handle(), {range}));
+  }
+  template <class View, std::size_t rank = detail::braced_rank<View>>
+    requires(rank == View::rank())
+  typename View::host_tile_type hold(const View& view, const Box<rank>& box) {
+    std::byte* const first = first_held(view.handle(), detail::Aim<View>(box).target());
+    return detail::held_view<typename View::host_tile_type>(view, box, first);
   }
 
   template <class View>
-  bool flush(const View& view, Range range) {
-    write_back(view.handle(), range);
-    return true;
+  bool flush(const View& view, Range range, Generation generation = {}) {
+    return write_back(view.handle(), {range}, std::is_const_v<typename View::value_type>,
+                      generation);
+  }
+  template <class View, std::size_t rank = detail::braced_rank<View>>
+    requires(rank == View::rank())
+  bool flush(const View& view, const Box<rank>& box, Generation generation = {}) {
+    return write_back(view.handle(), detail::Aim<View>(box).target(),
+                      std::is_const_v<typename View::value_type>, generation);
   }
 
   template <class View>
-  void begin_flush(const View& view, Range range) {
-    flush(view, range);
+  void begin_flush(const View& view, Range range, Generation generation = {}) {
+    flush(view, range, generation);
+  }
+  template <class View, std::size_t rank = detail::braced_rank<View>>
+    requires(rank == View::rank())
+  void begin_flush(const View& view, const Box<rank>& box, Generation generation = {}) {
+    flush(view, box, generation);
   }
 
   /// If the store fails, the page stays pinned.
   template <class View>
   void unpin(const View& view, Range range) {
-    let_go(view.handle(), range);
+    let_go(view.handle(), {range});
+  }
+  template <class View, std::size_t rank = detail::braced_rank<View>>
+    requires(rank == View::rank())
+  void unpin(const View& view, const Box<rank>& box) {
+    let_go(view.handle(), detail::Aim<View>(box).target());
   }
 
  private:
@@ -68,12 +104,14 @@ class HostPager {
   class Pages;
 
   explicit HostPager(std::initializer_list<Named> named);
-  Pages& pages_of(const detail::ArrayHandle& view, Range range);
-  void fetch(const detail::ArrayHandle& view, Range range, Access access, bool read_only);
-  void read_ahead(const detail::ArrayHandle& view, Range range);
-  std::span<std::byte> held_bytes(const detail::ArrayHandle& view, Range range);
-  void write_back(const detail::ArrayHandle& view, Range range);
-  void let_go(const detail::ArrayHandle& view, Range range);
+  Pages& pages_of(const detail::ArrayHandle& view);
+  bool pin(const detail::ArrayHandle& view, const detail::Target& target, Access access,
+           bool read_only, Generation generation);
+  void read_ahead(const detail::ArrayHandle& view, const detail::Target& target);
+  std::byte* first_held(const detail::ArrayHandle& view, const detail::Target& target);
+  bool write_back(const detail::ArrayHandle& view, const detail::Target& target, bool read_only,
+                  Generation generation);
+  void let_go(const detail::ArrayHandle& view, const detail::Target& target);
 
   std::vector<std::unique_ptr<Pages>> views_;
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <type_traits>
 
+#include <larder/paged/box_view.hpp>
 #include <larder/paged/detail/array_handle.hpp>
 #include <larder/spaces/spaces.hpp>
 
@@ -39,7 +40,8 @@ struct Pins {
 };
 
 /// An array that need not fit in memory. Its pages live in a store or a file, and kernels reach
-/// them through a `Pager`, in a cache in `Space`. A page holds whole rows.
+/// them through a tile loop or a `Pager`, in a cache in `Space`. A row is all the elements that
+/// share an index on the slowest axis: the first in LayoutRight, and the last in LayoutLeft.
 ///
 /// Copies share one array, and a kernel captures it by value. When the last copy goes, written
 /// pages go to the store. Members that are not `KOKKOS_FUNCTION`s are for host threads, outside
@@ -47,11 +49,18 @@ struct Pins {
 /// again. The host must not use a View while another thread runs a kernel on it.
 template <class DataType, class Layout = Kokkos::LayoutRight, class Space = DeviceSpace>
 class PagedView {
+  static constexpr std::size_t axes = Kokkos::View<DataType>::rank();
+  static constexpr std::size_t slowest = detail::is_left<Layout> ? axes - 1 : 0;
+
  public:
-  /// What `Pager::hold` and `HostPager::hold` return.
+  /// What `Pager::hold` and `HostPager::hold` return for a range.
   using held_type = Kokkos::View<DataType, Layout, Space, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
   using host_held_type =
       Kokkos::View<DataType, Layout, Kokkos::HostSpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+  /// What they return for a box, and what a tile loop's body gets.
+  using tile_type = detail::BoxViewOf<DataType, Layout, Space>;
+  using const_tile_type = detail::BoxViewOf<typename held_type::const_data_type, Layout, Space>;
+  using host_tile_type = detail::BoxViewOf<DataType, Layout, Kokkos::HostSpace>;
   using value_type = typename held_type::value_type;
   using non_const_value_type = typename held_type::non_const_value_type;
   using array_layout = Layout;
@@ -59,10 +68,13 @@ class PagedView {
 
   static constexpr auto rank = held_type::rank;
 
-  static_assert((rank == 1 || rank == 2) && held_type::rank_dynamic == rank,
-                "a PagedView has one or two run-time extents");
-  static_assert(rank == 1 || std::is_same_v<Layout, Kokkos::LayoutRight>,
-                "a PagedView of rank 2 holds whole rows, so it needs LayoutRight");
+  using box_type = Box<held_type::rank()>;
+
+  static_assert(held_type::rank() >= 1 && held_type::rank_dynamic() == held_type::rank(),
+                "a PagedView has one to eight run-time extents");
+  static_assert(held_type::rank() == 1 || detail::is_left<Layout> ||
+                    std::is_same_v<Layout, Kokkos::LayoutRight>,
+                "a PagedView has LayoutRight or LayoutLeft");
   static_assert(std::is_trivially_copyable_v<value_type> ||
                     detail::is_complex<non_const_value_type>,
                 "pages are copied as bytes, so the element type must be trivially copyable");
@@ -77,10 +89,9 @@ class PagedView {
     requires(!std::is_same_v<Writable, DataType> &&
              std::is_same_v<Writable, typename held_type::non_const_data_type>)
   KOKKOS_FUNCTION PagedView(const PagedView<Writable, Layout, Space>& other)  // NOLINT
-      : handle_(other.handle()),
-        rows_(other.extent(0)),
-        columns_(other.extent(1)),
-        page_rows_(other.page_rows()) {}
+      : handle_(other.handle()), extents_(other.box().end) {
+    for (std::size_t axis = 0; axis < axes; ++axis) page_[axis] = other.page_extent(axis);
+  }
 
   /// A new array, whose elements read as `fill` until they are written. Throws `UsageError` if the
   /// name exists in the store, the size overflows, or `paging` cannot work.
@@ -92,8 +103,14 @@ class PagedView {
                                                  paging, std::as_bytes(std::span(&fill, 1))));
   }
 
-  /// A View of a `.npy` file, read a page at a time and never changed. What a writable View writes
-  /// goes to a temporary store. Throws `FormatError` or `StoreError`, naming the file.
+  /// An array that is in the store, in any paging and layout. Throws `UsageError` if there is none,
+  /// and `FormatError` if it has another type or rank.
+  static PagedView open(const Store& store, const std::string& name, const Paging& paging = {}) {
+    return PagedView(detail::ArrayHandle::open(kind(), store, name, paging));
+  }
+
+  /// A View of a file, read a page at a time and never changed. What a writable View writes goes
+  /// to a temporary store. Throws `FormatError` or `StoreError`, naming the file.
   static PagedView open_file(const std::filesystem::path& path, const Paging& paging = {},
                              const FileOptions& options = {}) {
     return PagedView(detail::ArrayHandle::open_file(kind(), nullptr, path, path, options, paging));
@@ -106,28 +123,68 @@ class PagedView {
     return PagedView(detail::ArrayHandle::open_file(kind(), &store, name, path, options, paging));
   }
 
+  /// A View of whatever `reader` reads, in the same way.
+  static PagedView open_reader(std::shared_ptr<const ArrayReader> reader, const std::string& name,
+                               const Paging& paging = {}) {
+    return PagedView(
+        detail::ArrayHandle::open_reader(kind(), nullptr, name, std::move(reader), paging));
+  }
+  static PagedView open_reader(const Store& store, const std::string& name,
+                               std::shared_ptr<const ArrayReader> reader,
+                               const Paging& paging = {}) {
+    return PagedView(
+        detail::ArrayHandle::open_reader(kind(), &store, name, std::move(reader), paging));
+  }
+
   KOKKOS_FUNCTION std::size_t extent(std::size_t axis) const {
-    return axis == 0 ? rows_ : axis == 1 ? columns_ : 1;
+    return axis < axes ? extents_[axis] : 1;
   }
-  KOKKOS_FUNCTION std::size_t size() const { return rows_ * columns_; }
+  KOKKOS_FUNCTION std::size_t size() const { return box().size(); }
+  KOKKOS_FUNCTION box_type box() const { return {{}, extents_}; }
 
-  /// The rows, or at rank 1 the elements, of every page but perhaps the last.
-  KOKKOS_FUNCTION std::size_t page_rows() const { return page_rows_; }
+  /// Of every page that is not cut short by an edge.
+  KOKKOS_FUNCTION std::size_t page_extent(std::size_t axis) const {
+    return axis < axes ? page_[axis] : 1;
+  }
+  KOKKOS_FUNCTION std::size_t page_rows() const { return page_[slowest]; }
   KOKKOS_FUNCTION std::size_t page_count() const {
-    return size() == 0 ? 0 : (rows_ + page_rows_ - 1) / page_rows_;
+    std::size_t pages = 1;
+    for (std::size_t axis = 0; axis < axes; ++axis) pages *= pages_along(axis);
+    return pages;
   }
 
-  /// The elements of some whole rows. Only whole rows can be fetched and held.
+  /// Pages are numbered in the View's layout. The box is out of bounds if the page is.
+  KOKKOS_FUNCTION box_type page_box(std::size_t page) const {
+    box_type cell = box();
+    if (page >= page_count()) {
+      cell.begin[slowest] = cell.end[slowest]++;
+      return cell;
+    }
+    for (std::size_t place = 0; place < axes; ++place) {
+      const std::size_t axis = slowest == 0 ? axes - 1 - place : place;
+      cell.begin[axis] = page % pages_along(axis) * page_[axis];
+      cell.end[axis] = Kokkos::min(cell.begin[axis] + page_[axis], extents_[axis]);
+      page /= pages_along(axis);
+    }
+    return cell;
+  }
+
+  /// The elements of some whole rows. A range must be such to be fetched and held.
   KOKKOS_FUNCTION Range row_range(std::size_t first, std::size_t end) const {
-    if (first > rows_ || end > rows_)
-      return {Kokkos::min(first, rows_) * columns_, size() + columns_};
-    return {first * columns_, end * columns_};
+    std::size_t row = 1;
+    for (std::size_t axis = 0; axis < axes; ++axis) row *= axis == slowest ? 1 : extents_[axis];
+    const std::size_t rows = extents_[slowest];
+    if (first > rows || end > rows) return {Kokkos::min(first, rows) * row, size() + row};
+    return {first * row, end * row};
   }
 
-  /// The elements of one page. It is out of bounds if the page is.
+  /// The elements of a page of whole rows. For a tile, or a page that is out of bounds, so is the
+  /// range.
   KOKKOS_FUNCTION Range page_range(std::size_t page) const {
-    if (page >= page_count()) return {size(), size() + page_rows_ * columns_};
-    return row_range(page * page_rows_, Kokkos::min((page + 1) * page_rows_, rows_));
+    if (page >= page_count() || page_count() != pages_along(slowest))
+      return {size(), size() + page_rows()};
+    return row_range(page * page_rows(),
+                     Kokkos::min<std::size_t>((page + 1) * page_rows(), extents_[slowest]));
   }
 
   KOKKOS_FUNCTION Pins<Space> pins(std::size_t count) const { return {&handle_, count}; }
@@ -136,23 +193,64 @@ class PagedView {
   /// The frames of its cache, which is the most that a Pager can pin.
   std::size_t capacity_pages() const { return handle_.frames(); }
 
-  /// Copies any range to host memory. Fences.
+  /// Copies any range to host memory, or a box, densely and in the View's layout. Fences.
   void read(Range range, non_const_value_type* out) const { handle_.read(range, out); }
+  template <std::size_t box_rank = axes == 1 ? 0 : axes>
+    requires(box_rank == axes)
+  void read(const Box<box_rank>& part, non_const_value_type* out) const {
+    handle_.read(detail::section_of(part), out);
+  }
 
-  /// Copies host memory to any range. Fences. If the store fails, part of it may be written.
+  /// Copies the other way. Fences. If the store fails, part of it may be written.
   void write(Range range, const value_type* in) const {
     handle_.write(range, in, std::is_const_v<value_type>);
+  }
+  template <std::size_t box_rank = axes == 1 ? 0 : axes>
+    requires(box_rank == axes)
+  void write(const Box<box_rank>& part, const value_type* in) const {
+    handle_.write(detail::section_of(part), in, std::is_const_v<value_type>);
   }
 
   /// Fences, and throws what went wrong in a kernel.
   void check() const { handle_.check(); }
 
-  /// `check`, then sends every written byte to the store. If that fails, the bytes are kept and
-  /// it can be called again.
+  /// `check`, then sends every written byte to the store and, if that has a home, makes it
+  /// durable. If that fails, the bytes are kept and it can be called again.
   void sync() const { handle_.sync(); }
 
-  /// Fences, and streams the array to a `.npy` file, which appears whole or not at all.
+  /// Fences, and streams the array to a `.npy` file or a `.zarr` folder, which appears whole
+  /// or not at all.
   void save_file(const std::filesystem::path& path) const { handle_.save_file(path); }
+
+  /// `sync`, then a new array in the same store with the bytes of this moment. It copies no page
+  /// until one of the two writes it, and shares this View's cache.
+  PagedView snapshot(const std::string& name) const { return PagedView(handle_.snapshot(name)); }
+
+  /// Gives the array pages of its own for those that it shares with a snapshot, or reads from a
+  /// file. Fences.
+  void materialize() const { handle_.materialize(); }
+
+  /// These move pages between the store's tiers, in the background; see `Store`.
+  void prefetch() const { prefetch(box()); }
+  void prefetch(const box_type& part) const { handle_.prefetch(detail::section_of(part)); }
+  void rescore(double score) const { rescore(box(), score); }
+  void rescore(const box_type& part, double score) const {
+    handle_.rescore(detail::section_of(part), score);
+  }
+
+  /// Fences, sends what is written in a box to the store and its home, and stamps it.
+  void publish(const box_type& part, Generation made) const {
+    handle_.publish(detail::section_of(part), made, std::is_const_v<value_type>);
+  }
+  /// Waits until all of a box has that generation or a later one; kernels launched and reads made
+  /// after that see it. Throws `PagingError` after `LARDER_GENERATION_TIMEOUT`.
+  void await(const box_type& part, Generation wanted) const {
+    handle_.await(detail::section_of(part), wanted);
+  }
+  /// The lowest generation in a box, which is zero where nothing was stamped.
+  std::uint64_t generation(const box_type& part) const {
+    return handle_.generation(detail::section_of(part));
+  }
 
   /// Fences, but throws no failure.
   PagingStats stats() const { return handle_.stats(); }
@@ -161,34 +259,32 @@ class PagedView {
 
  private:
   static detail::ViewKind kind() {
-    return {element_type_of<value_type>(), rank, Space::where, std::is_const_v<value_type>};
+    return {element_type_of<value_type>(), axes, Space::where, std::is_const_v<value_type>,
+            detail::is_left<Layout>};
   }
 
-  explicit PagedView(const detail::ArrayHandle& handle)
-      : handle_(handle),
-        rows_(handle.shape().front()),
-        columns_(handle.shape().size() == 2 ? handle.shape().back() : 1),
-        page_rows_(handle.geometry().page_elements / handle.geometry().row_elements) {}
+  explicit PagedView(const detail::ArrayHandle& handle) : handle_(handle) {
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      extents_[axis] = handle.shape()[axis];
+      page_[axis] = handle.page_shape()[axis];
+    }
+  }
+
+  KOKKOS_FUNCTION std::size_t pages_along(std::size_t axis) const {
+    return extents_[axis] == 0 ? 0 : (extents_[axis] - 1) / page_[axis] + 1;
+  }
 
   detail::ArrayHandle handle_;
-  std::size_t rows_ = 0;
-  std::size_t columns_ = 1;
-  std::size_t page_rows_ = 1;
+  Index<axes> extents_;
+  Index<axes> page_;
 };
 
 namespace detail {
 
-/// The held View over `bytes` of a page at `address`.
-template <class Held, class View>
-KOKKOS_FUNCTION Held held_view(const View& view, std::byte* address, std::size_t bytes) {
-  auto* const data = reinterpret_cast<typename Held::pointer_type>(address);
-  const std::size_t elements = bytes / sizeof(typename Held::value_type);
-  if constexpr (Held::rank == 1) {
-    return Held(data, elements);
-  } else {
-    return elements == 0 ? Held(data, 0, 0) : Held(data, elements / view.extent(1), view.extent(1));
-  }
-}
+template <class T>
+inline constexpr bool is_paged = false;
+template <class... Parameters>
+inline constexpr bool is_paged<PagedView<Parameters...>> = true;
 
 }  // namespace detail
 }  // namespace larder

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <larder/array/compression.hpp>
+
 namespace larder {
 
 namespace detail {
@@ -46,11 +48,11 @@ class PageCache {
 /// How a View is paged. With neither `cache_bytes` nor `cache`, it shares a default cache of
 /// 256 MiB with the other such Views of its space and page size.
 struct Paging {
-  /// An upper bound: a page holds as many whole rows as fit.
+  /// An upper bound: a page holds as many whole rows as fit or, if none does, a tile near a cube.
   std::size_t page_bytes = std::size_t{1} << 20;
   /// The size of a cache of this View's own.
   std::size_t cache_bytes = 0;
-  /// A page's extents, instead of `page_bytes`. All but the first must be the View's.
+  /// A page's extents, instead of `page_bytes`.
   std::vector<std::size_t> page_shape{};
   PageCache cache{};
 
@@ -58,6 +60,11 @@ struct Paging {
   Transport transport = Transport::direct;
   /// Transfers that can be under way through the mailbox. Zero chooses up to 32 MiB of them.
   std::size_t staging_slots = 0;
+
+  /// These two say how a new View's pages are kept in a durable home. A shard is one file of many
+  /// pages; its extents count elements, and are whole numbers of pages.
+  Compression compression = Compression::none;
+  std::vector<std::size_t> shard_shape{};
 };
 
 }  // namespace larder

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Kokkos_Macros.hpp>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 
@@ -22,6 +23,16 @@ struct Range {
   KOKKOS_FUNCTION constexpr bool operator==(const Range& other) const {
     return begin == other.begin && end == other.end;
   }
+};
+
+/// A version of a range, counted by its producer from 1 up. Zero is no generation.
+struct Generation {
+  std::uint64_t number = 0;
+
+  Generation() = default;
+  template <std::integral Number>
+  KOKKOS_FUNCTION constexpr Generation(Number value)  // NOLINT(google-explicit-constructor)
+      : number(static_cast<std::uint64_t>(value)) {}
 };
 
 /// What a fetch is for.

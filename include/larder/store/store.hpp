@@ -37,23 +37,31 @@ class Blob {
   std::size_t size_;
 };
 
+/// The score of a blob that was given none, and of a store's first tier.
+inline constexpr float default_score = 0.5F;
+
+/// For a home, `used` and `blobs` count what waits in memory to be written to it.
 struct TierStats {
-  std::string name;  ///< `ram`, or `spill:` and the folder.
+  std::string name;  ///< `ram`, or `spill:` or `dir:` and the folder.
   std::size_t capacity = 0;
   std::size_t used = 0;
   std::size_t blobs = 0;
   std::size_t bytes_read = 0;
   std::size_t bytes_written = 0;
+  double score = 0;
+  std::size_t promotions = 0;  ///< Blobs that were moved up into it.
+  std::size_t demotions = 0;   ///< Blobs that were moved down out of it.
 };
 
-/// Named blobs in an ordered list of tiers. A blob goes to the first tier that has room.
+/// Named blobs in an ordered list of volatile tiers, above at most one durable home. A blob goes
+/// to the first tier that has room and scores no more than it does.
 ///
 /// Copies share one store, and any thread may use it. A failure is a `StoreError` that names the
 /// tier and the cause, and is never reported as an absent blob.
 class Store {
  public:
-  /// `tiers` is a list such as `ram:8GiB, spill:/nvme/tmp:1TiB`; see docs/stores.md.
-  /// Throws a `UsageError` that names a malformed part.
+  /// `tiers` is a list such as `ram:8GiB, spill:/nvme/tmp:1TiB, dir:/lustre/run7`; see
+  /// docs/stores.md. Throws a `UsageError` that names a malformed part.
   static Store open(std::string_view tiers);
 
   /// The tiers that `LARDER_STORE` names: by default RAM, then a spill file in `$TMPDIR`.
@@ -70,6 +78,10 @@ class Store {
     put(tag, name, std::as_bytes(std::span(std::ranges::data(values), std::ranges::size(values))));
   }
 
+  /// The same, with a score from 0 to 1 that later versions keep.
+  void put(std::string_view tag, std::string_view name, std::span<const std::byte> bytes,
+           double score) const;
+
   /// Empty if there is no such blob. One that is in RAM is lent, not copied.
   std::optional<Blob> get(std::string_view tag, std::string_view name) const;
 
@@ -79,9 +91,27 @@ class Store {
   /// Returns whether there was such a blob.
   bool erase(std::string_view tag, std::string_view name) const;
 
-  /// Erases a tag's blobs, and frees its name for a new paged View. Throws `UsageError` while a
-  /// paged View of that name is alive.
+  /// Erases a tag's blobs, in the home too, and frees its name for a new paged View. Throws
+  /// `UsageError` while a paged View of that name is alive.
   void erase(std::string_view tag) const;
+
+  bool has_home() const;
+
+  /// Makes every blob durable, if there is a home; so does the end of the store's last copy. After
+  /// a failure nothing is lost, and it can be called again. Pages that are still in a View's cache
+  /// need the View's own `sync`.
+  void sync() const;
+
+  /// Changes the score of a blob, or of all that a tag has and will have. Blobs then move in the
+  /// background: up into the tiers that they merit, and down to make room for higher scores.
+  void rescore(std::string_view tag, std::string_view name, double score) const;
+  void rescore(std::string_view tag, double score) const;
+
+  /// Moves a blob to the first tier in the background. It outranks every score until it is read.
+  void prefetch(std::string_view tag, std::string_view name) const;
+
+  /// Waits for the moves that were asked for so far.
+  void settle() const;
 
   std::vector<TierStats> stats() const;
 

@@ -9,6 +9,7 @@
 #include <larder/array/file.hpp>
 #include <larder/core/where.hpp>
 #include <larder/ledger/report.hpp>
+#include <larder/paged/box.hpp>
 #include <larder/paged/detail/state.hpp>
 #include <larder/paged/paging.hpp>
 #include <larder/store/store.hpp>
@@ -23,7 +24,18 @@ struct ViewKind {
   std::size_t rank = 1;
   Where where = Where::device;
   bool read_only = false;
+  bool left = false;
 };
+
+template <std::size_t rank>
+Section section_of(const Box<rank>& box) {
+  Section section;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    section.begin.push_back(box.begin[axis]);
+    section.end.push_back(box.end[axis]);
+  }
+  return section;
+}
 
 /// A counted reference to the host side of a paged View, and the address of its device side.
 /// A copy on a device counts for nothing, as with a `Kokkos::View`.
@@ -36,6 +48,11 @@ class ArrayHandle {
   static ArrayHandle open_file(const ViewKind& kind, const Store* store, const std::string& name,
                                const std::filesystem::path& path, const FileOptions& options,
                                const Paging& paging);
+
+  static ArrayHandle open_reader(const ViewKind& kind, const Store* store, const std::string& name,
+                                 std::shared_ptr<const ArrayReader> reader, const Paging& paging);
+  static ArrayHandle open(const ViewKind& kind, const Store& store, const std::string& name,
+                          const Paging& paging);
 
   ArrayHandle() = default;
   KOKKOS_FUNCTION ArrayHandle(const ArrayHandle& other)
@@ -53,12 +70,23 @@ class ArrayHandle {
   /// Throws `UsageError` if there is none, or Kokkos has been finalized.
   PagedArray& array() const;
 
-  const Geometry& geometry() const;
-  const std::vector<std::size_t>& shape() const;
+  const Axes& shape() const;
+  const Axes& page_shape() const;
   std::string label() const;
   std::size_t frames() const;
   void read(Range range, void* out) const;
   void write(Range range, const void* in, bool read_only) const;
+  /// Strides count elements. With none, the elements are dense, in the View's layout.
+  void read(const Section& section, void* out, const Axes& strides = {}) const;
+  void write(const Section& section, const void* in, bool read_only,
+             const Axes& strides = {}) const;
+  ArrayHandle snapshot(const std::string& name) const;
+  void materialize() const;
+  void prefetch(const Section& section) const;
+  void rescore(const Section& section, double score) const;
+  void publish(const Section& section, Generation generation, bool read_only) const;
+  void await(const Section& section, Generation generation) const;
+  std::uint64_t generation(const Section& section) const;
   void check() const;
   void sync() const;
   void save_file(const std::filesystem::path& path) const;

@@ -35,11 +35,14 @@ class LockedSet {
   }
 
   /// Gives an unlisted frame to a page, pinned once.
-  KOKKOS_FUNCTION void list(Word index, ViewState* view, std::uint64_t page, Word state) {
+  KOKKOS_FUNCTION void list(Word index, ViewState* view, std::uint64_t page, std::uint64_t epoch,
+                            Word state) {
     Frame& listed = frame(index);
     listed.view = view;
     listed.page = page;
+    listed.epoch = epoch;
     listed.pins = 1;
+    poke(&listed.spent, 0);
     poke(&listed.next, set_.head);
     poke(&listed.set, index_);
     store_release(&listed.state, state);

@@ -7,6 +7,7 @@
 // after its load, the run is a stream, and a worker takes back the frame that it just left: that
 // frame is in the processor's cache, and the rest of the page cache stays as it is for the next
 // pass. Ghosts, the names of pages evicted lately, reveal reuse that this would otherwise hide.
+// A tile loop knows better: it names the pages that it has finished with, and those go first.
 
 #include <larder/paged/detail/directory.hpp>
 
@@ -41,9 +42,24 @@ KOKKOS_INLINE_FUNCTION void note_miss(const CacheState& cache, LockedSet& set, W
 /// Pins a valid frame. Teams that share a page at one time make one use of it.
 KOKKOS_INLINE_FUNCTION void pin_hit(const Directory& directory, LockedSet& set, Word index) {
   Frame& frame = directory.frames[index];
+  poke(&frame.spent, 0);
   if (frame.pins++ != 0 || frame.hot != 0) return;
   set.set_hot(index, true);
   note_if_recent(directory, frame.loaded_at);
+}
+
+KOKKOS_INLINE_FUNCTION void retire(const CacheState& cache, const ViewState& view,
+                                   std::uint64_t page) {
+  const Directory& directory = cache.directory;
+  LockedSet set(directory, set_of(directory, page_hash(view.id, page)));
+  const Word index = set.find(&view, page);
+  if (index == nothing || peek(&directory.frames[index].spent) != 0) return;
+  poke(&directory.frames[index].spent, 1);
+  set.set_hot(index, false);
+  Word* const height = &directory.turnover->spent_frames;
+  Word top = peek(height);
+  while (top < directory.frame_count && !try_swap(height, top, top + 1)) top = peek(height);
+  poke(&cache.spent[top < directory.frame_count ? top : index], index);
 }
 
 /// A frame that one team is evicting, and the state to which a failure returns it.
@@ -81,6 +97,14 @@ KOKKOS_INLINE_FUNCTION Victim find_victim(const CacheState& cache, Word hint) {
   const Directory& directory = cache.directory;
   Turnover& turnover = *directory.turnover;
   const Word frames = directory.frame_count;
+  for (Word top = 0; (top = peek(&turnover.spent_frames)) != 0;) {
+    const Word index = peek(&cache.spent[top - 1]);
+    if (!try_swap(&turnover.spent_frames, top, top - 1) ||
+        peek(&directory.frames[index].spent) == 0)
+      continue;
+    if (const Victim victim = try_to_evict(directory, index, false); victim.frame != nothing)
+      return victim;
+  }
   const bool streaming = (peek(&turnover.misses) - peek(&turnover.reuse_seen_at)) / 2 >= frames;
   if (streaming && hint < frames) {
     if (const Victim victim = try_to_evict(directory, hint, false); victim.frame != nothing) {

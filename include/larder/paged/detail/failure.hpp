@@ -9,20 +9,22 @@ enum class Trouble : std::uint32_t {
   more_pins_than_frames,  ///< `first` pins, `second` frames.
   out_of_pins,            ///< `first` pins were reserved.
   not_named,              ///< The Pager was not given the View.
-  out_of_bounds,          ///< `first` to `second` is the range, here and in the next two.
+  out_of_bounds,          ///< `first` to `second` is the range, here and in the next.
   partial_row,
+  box_out_of_bounds,  ///< `first` to `second` is the box on one axis.
   not_fetched,
   read_only,
   never_loaded,  ///< Part of a page fetched for `overwrite` is needed, and was not held.
   unknown_view,  ///< A View that was never created or opened.
   host_at_work,
-  store,      ///< `first` is the number of the error that the host kept.
-  timed_out,  ///< `first` is what was `Awaited`.
-  aborted,    ///< Another team's wait timed out.
-  earlier     ///< The View had failed before.
+  store,          ///< `first` is the number of the error that the host kept.
+  timed_out,      ///< `first` is what was `Awaited`.
+  no_generation,  ///< `first` was wanted, and `second` found.
+  aborted,        ///< Another team's wait timed out.
+  earlier         ///< The View had failed before.
 };
 
-enum class Awaited : std::uint32_t { admission, host_access, page, frame, slot, reply };
+enum class Awaited : std::uint32_t { admission, host_access, page, frame, slot, reply, generation };
 
 inline constexpr std::uint64_t no_page = UINT64_MAX;
 

@@ -6,15 +6,22 @@
 
 namespace larder::detail {
 
+// Whether the array has changed past the cache since a frame was last known to be current. One
+// that is pinned was checked by a team that is not ordered with this one.
+KOKKOS_INLINE_FUNCTION bool is_in_doubt(const Frame& frame, const Claim& claim) {
+  return frame.epoch < claim.epoch && frame.pins == 0;
+}
+
 // Records a frame that this team has just pinned, or unpins it again.
 KOKKOS_INLINE_FUNCTION Pin* Leader::record_pin(Call& call, Word index) {
   const Directory& directory = call.view->cache->directory;
   Wait wait(*call.view->cache, Awaited::frame);
-  if (Pin* const pin = add_pin(*call.claim, call.page, index, wait)) {
-    note_fetch(*pin, call.extent(), call.access);
+  if (Pin* const pin = add_pin(*call.claim, call.piece.page, index, worker_, wait)) {
+    if (!is_private(pin->page))
+      note_fetch(call.view->geometry, *pin, call.piece.extent, call.access);
     return pin;
   }
-  fail(*call.view, call.page, wait);
+  fail(*call.view, call.piece.page, wait);
   Frame& pinned = directory.frames[index];
   const LockedSet set(directory, pinned.set);
   --pinned.pins;
@@ -24,19 +31,23 @@ KOKKOS_INLINE_FUNCTION Pin* Leader::record_pin(Call& call, Word index) {
 
 KOKKOS_INLINE_FUNCTION bool Leader::try_hit(Call& call) {
   Claim& claim = *call.claim;
-  if (Pin* const pin = find_pin(claim, call.page)) {
+  if (Pin* const own = private_pin_with(call)) {
+    note_fetch(call.view->geometry, *own, call.piece.extent, call.access);
+  } else if (Pin* const pin = find_pin(claim, call.piece.page)) {
     const bool known =
-        !pin->filling || (!pin->has_unknown_gaps() && pin->written.covers(call.extent()));
+        !pin->filling ||
+        (!pin->has_unknown_gaps() && pin->written.covers(call.view->geometry, call.piece.extent));
     if (!known && call.access != Access::overwrite) return false;
-    note_fetch(*pin, call.extent(), call.access);
+    note_fetch(call.view->geometry, *pin, call.piece.extent, call.access);
   } else {
     if (claim.pinned == claim.allowed) return false;
     const Directory& directory = call.view->cache->directory;
     Word index = nothing;
     {
-      LockedSet set(directory, set_of(directory, page_hash(call.view->id, call.page)));
-      index = set.find(call.view, call.page);
+      LockedSet set(directory, set_of(directory, page_hash(call.view->id, call.piece.page)));
+      index = set.find(call.view, call.piece.page);
       if (index == nothing || peek(&directory.frames[index].state) != Frame::valid) return false;
+      if (is_in_doubt(directory.frames[index], claim)) return false;
       pin_hit(directory, set, index);
     }
     if (record_pin(call, index) == nullptr) return false;
@@ -45,25 +56,76 @@ KOKKOS_INLINE_FUNCTION bool Leader::try_hit(Call& call) {
   return true;
 }
 
+KOKKOS_INLINE_FUNCTION Step Leader::borrow(Call call) {
+  if (reservation_.failed() || !accept(call)) return {};
+  Claim& claim = *call.claim;
+  if (claim.allowed != 1 || claim.pinned != 0 || claim.host_work != 0) return {};
+  const CacheState& cache = *call.view->cache;
+  LockedSet set(cache.directory,
+                set_of(cache.directory, page_hash(call.view->id, call.piece.page)));
+  const Word index = set.find(call.view, call.piece.page);
+  if (index == nothing) return {};
+  if (const Frame& found = cache.directory.frames[index];
+      peek(&found.state) != Frame::valid || is_in_doubt(found, claim))
+    return {};
+  pin_hit(cache.directory, set, index);
+  claim.borrowed = index;
+  ++claim.hits;
+  return {
+      Step::done, 0,
+      cache.bytes_of(index) + call.view->geometry.span(call.piece.extent, call.piece.whole).begin};
+}
+
+KOKKOS_INLINE_FUNCTION Step Leader::give_back(ViewState* view) {
+  Claim& claim = *reservation_.find(view);
+  if (claim.borrowed == nothing) return {Step::again};
+  Frame& borrowed = view->cache->directory.frames[claim.borrowed];
+  const LockedSet set(view->cache->directory, borrowed.set);
+  --borrowed.pins;
+  claim.borrowed = nothing;
+  return {Step::done};
+}
+
 // Lists `spare` for the page, if the page is absent and there is a spare. `busy` says that the
 // page has a frame. One that was left partly overwritten becomes the victim, to be stored first.
 KOKKOS_INLINE_FUNCTION bool Leader::claim_page(Call& call, Word& spare, bool& busy) {
   const Directory& directory = cache_->directory;
-  const std::uint64_t hash = page_hash(call.view->id, call.page);
+  const std::uint64_t hash = page_hash(call.view->id, call.piece.page);
   LockedSet set(directory, set_of(directory, hash));
-  const Word index = set.find(call.view, call.page);
+  const Word index = is_private(call.piece.page) ? nothing : set.find(call.view, call.piece.page);
   busy = index != nothing;
   if (busy && peek(&directory.frames[index].state) == Frame::partial) {
     victim_ = begin_eviction(directory, index);
   }
   if (busy || spare == nothing) return false;
-  const bool whole = call.extent().size() == call.view->geometry.page_bytes(call.page);
-  set.list(spare, call.view, call.page,
-           call.access == Access::overwrite && whole ? Frame::filling : Frame::loading);
+  const bool overwritten =
+      call.access == Access::overwrite && call.piece.extent == call.piece.whole;
+  set.list(spare, call.view, call.piece.page, call.claim->epoch,
+           overwritten || is_private(call.piece.page) ? Frame::filling : Frame::loading);
   note_miss(*cache_, set, spare, hash);
   frame_ = spare;
   spare = nothing;
   return true;
+}
+
+// Asks the host about a frame that is in doubt. It is then current, or the victim.
+KOKKOS_INLINE_FUNCTION void Leader::review(Call& call) {
+  const Directory& directory = cache_->directory;
+  std::uint64_t changed = 0;
+  for (bool asked = false; !reservation_.failed(); asked = true) {
+    {
+      const LockedSet set(directory, set_of(directory, page_hash(call.view->id, call.piece.page)));
+      const Word index = set.find(call.view, call.piece.page);
+      if (index == nothing) return;
+      Frame& found = directory.frames[index];
+      if (peek(&found.state) != Frame::valid || !is_in_doubt(found, *call.claim)) return;
+      if (asked && changed > found.epoch) victim_ = begin_eviction(directory, index);
+      if (asked && changed <= found.epoch) found.epoch = call.claim->epoch;
+      if (asked) return;
+    }
+    const Failure failure = transfer_.ask(Letter::last_change, *call.view, call.piece, 0, changed);
+    if (failure.trouble != Trouble::none) reservation_.fail(failure);
+  }
 }
 
 // The victim is clean. Returns its frame, unlisted.
@@ -78,6 +140,10 @@ KOKKOS_INLINE_FUNCTION Word Leader::finish_eviction() {
 KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
   cache_ = call.view->cache;
   Claim& claim = *call.claim;
+  if (call.generation != 0 && !is_private(call.piece.page)) {
+    if (!await_generation(call)) return {Step::failed};
+    call.piece.page |= private_bit;
+  }
   Wait wait(*cache_, Awaited::page);
   for (Word spare = nothing;;) {
     if (victim_.frame != nothing) {
@@ -88,13 +154,19 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
       }
       spare = finish_eviction();
     }
-    if (spare == nothing && try_hit(call)) {
-      call.next_page();
+    if (spare == nothing && call.generation == 0 && try_hit(call)) {
+      next_page(call);
       return {Step::again};
     }
-    if (Pin* const pin = find_pin(claim, call.page)) return load_after_all(call, *pin);
+    if (Pin* const pin = find_pin(claim, call.piece.page)) {
+      return call.generation != 0 ? fetch_privately(call, *pin) : load_after_all(call, *pin);
+    }
     if (claim.pinned == claim.allowed) {
-      reservation_.fail({Trouble::out_of_pins, call.view->id, call.page, claim.allowed});
+      // The page's other pin makes way, if this fetch takes in all that it was for.
+      Pin* const twin = find_pin(claim, call.piece.page ^ private_bit);
+      if (twin != nullptr && note_unpin(call.view->geometry, *twin, call.piece.extent))
+        return end_pin(claim, *twin);
+      reservation_.fail({Trouble::out_of_pins, call.view->id, call.piece.page, claim.allowed});
     }
     if (reservation_.failed()) return {Step::failed};
 
@@ -102,41 +174,45 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
     if (claim_page(call, spare, busy)) break;
     if (spare != nothing) give_free_frame(cache_->directory, spare);
     spare = busy ? nothing : take_free_frame(cache_->directory);
+    if (busy && victim_.frame == nothing && claim.epoch != 0) review(call);
     if (!busy && spare == nothing) victim_ = find_victim(*cache_, peek(hint(claim)));
     if (spare == nothing && victim_.frame == nothing && !wait.again()) {
-      return fail(*call.view, call.page, wait);
+      return fail(*call.view, call.piece.page, wait);
     }
   }
   ++claim.misses;
   if (!cache_->poison) return fill(call);
   phase_ = poisoning;
-  return {Step::poison, call.view->geometry.page_bytes(call.page), cache_->bytes_of(frame_)};
+  return {Step::poison, call.view->geometry.span(call.piece.whole, call.piece.whole).size,
+          cache_->bytes_of(frame_)};
 }
 
 // The team wants to read a page that it fetched for `overwrite`.
 KOKKOS_INLINE_FUNCTION Step Leader::load_after_all(Call& call, Pin& pin) {
   if (!pin.held.empty()) {
-    fail(call, Trouble::never_loaded, call.page);
+    fail(call, Trouble::never_loaded, call.piece.page);
     return {Step::failed};
   }
   frame_ = pin.frame;
   phase_ = loading;
-  return transfer_.start_load(*call.view, call.page, cache_->bytes_of(frame_));
+  return transfer_.start_load(*call.view, call.piece.page, cache_->bytes_of(frame_),
+                              call.piece.whole);
 }
 
 KOKKOS_INLINE_FUNCTION Step Leader::fill(Call& call) {
   if (peek(&frame().state) == Frame::loading) {
     phase_ = loading;
-    return transfer_.start_load(*call.view, call.page, cache_->bytes_of(frame_));
+    return transfer_.start_load(*call.view, call.piece.page, cache_->bytes_of(frame_),
+                                call.piece.whole);
   }
   if (Pin* const pin = record_pin(call, frame_)) pin->filling = true;
-  call.next_page();
+  if (call.generation == 0) next_page(call);
   return {Step::again};
 }
 
 KOKKOS_INLINE_FUNCTION Step Leader::finish_load(Call& call) {
   const Failure failure = transfer_.finish_load();
-  Pin* const own = find_pin(*call.claim, call.page);
+  Pin* const own = find_pin(*call.claim, call.piece.page);
   if (failure.trouble != Trouble::none) {
     if (own == nullptr) {
       LockedSet(cache_->directory, frame().set).unlist(frame_);
@@ -151,20 +227,24 @@ KOKKOS_INLINE_FUNCTION Step Leader::finish_load(Call& call) {
     return {Step::again};
   }
   record_pin(call, frame_);
-  call.next_page();
+  next_page(call);
   return {Step::again};
 }
 
 KOKKOS_INLINE_FUNCTION Step Leader::hint_page(Call& call) {
   const Directory& directory = call.view->cache->directory;
-  const bool whole = call.extent().size() == call.view->geometry.page_bytes(call.page);
+  const bool overwritten =
+      call.access == Access::overwrite && call.piece.extent == call.piece.whole;
   // A team that reserved nothing is not inside, and must leave the directory alone.
-  const bool wanted = call.claim->allowed != 0 && (call.access != Access::overwrite || !whole);
-  if (wanted && LockedSet(directory, set_of(directory, page_hash(call.view->id, call.page)))
-                        .find(call.view, call.page) == nothing) {
-    transfer_.read_ahead(*call.view, call.page);
+  const bool wanted = call.claim->allowed != 0 && !overwritten;
+  if (wanted && call.verb == Call::retire) {
+    retire(*call.view->cache, *call.view, call.piece.page);
+  } else if (wanted &&
+             LockedSet(directory, set_of(directory, page_hash(call.view->id, call.piece.page)))
+                     .find(call.view, call.piece.page) == nothing) {
+    transfer_.read_ahead(*call.view, call.piece.page);
   }
-  call.next_page();
+  next_page(call);
   return {Step::again};
 }
 

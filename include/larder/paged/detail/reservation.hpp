@@ -7,17 +7,26 @@ namespace larder::detail {
 /// What a Pager knows of one of its Views.
 struct Claim {
   ViewState* view = nullptr;
-  std::uint64_t allowed = 0;  ///< Pins.
-  std::uint64_t ticket = 0;   ///< The frames that it took from its cache, for all its Views.
+  std::uint64_t allowed = 0;   ///< Pins.
+  std::uint64_t for_crew = 0;  ///< The pages that all the teams of its crew can pin at once.
+  std::uint64_t ticket = 0;    ///< The frames that it took from its cache, for all its Views.
+  std::uint64_t epoch = 0;     ///< From the host's notice, as are the bits below.
+  std::uint8_t host_work = 0;
   bool inside = false;
+  bool has_private_pins = false;
   Word pinned = 0;
   Word first_pin = nothing;
+  Word borrowed = nothing;  ///< A frame that is pinned with no record.
   Word hits = 0;
   Word misses = 0;
 };
 
 /// A team's frames, reserved in every cache before it pins any. Caches are entered in the order of
 /// their addresses, and each admits teams in the order in which they came.
+///
+/// A crew is the teams that work on one large page. The first to come reserves for all, and the
+/// last that is running gives the frames back; its word counts them. So many teams can share a
+/// few frames, and none waits for one that has not started.
 class Reservation {
  public:
   KOKKOS_FUNCTION Reservation(Claim* claims, Word size) : claims_(claims), size_(size) {}
@@ -33,34 +42,53 @@ class Reservation {
     return nullptr;
   }
 
-  KOKKOS_FUNCTION void enter() {
+  KOKKOS_FUNCTION void enter(Word* crew) {
     if (!merge_and_sort()) fail({.trouble = Trouble::unknown_view});
     for (const Claim& claim : *this) {
       if (peek(&claim.view->health) != ViewState::healthy) fail({Trouble::earlier, claim.view->id});
-      if (peek(&claim.view->host_at_work) != 0) fail({Trouble::host_at_work, claim.view->id});
     }
-    for (Claim* claim = begin(); claim != end() && !failed_;) {
+    catch_up();
+    const bool reserves = !failed_ && (crew == nullptr || join(crew));
+    for (Claim* claim = begin(); claim != end();) {
       Claim* const first = claim;
       std::uint64_t pins = 0;
       for (; claim != end() && claim->view->cache == first->view->cache; ++claim) {
-        pins = saturating_sum(pins, claim->allowed);
+        pins = saturating_sum(pins, crew != nullptr ? claim->for_crew : claim->allowed);
       }
-      Failure failure = admit(*first, pins);
+      if (crew_ != nullptr) first->ticket = pins;
+      if (failed_) continue;
+      Failure failure = reserves ? reserve(*first, pins) : Failure();
+      if (failure.trouble == Trouble::none && pins != 0) failure = pass_door(*first);
       failure.view = first->view->id;
       if (failure.trouble != Trouble::none) fail(failure);
+    }
+    if (crew == nullptr || !reserves) return;
+    crew_ = failed_ ? nullptr : crew;
+    store_release(crew, failed_ ? 0 : 1);
+  }
+
+  /// Reads the host's notices again.
+  KOKKOS_FUNCTION void catch_up() {
+    for (Claim& claim : *this) {
+      const std::uint64_t notice = peek<Scope::system>(claim.view->notice);
+      claim.epoch = notice >> Notice::epoch_shift;
+      claim.host_work = notice & (Notice::host_overwrites | Notice::host_at_work);
     }
   }
 
   /// Every pin must have ended.
   KOKKOS_FUNCTION void leave() {
     device_fence();
+    const bool is_last = crew_ == nullptr || count(crew_, nothing) == 1;
     for (const Claim& claim : *this) {
       Admission& admission = claim.view->cache->admission;
       if (claim.hits != 0) count(&claim.view->hits, claim.hits);
       if (claim.misses != 0) count(&claim.view->misses, claim.misses);
-      if (claim.ticket != 0) count(&admission.released, claim.ticket);
-      device_fence();  // The host reads `released` once nobody is inside.
-      if (claim.inside) count_down(&admission.inside);
+      if (claim.ticket != 0 && is_last) count(&admission.released, claim.ticket);
+      if (!claim.inside) continue;
+      count(&admission.departures, 1);
+      device_fence();  // The host reads `departures` once nobody is inside.
+      count_down(&admission.inside);
     }
   }
 
@@ -94,6 +122,7 @@ class Reservation {
         all_exist = false;
       } else if (Claim* const same = find(claim.view)) {
         same->allowed = saturating_sum(same->allowed, claim.allowed);
+        same->for_crew += claim.for_crew;
       } else {
         Word at = size_++;
         for (; at > 0 && claims_[at - 1].view->cache > claim.view->cache; --at) {
@@ -105,7 +134,24 @@ class Reservation {
     return all_exist;
   }
 
-  KOKKOS_FUNCTION static Failure admit(Claim& claim, std::uint64_t pins) {
+  // Returns whether this team is to reserve for its crew.
+  LARDER_OUT_OF_LINE bool join(Word* crew) {
+    constexpr Word reserving = nothing;
+    for (Wait wait(*begin()->view->cache, Awaited::admission);;) {
+      const Word members = peek(crew);
+      if (members != reserving && try_swap(crew, members, members == 0 ? reserving : members + 1)) {
+        crew_ = members == 0 ? nullptr : crew;
+        return members == 0;
+      }
+      if (wait.again()) continue;
+      Failure failure = wait.failure();
+      failure.view = begin()->view->id;
+      fail(failure);
+      return false;
+    }
+  }
+
+  KOKKOS_FUNCTION static Failure reserve(Claim& claim, std::uint64_t pins) {
     CacheState& cache = *claim.view->cache;
     Admission& admission = cache.admission;
     const Word frames = cache.directory.frame_count;
@@ -119,8 +165,13 @@ class Reservation {
     for (Wait wait(cache, Awaited::admission); turn > peek(&admission.released) + frames;) {
       if (!wait.again()) return wait.failure();
     }
-    // The host closes the door and then counts who is inside; a team does the opposite.
-    for (Wait wait(cache, Awaited::host_access);;) {
+    return {};
+  }
+
+  // The host closes the door and then counts who is inside; a team does the opposite.
+  KOKKOS_FUNCTION static Failure pass_door(Claim& claim) {
+    Admission& admission = claim.view->cache->admission;
+    for (Wait wait(*claim.view->cache, Awaited::host_access);;) {
       count(&admission.inside, 1);
       device_fence<Scope::system>();
       claim.inside = load_acquire<Scope::system>(&admission.closed) == 0;
@@ -134,6 +185,7 @@ class Reservation {
 
   Claim* claims_;
   Word size_;
+  Word* crew_ = nullptr;  ///< Set while it is a member.
   bool failed_ = false;
 };
 

@@ -7,9 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <larder/paged/detail/extents.hpp>
-#include <larder/paged/detail/failure.hpp>
-#include <larder/paged/range.hpp>
+#include <larder/paged/detail/geometry.hpp>
 
 namespace larder::detail {
 
@@ -19,40 +17,20 @@ inline constexpr Word nothing = UINT32_MAX;
 class Traffic;
 struct CacheState;
 
-/// How a View's elements fall into pages.
-struct Geometry {
-  std::uint64_t size = 0;
-  std::uint64_t row_elements = 1;
-  std::uint64_t page_elements = 1;
-  std::uint64_t element_bytes = 1;
+/// A page with this bit names a team's own copy, which no other team looks up.
+inline constexpr std::uint64_t private_bit = std::uint64_t{1} << 63;
+KOKKOS_INLINE_FUNCTION bool is_private(std::uint64_t page) { return page >= private_bit; }
 
-  KOKKOS_FUNCTION std::uint64_t page_of(std::uint64_t element) const {
-    return element / page_elements;
-  }
-  /// One past the last page that a range touches.
-  KOKKOS_FUNCTION std::uint64_t pages_end(Range range) const {
-    return range.size() == 0 ? page_of(range.begin) : page_of(range.end - 1) + 1;
-  }
-  /// The bytes of `page` that lie in a range which touches it.
-  KOKKOS_FUNCTION Extent extent(std::uint64_t page, Range range) const {
-    const std::uint64_t start = page * page_elements;
-    const std::uint64_t begin = range.begin > start ? range.begin - start : 0;
-    const std::uint64_t end = range.end - start < page_elements ? range.end - start : page_elements;
-    return {static_cast<Word>(begin * element_bytes), static_cast<Word>(end * element_bytes)};
-  }
-  KOKKOS_FUNCTION Word page_bytes(std::uint64_t page) const { return extent(page, {0, size}).end; }
-
-  KOKKOS_FUNCTION bool contains(Range range) const {
-    return range.begin <= range.end && range.end <= size;
-  }
-  /// What stops a range from being fetched or held.
-  KOKKOS_FUNCTION Trouble trouble_with(Range range) const {
-    if (!contains(range)) return Trouble::out_of_bounds;
-    const bool whole_rows =
-        row_elements == 1 || (range.begin % row_elements == 0 && range.end % row_elements == 0);
-    return whole_rows ? Trouble::none : Trouble::partial_row;
-  }
+/// What the host tells the teams of a View, in one word of memory that both see at all times.
+/// Above these bits is the epoch: the number of changes made to the array past the View's cache.
+struct Notice {
+  static constexpr std::uint64_t host_overwrites = 1;  ///< A HostPager has pages pinned for that.
+  static constexpr std::uint64_t host_at_work = 2;     ///< It has others pinned.
+  static constexpr std::uint64_t epoch_shift = 2;
 };
+
+/// The epoch of a write that is as new as can be.
+inline constexpr std::uint64_t latest_epoch = UINT64_MAX;
 
 /// A paged View, in the memory of its cache's state.
 struct ViewState {
@@ -62,9 +40,9 @@ struct ViewState {
 
   CacheState* cache = nullptr;
   Traffic* traffic = nullptr;  ///< A host address.
+  const std::uint64_t* notice = nullptr;
   Geometry geometry;
   Word id = 0;
-  Word host_at_work = 0;
   Word health = healthy;
   Failure failure;
 
@@ -88,9 +66,11 @@ struct Frame {
   Word next = nothing;  ///< In its set, or on the free list.
   Word pins = 0;
   Word hot = 0;
+  Word spent = 0;  ///< A tile loop has no more use for it.
   Word loaded_at = 0;
   ViewState* view = nullptr;
   std::uint64_t page = 0;
+  std::uint64_t epoch = 0;  ///< It has every change up to this one.
   ExtentSet dirty;
 
   /// A lock that keeps write-backs of a pinned frame in order, and their number so far.
@@ -109,14 +89,15 @@ struct Pin {
   Word next = nothing;
   Word frame = 0;
   std::uint64_t page = 0;
+  std::uint64_t epoch = 0;  ///< What the team writes is newer than the changes up to this one.
   ExtentSet fetched;
   ExtentSet writable;
   ExtentSet written;  ///< What was held for writing.
   Extent held;        ///< Spans all that was held.
 
-  /// A set that has overflowed holds too much, and then the count of bytes beside it decides.
-  std::uint64_t fetched_bytes = 0;
-  std::uint64_t held_bytes = 0;
+  /// A set that has overflowed holds too much, and then the count of elements beside it decides.
+  std::uint64_t fetched_size = 0;
+  std::uint64_t held_size = 0;
   bool fetched_is_exact = true;
   bool written_is_exact = true;
 
@@ -139,6 +120,7 @@ struct Turnover {
   Word hand = 0;
   Word hot_frames = 0;
   Word misses = 0;
+  Word spent_frames = 0;             ///< The height of their stack.
   Word reuse_seen_at = nothing / 2;  ///< In `misses`.
 };
 
@@ -154,8 +136,9 @@ struct Directory {
 struct alignas(64) Admission {
   std::uint64_t requested = 0;
   std::uint64_t released = 0;
-  Word inside = 0;  ///< Teams that are past the door.
-  Word closed = 0;  ///< The host has the directory to itself.
+  std::uint64_t departures = 0;  ///< Of teams that were inside.
+  Word inside = 0;               ///< Teams that are past the door.
+  Word closed = 0;               ///< The host has the directory to itself.
   Word aborted = 0;
   Word transfers = 0;
 };
@@ -172,14 +155,17 @@ struct alignas(64) Letter {
   static constexpr Word load = 0;
   static constexpr Word read_ahead = 1;
   static constexpr Word reserve = 2;  ///< Asks where to write a whole page.
-  static constexpr Word commit = 3;
+  static constexpr Word commit = 3;   ///< `number` is the epoch of the bytes.
+  static constexpr Word probe = 4;    ///< Asks for the extent's generation, up to `number`.
+  static constexpr Word stamp = 5;
+  static constexpr Word last_change = 6;  ///< Asks for the epoch at which the page changed last.
 
   Word sequence = 0;
   Word request = 0;
   std::uint64_t traffic = 0;
   std::uint64_t page = 0;
-  Word begin = 0;
-  Word end = 0;
+  Extent extent;
+  std::uint64_t number = 0;
   Word copied = 0;  ///< The last load whose bytes the team no longer needs.
 };
 
@@ -187,7 +173,7 @@ struct alignas(64) Letter {
 struct alignas(64) Reply {
   Word sequence = 0;
   Word error = 0;
-  std::uint64_t address = 0;
+  std::uint64_t answer = 0;  ///< An address or a number.
 };
 
 struct MailboxState {
@@ -207,11 +193,14 @@ struct CacheState {
   Directory directory;
   std::byte* data = nullptr;
   std::uint64_t frame_stride = 0;
-  Pin* pins = nullptr;              ///< One for each frame, which is as many as are admitted.
+  Pin* pins = nullptr;    ///< `largest_crew` for each frame, which is as many as are admitted.
+  Word* spent = nullptr;  ///< A stack of frames to take first. Races may lose or repeat some.
   std::uint64_t* ghosts = nullptr;  ///< Pages evicted lately, one for each frame.
   Word* hints = nullptr;            ///< The frames that each worker unpinned last.
   MailboxState mailbox;
   Word timeout_milliseconds = 0;
+  Word generation_milliseconds = 0;
+  Word largest_crew = 1;
   bool poison = false;
   Admission admission;
 
@@ -225,10 +214,11 @@ KOKKOS_INLINE_FUNCTION std::uint64_t mix(std::uint64_t bits) {
 }
 
 // What teams on the host call. A transfer returns the number of its error, or zero.
-Word load_directly(Traffic* traffic, std::uint64_t page, std::byte* frame) noexcept;
-Word store_directly(Traffic* traffic, std::uint64_t page, const std::byte* frame,
-                    Extent extent) noexcept;
-void read_ahead_directly(Traffic* traffic, std::uint64_t page) noexcept;
+Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byte* frame) noexcept;
+Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const std::byte* frame,
+                    std::uint64_t epoch) noexcept;
+Word ask_directly(Traffic* traffic, Word request, std::uint64_t page, Extent extent,
+                  std::uint64_t& number) noexcept;
 Word host_milliseconds() noexcept;
 Word host_worker() noexcept;
 void host_pause(std::uint64_t polls) noexcept;

@@ -63,8 +63,17 @@ KOKKOS_FUNCTION std::uint64_t digest_on_device(const Team& team, const Step& ste
   return digest;
 }
 
+// Stores the part of the i-th word of a copy that lies within its bytes.
+KOKKOS_INLINE_FUNCTION void store_part(const Step& step, Word lead, Word i, Wide word) {
+  for (Word byte = 0; byte < sizeof(Wide); ++byte) {
+    const Word at = i * sizeof(Wide) + byte - lead;
+    if (at < step.bytes)
+      step.to[at] = static_cast<std::byte>((byte < 8 ? word.low : word.high) >> (byte % 8 * 8));
+  }
+}
+
 // Frames, slots and blobs are aligned and padded alike, and only the extent of a slot is stored.
-// So a copy may be widened to whole words.
+// So a copy out may be widened to whole words, as may the filling of a whole frame.
 template <class Team>
 KOKKOS_FUNCTION std::uint64_t perform_on_device(const Team& team, const Step& step) {
   if (step.kind == Step::digest) return digest_on_device(team, step);
@@ -92,7 +101,12 @@ KOKKOS_FUNCTION std::uint64_t perform_on_device(const Team& team, const Step& st
       if (first + k * quarter < size) loaded[k] = load_fresh(&from[first + k * quarter]);
     }
     for (Word k = 0; k < 4; ++k) {
-      if (first + k * quarter < size) to[first + k * quarter] = loaded[k];
+      const Word i = first + k * quarter;
+      if (i != 0 && i + 1 < size) {
+        to[i] = loaded[k];
+      } else if (i < size) {
+        store_part(step, lead, i, loaded[k]);
+      }
     }
   });
   return 0;

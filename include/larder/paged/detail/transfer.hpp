@@ -10,17 +10,20 @@ namespace larder::detail {
 /// reply never came stays locked until the host has recovered the cache.
 class Transfer {
  public:
-  KOKKOS_FUNCTION Step start_load(ViewState& view, std::uint64_t page, std::byte* frame) {
-    begin(view, page);
+  /// The gaps of the extent may be overwritten too.
+  KOKKOS_FUNCTION Step start_load(ViewState& view, std::uint64_t page, std::byte* frame,
+                                  Extent extent) {
+    begin(view, page, extent, 0);
     if (is_direct()) {
-      KOKKOS_IF_ON_HOST((note_error(load_directly(view.traffic, page, frame));))
+      KOKKOS_IF_ON_HOST((note_error(load_directly(view.traffic, page, extent, frame));))
       return {Step::again};
     }
     if (!take_slot()) return {Step::again};
     post(Letter::load);
     if (!await_reply()) return {Step::again};
-    return {address_ != nullptr ? Step::copy_in : Step::zero, view.geometry.page_bytes(page), frame,
-            address_};
+    const ByteRun run = view.geometry.span(extent, whole());
+    if (answer_ == 0) return {Step::zero, run.size, frame + run.begin};
+    return {Step::copy_in, run.size, frame + run.begin, address() + run.begin};
   }
 
   KOKKOS_FUNCTION Failure finish_load() {
@@ -28,21 +31,23 @@ class Transfer {
     return end();
   }
 
+  /// The host leaves out what others have written past the cache since `epoch`.
   KOKKOS_FUNCTION Step start_store(ViewState& view, std::uint64_t page, const std::byte* frame,
-                                   Extent extent) {
-    begin(view, page);
-    extent_ = extent;
+                                   Extent extent, std::uint64_t epoch) {
+    begin(view, page, extent, epoch);
     if (is_direct()) {
-      KOKKOS_IF_ON_HOST((note_error(store_directly(view.traffic, page, frame, extent));))
+      KOKKOS_IF_ON_HOST((note_error(store_directly(view.traffic, page, extent, frame, epoch));))
       return {Step::again};
     }
     if (!take_slot()) return {Step::again};
-    address_ = mailbox().staging + slot_ * view.cache->frame_stride;
-    if (extent.size() == view.geometry.page_bytes(page)) {
+    std::byte* to = mailbox().staging + slot_ * view.cache->frame_stride;
+    if (extent == whole()) {
       post(Letter::reserve);
       if (!await_reply()) return {Step::again};
+      to = address();
     }
-    return {Step::copy_out, extent.size(), address_ + extent.begin, frame + extent.begin};
+    const ByteRun run = view.geometry.span(extent, whole());
+    return {Step::copy_out, run.size, to + run.begin, frame + run.begin};
   }
 
   /// Tells the host that the team has copied. It goes between `start_store` and `finish_store`.
@@ -59,11 +64,26 @@ class Transfer {
     return end();
   }
 
+  /// A request that moves no bytes. It is not progress, or a poll would never time out.
+  KOKKOS_FUNCTION Failure ask(Word request, ViewState& view, const Piece& piece,
+                              std::uint64_t number, std::uint64_t& answer) {
+    begin(view, piece.page, piece.extent, number);
+    if (is_direct()) {
+      KOKKOS_IF_ON_HOST((note_error(ask_directly(view.traffic, request, page_, extent_, number));
+                         answer_ = number;))
+    } else if (take_slot()) {
+      post(request);
+      await_reply();
+    }
+    if (failure_.trouble == Trouble::none) answer = answer_;
+    return outcome();
+  }
+
   /// A hint, so it is dropped if every slot is busy, and its reply is left to the next team.
   KOKKOS_FUNCTION void read_ahead(ViewState& view, std::uint64_t page) {
-    begin(view, page);
+    begin(view, page, {}, 0);
     if (is_direct()) {
-      KOKKOS_IF_ON_HOST((read_ahead_directly(view.traffic, page);))
+      KOKKOS_IF_ON_HOST((ask_directly(view.traffic, Letter::read_ahead, page, {}, answer_);))
     } else if (try_slots()) {
       post(Letter::read_ahead);
       slot().unanswered = 1;
@@ -82,18 +102,29 @@ class Transfer {
     KOKKOS_IF_ON_DEVICE((return false;))
   }
 
-  KOKKOS_FUNCTION void begin(ViewState& view, std::uint64_t page) {
+  KOKKOS_FUNCTION Extent whole() const { return view_->geometry.whole(page_ & ~private_bit); }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the mailbox carries plain words.
+  KOKKOS_FUNCTION std::byte* address() const { return reinterpret_cast<std::byte*>(answer_); }
+
+  KOKKOS_FUNCTION void begin(ViewState& view, std::uint64_t page, Extent extent,
+                             std::uint64_t number) {
     view_ = &view;
     page_ = page;
+    extent_ = extent;
+    number_ = number;
     failure_ = {};
   }
 
-  KOKKOS_FUNCTION Failure end() {
+  KOKKOS_FUNCTION Failure outcome() {
     if (slot_ != nothing) release_slot();
-    count(&view_->cache->admission.transfers, 1);
     failure_.view = view_->id;
     failure_.page = page_;
     return failure_;
+  }
+
+  KOKKOS_FUNCTION Failure end() {
+    count(&view_->cache->admission.transfers, 1);
+    return outcome();
   }
 
   KOKKOS_FUNCTION bool note_error(Word error) {
@@ -140,8 +171,9 @@ class Transfer {
     poke<Scope::system>(&letter().request, request);
     poke<Scope::system>(&letter().traffic, reinterpret_cast<std::uintptr_t>(view_->traffic));
     poke<Scope::system>(&letter().page, page_);
-    poke<Scope::system>(&letter().begin, extent_.begin);
-    poke<Scope::system>(&letter().end, extent_.end);
+    poke<Scope::system>(&letter().extent.begin, extent_.begin);
+    poke<Scope::system>(&letter().extent.end, extent_.end);
+    poke<Scope::system>(&letter().number, number_);
     store_release<Scope::system>(&letter().sequence, ++slot().sequence);
   }
 
@@ -152,14 +184,14 @@ class Transfer {
       slot_ = nothing;
       return false;
     }
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the mailbox carries plain words.
-    address_ = reinterpret_cast<std::byte*>(peek<Scope::system>(&reply().address));
+    answer_ = peek<Scope::system>(&reply().answer);
     return note_error(peek<Scope::system>(&reply().error));
   }
 
   ViewState* view_ = nullptr;
   std::uint64_t page_ = 0;
-  std::byte* address_ = nullptr;
+  std::uint64_t number_ = 0;
+  std::uint64_t answer_ = 0;
   Extent extent_;
   Word slot_ = nothing;
   Failure failure_;

@@ -22,6 +22,15 @@ class Wait {
     return polls_ % polls_per_look != 0 || look();
   }
 
+  /// The same for polls that cost the host something: they come ever more rarely.
+  KOKKOS_FUNCTION bool again_later() {
+    for (std::uint64_t pauses = Kokkos::min<std::uint64_t>(polls_ / 8, 16) + 1; pauses > 0;
+         --pauses) {
+      if (!again()) return false;
+    }
+    return true;
+  }
+
   /// Why it ended.
   KOKKOS_FUNCTION Failure failure() const {
     return {.trouble = trouble_, .first = static_cast<std::uint64_t>(what_)};
@@ -41,7 +50,7 @@ class Wait {
     Admission& admission = cache_.admission;
     trouble_ = Trouble::aborted;
     if (peek(&admission.aborted) != 0) return false;
-    const std::uint64_t progress = peek(&admission.released) + peek(&admission.transfers);
+    const std::uint64_t progress = peek(&admission.departures) + peek(&admission.transfers);
     const Word now = milliseconds();
     looks_this_tick_ = now == last_tick_ ? looks_this_tick_ + 1 : 0;
     last_tick_ = now;
@@ -49,7 +58,9 @@ class Wait {
       progress_ = progress;
       since_ = now;
     }
-    if (now - since_ <= cache_.timeout_milliseconds && looks_this_tick_ < most_looks_per_tick) {
+    const Word patience =
+        what_ == Awaited::generation ? cache_.generation_milliseconds : cache_.timeout_milliseconds;
+    if (now - since_ <= patience && looks_this_tick_ < most_looks_per_tick) {
       return true;
     }
     store_release(&admission.aborted, 1);

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <larder/core/error.hpp>
+#include <larder/paged/detail/host_copy.hpp>
+#include <larder/paged/paged_view.hpp>
+
+namespace larder {
+
+/// A name, and a paged View, an ordinary View or a scalar: `{"u", u}`. A scalar that is a variable
+/// is referred to, so it must outlive the field.
+class CheckpointField {
+ public:
+  using HostCopy = detail::HostCopy;
+
+  struct InMemory {
+    ArrayInfo info;
+    bool left = false;
+    std::function<HostCopy(bool load)> host_copy;
+  };
+
+  template <class... Parameters>
+  CheckpointField(std::string name, const PagedView<Parameters...>& view)
+      : name_(std::move(name)),
+        writable_(!std::is_const_v<typename PagedView<Parameters...>::value_type>),
+        paged_(view.handle()) {}
+
+  template <class View>
+    requires Kokkos::is_view_v<View>
+  CheckpointField(std::string name, const View& view)
+      : name_(std::move(name)), writable_(!std::is_const_v<typename View::value_type>) {
+    static_assert(is_plain<typename View::non_const_value_type>,
+                  "a checkpoint copies elements as bytes");
+    if (view.data() == nullptr && view.size() != 0)
+      throw UsageError("the field '" + name_ + "' is a View that was never allocated");
+    const Axes shape = detail::extents_of(view);
+    memory_ = {{element_type_of<typename View::value_type>(), {shape.begin(), shape.end()}},
+               detail::is_left<typename View::array_layout>,
+               [view](bool load) { return detail::host_copy_of(view, load); }};
+  }
+
+  template <class Scalar, class Plain = std::remove_cvref_t<Scalar>>
+    requires(!Kokkos::is_view_v<Plain> && !detail::is_paged<Plain>)
+  CheckpointField(std::string name, Scalar&& value)
+      : name_(std::move(name)), writable_(std::is_same_v<Scalar, Plain&>) {
+    static_assert(
+        is_plain<Plain> && !std::is_pointer_v<Plain> && !std::is_array_v<Plain>,
+        "a field is a PagedView, a Kokkos::View, or a scalar that can be copied as bytes");
+    const auto kept = std::is_reference_v<Scalar> ? nullptr : std::make_shared<Plain>(value);
+    memory_ = {{element_type_of<Plain>(), {}}, false, [kept, address = &value](bool /*load*/) {
+                 return HostCopy{kept ? kept.get() : address};
+               }};
+  }
+
+  const std::string& name() const { return name_; }
+  bool is_writable() const { return writable_; }
+  const std::optional<InMemory>& in_memory() const { return memory_; }
+  const detail::ArrayHandle& paged() const { return paged_; }
+
+ private:
+  template <class T>
+  static constexpr bool is_plain = std::is_trivially_copyable_v<T> || detail::is_complex<T>;
+
+  std::string name_;
+  bool writable_;
+  detail::ArrayHandle paged_;
+  std::optional<InMemory> memory_;
+};
+
+struct CheckpointOptions {
+  /// The checkpoints of this name that stay, the new one among them.
+  std::size_t keep = 2;
+};
+
+/// Saves the fields in the store's home, durably: all of them or, whatever goes wrong, none. Only
+/// pages that have changed since the last checkpoint are written. Fences. One process at a time
+/// writes the checkpoints of a name. Throws `UsageError` if the store has no home.
+void checkpoint(const Store& store, const std::string& name, std::int64_t step,
+                const std::vector<CheckpointField>& fields, const CheckpointOptions& options = {});
+
+/// Loads the fields from the checkpoint that was written last, or from that of `step`, and returns
+/// its step; nothing if there is none. Fields are matched by name, and may differ from the saved
+/// ones in layout, paging and kind. Every type, shape and checksum is checked before any field
+/// changes: a mismatch throws `UsageError`, and damage `FormatError`. Fences.
+std::optional<std::int64_t> restore(const Store& store, const std::string& name,
+                                    const std::vector<CheckpointField>& fields,
+                                    std::optional<std::int64_t> step = std::nullopt);
+
+/// The steps that can be restored, in the order in which they were written.
+std::vector<std::int64_t> checkpoint_steps(const Store& store, const std::string& name);
+
+}  // namespace larder

@@ -1,0 +1,165 @@
+#include "array/export.hpp"
+
+#include <fcntl.h>
+
+#include <cstdio>
+#include <mutex>
+
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
+
+#include "array/npy.hpp"
+#include "array/zarr_array.hpp"
+#include "core/text.hpp"
+#include "core/workers.hpp"
+#include "store/file_system.hpp"
+#include "store/keys.hpp"
+
+namespace larder::detail {
+namespace {
+
+constexpr std::size_t best_compression = 1000;
+
+// Runs `work` on each piece, and tells the progress.
+void export_pieces(std::size_t pieces, std::size_t bytes_each, const ExportOptions& options,
+                   const std::function<void(std::size_t)>& work) {
+  std::mutex mutex;
+  std::size_t done = 0;
+  in_parallel(
+      pieces,
+      [&](std::size_t piece) {
+        work(piece);
+        const std::scoped_lock lock(mutex);
+        if (options.progress)
+          options.progress(static_cast<double>(++done) / static_cast<double>(pieces));
+      },
+      options.parallel ? threads_for(bytes_each) : 1);
+}
+
+// A source's chunks may be larger than is wise to hold.
+Axes piece_shape(const Reader& from, std::size_t bytes) {
+  const ArrayInfo& info = from.info();
+  const Axes piece = grow_block(info.shape, from.unit(), info.type.bytes, bytes);
+  return piece.product() * info.type.bytes <= largest_page
+             ? piece
+             : grow_block(info.shape, Axes::all(piece.size(), 1), info.type.bytes, bytes);
+}
+
+void export_npy(const Reader& from, const std::filesystem::path& path,
+                const ExportOptions& options) {
+  const ArrayInfo& info = from.info();
+  const Grid blocks(info.shape, piece_shape(from, 2 * MiB), c_order(info.shape.size()),
+                    info.type.bytes);
+  const Layout stored = Layout::dense(blocks.whole(), blocks.order(), info.type.bytes);
+  Replacement out(path);
+  const std::string header = npy_header(info);
+  out.file().write(0, bytes_of(header));
+  export_pieces(blocks.page_count(), blocks.page_bytes(), options, [&](std::size_t block) {
+    const Layout layout = blocks.layout_of(block);
+    Bytes bytes(layout.bytes());
+    from.read({layout, bytes.data()});
+    std::size_t done = 0;
+    for (const Run run : stored.runs_of(layout.section)) {
+      out.file().write(header.size() + run.begin, ByteView(bytes).subspan(done, run.size()));
+      done += run.size();
+    }
+  });
+  out.commit(options.overwrite);
+}
+
+bool is_zarr_array(const std::filesystem::path& path) {
+  try {
+    return ZarrArray::open(make_dir_home(path), "") != nullptr;
+  } catch (const FormatError&) {
+    return false;
+  }
+}
+
+// The folder under a hidden name in which an array is made. Whatever has that name in the end goes.
+struct DraftFolder {
+  ~DraftFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+  std::filesystem::path path;
+};
+
+void export_zarr(const Reader& from, const std::filesystem::path& path,
+                 const ExportOptions& options) {
+  const ArrayInfo& info = from.info();
+  const std::size_t rank = info.shape.size();
+  const bool replaces = std::filesystem::exists(path);
+  if (replaces && !is_zarr_array(path)) {
+    throw UsageError(
+        concat("cannot replace ", quote(path.native()), ": it is not a single Zarr array"));
+  }
+  const Axes page = options.page_shape.empty()
+                        ? piece_shape(from, MiB)
+                        : checked_extents(options.page_shape, rank, "the page shape");
+  ArraySpec spec{info.type, Grid(info.shape, page, c_order(rank), info.type.bytes), options.fill,
+                 options.compression};
+  spec.shard_shape = checked_shard_shape(options.shard_shape, spec.grid, path);
+  if (auto sparse = from.sparse()) spec.fill = std::move(sparse->fill);
+  const std::filesystem::path target =
+      replaces ? std::filesystem::canonical(path) : std::filesystem::absolute(path);
+  const DraftFolder draft{draft_beside(target)};
+  const ZarrArray array(make_dir_home(draft.path), "", make_zarr_metadata(spec));
+  export_pieces(array.object_count(), 2 * array.object_bytes(), options,
+                [&](std::size_t object) { array.write_from(array.first_page_of(object), from); });
+  array.publish(ZarrArray::Groups::leave);
+  if (::renameat2(AT_FDCWD, draft.path.c_str(), AT_FDCWD, target.c_str(),
+                  replaces ? RENAME_EXCHANGE : 0) != 0) {
+    throw StoreError(concat("cannot write ", quote(path.native()), ": ",
+                            std::generic_category().message(errno),
+                            replaces ? "; remove the old array first" : ""));
+  }
+  FileSystem().sync(target.parent_path());
+}
+
+}  // namespace
+
+Axes checked_shard_shape(const std::vector<std::size_t>& shard, const Grid& grid,
+                         const std::string& name) {
+  if (shard.empty()) return {};
+  const std::string subject = "the shard_shape of " + quote(name);
+  Axes shape = checked_extents(shard, grid.rank(), subject);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::size_t page = grid.page_shape()[axis];
+    // Beyond the array's edge, the exact extent makes no difference.
+    if (shape[axis] >= grid.shape()[axis])
+      shape[axis] = std::max<std::size_t>(grid.counts()[axis], 1) * page;
+    if (shape[axis] % page == 0) continue;
+    throw UsageError(concat(subject, ", ", format_extents(shard),
+                            ", must be a whole number of its pages of ",
+                            format_extents(grid.page_shape())));
+  }
+  return shape;
+}
+
+void export_array(const Reader& from, const std::filesystem::path& given,
+                  const ExportOptions& options) {
+  const std::filesystem::path path = given.has_filename() ? given : given.parent_path();
+  const std::string ending = lowercase(path.extension().native());
+  const std::string opening = concat("cannot write ", quote(path.native()), ": ");
+  if (ending != ".npy" && ending != ".zarr")
+    throw UsageError(opening + "the name must end in .npy or .zarr");
+  std::error_code error;
+  if (!options.overwrite && std::filesystem::exists(std::filesystem::symlink_status(path, error))) {
+    throw UsageError(opening + "it exists already");
+  }
+  if (ending == ".npy" && (options.compression != Compression::none ||
+                           !options.page_shape.empty() || !options.shard_shape.empty())) {
+    throw UsageError(opening + "pages, shards and compression are for a .zarr target");
+  }
+  const std::size_t bytes = Axes(from.info().shape).product() * from.info().type.bytes;
+  const std::uintmax_t room =
+      std::filesystem::space(std::filesystem::absolute(path).parent_path(), error).available;
+  if (error) throw StoreError(opening + error.message());
+  if (bytes / (options.compression == Compression::none ? 1 : best_compression) > room) {
+    throw StoreError(concat(opening, "the array takes ", format_size(bytes),
+                            ", over the limit of the ", format_size(room), " that are free there"));
+  }
+  ending == ".npy" ? export_npy(from, path, options) : export_zarr(from, path, options);
+}
+
+}  // namespace larder::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <larder/array/file.hpp>
+
+// HDF5 is read by a module that is loaded with the first such file. So a program that reads none
+// does not load the library, and one that links an HDF5 of its own starts with that alone.
+namespace larder::detail {
+
+/// Both throw `FormatError`, with the cause alone.
+struct Hdf5Module {
+  std::vector<std::string> (*list)(const std::string& path);
+  std::unique_ptr<ArrayReader> (*open)(const std::string& path, const std::string& dataset);
+};
+
+inline constexpr const char* hdf5_module_symbol = "larder_hdf5_module";
+
+}  // namespace larder::detail

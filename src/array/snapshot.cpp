@@ -1,0 +1,138 @@
+// Whole arrays: sharing, copying and comparing their pages.
+
+#include <cstring>
+#include <numeric>
+
+#include <larder/core/error.hpp>
+
+#include "array/array.hpp"
+#include "core/text.hpp"
+#include "store/keys.hpp"
+
+namespace larder::detail {
+namespace {
+
+class StoredReader final : public Reader {
+ public:
+  explicit StoredReader(const Array& array) : Reader(array.info()), array_(array) {}
+
+  void read(const Window& out) const override { array_.read(out); }
+  void read_ahead(const Section& section) const override { array_.read_ahead(section); }
+  Axes unit() const override { return array_.grid().page_shape(); }
+
+  std::optional<Sparse> sparse() const override {
+    Sparse known{array_.spec().fill, {}};
+    for (const std::size_t page : array_.pages_in_use())
+      known.written.push_back(array_.grid().section_of(page));
+    return known;
+  }
+
+ private:
+  const Array& array_;
+};
+
+std::vector<std::size_t> all_pages(const Grid& grid) {
+  std::vector<std::size_t> pages(grid.page_count());
+  std::iota(pages.begin(), pages.end(), 0);
+  return pages;
+}
+
+void sort_unique(std::vector<std::size_t>& pages) {
+  std::ranges::sort(pages);
+  pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
+}
+
+}  // namespace
+
+std::shared_ptr<Reader> make_array_reader(const Array& array) {
+  return std::make_shared<StoredReader>(array);
+}
+
+std::vector<std::size_t> Array::pages_in_use() const {
+  if (source_) return all_pages(grid());
+  // A page leaves the tiers only after it has reached the home, so they are listed first.
+  std::vector<std::string> names = tag_->list();
+  if (home_) std::ranges::move(tag_->backing()->list(), std::back_inserter(names));
+  std::vector<std::size_t> pages;
+  for (const std::string& name : names) {
+    const std::size_t page = std::strtoull(name.c_str(), nullptr, 10);
+    if (page < grid().page_count()) pages.push_back(page);
+  }
+  sort_unique(pages);
+  return pages;
+}
+
+std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
+  if (tag_ == nullptr) {
+    throw UsageError(
+        concat(quote(name_), " is a const View of a file, and has no store to keep a snapshot in"));
+  }
+  sync();
+  return enter(tiers()->shared_from_this(), name, [&](Tag& tag) {
+    require_vacant(tag);
+    if (!home_) {
+      tag_->share_with(tag);
+      return move_in(tag, spec_, nullptr, source_);
+    }
+    const auto home =
+        std::make_shared<ZarrArray>(home_->home(), folder_of(name), home_->metadata());
+    try {
+      home_->share_with(*home);
+      for (std::size_t i = 0; !home_->is_published() && i < home->object_count(); ++i) {
+        home->complete(home->first_page_of(i), *source_);
+      }
+      if (home->publish()) return move_in(tag, spec_, home, nullptr);
+    } catch (const Error&) {
+      remove_tag_folder(*home->home(), home->folder());
+      throw;
+    }
+    throw_name_taken(name);
+  });
+}
+
+void Array::materialize() {
+  if (tag_ == nullptr) {
+    throw UsageError(concat(quote(name_), " is a const View of a file, and has no store to fill"));
+  }
+  written_ = true;
+  if (home_ && !home_->is_published()) return sync();
+  const std::vector<std::size_t> pages = pages_in_use();
+  Bytes buffer;
+  for (const std::size_t page : pages) {
+    const Layout whole = grid().layout_of(page);
+    buffer.resize(whole.bytes());
+    read(page, {whole, buffer.data()});
+    write({whole, buffer.data()});
+  }
+  sync();
+}
+
+void Array::assign(const Reader& from) {
+  std::vector<std::size_t> pages;
+  if (const auto sparse = from.sparse(); sparse && sparse->fill == spec_.fill) {
+    pages = pages_in_use();
+    for (const Section& section : sparse->written)
+      std::ranges::copy(grid().pages_of(section), std::back_inserter(pages));
+    sort_unique(pages);
+  } else {
+    pages = all_pages(grid());
+  }
+  in_parallel(
+      pages.size(),
+      [&](std::size_t i) {
+        const Layout whole = grid().layout_of(pages[i]);
+        Bytes wanted(whole.bytes());
+        Bytes current(whole.bytes());
+        from.read({whole, wanted.data()});
+        try {
+          read(pages[i], {whole, current.data()});
+          if (std::memcmp(wanted.data(), current.data(), wanted.size()) == 0) return;
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged page is mended.
+        }
+        write({whole, wanted.data()});
+        announce(whole.section);
+      },
+      threads_for(2 * grid().page_bytes()));
+}
+
+}  // namespace larder::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace larder::detail {
+
+/// How many files are read or written at once. A disk needs several requests to stay busy, and a
+/// journal commits concurrent flushes together.
+inline constexpr std::size_t io_threads = 8;
+
+/// Fewer, where each would hold that many bytes.
+constexpr std::size_t threads_for(std::size_t bytes_each) {
+  return std::clamp<std::size_t>((std::size_t{512} << 20) / std::max<std::size_t>(bytes_each, 1), 1,
+                                 io_threads);
+}
+
+/// Calls `work` for 0 to `count` - 1, on up to `threads` threads. No call begins after one has
+/// thrown, and the first exception is thrown again here.
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work,
+                 std::size_t threads = io_threads);
+
+/// Threads that start as they are needed, and run tasks in order. What a task throws is dropped,
+/// so tasks are hints, or leave their work to be found and tried again.
+class Workers {
+ public:
+  explicit Workers(std::size_t most) : most_(most) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  /// Drops the tasks that have not begun.
+  ~Workers();
+
+  void post(std::function<void()> task);
+  std::size_t backlog();
+  /// Returns once no task is left.
+  void wait();
+
+ private:
+  void serve();
+
+  std::size_t most_;
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::condition_variable finished_;
+  std::deque<std::function<void()>> tasks_;
+  std::size_t running_ = 0;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace larder::detail

@@ -1,0 +1,138 @@
+// Making a paged View: which pages it gets, and over which array.
+
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
+#include <larder/paged/detail/array_handle.hpp>
+
+#include "array/export.hpp"
+#include "core/text.hpp"
+#include "paged/paged_array.hpp"
+#include "spaces/pools.hpp"
+
+namespace larder::detail {
+namespace {
+
+std::size_t largest_frame(const Paging& paging) {
+  return paging.cache ? paging.cache.page_bytes() : largest_page;
+}
+
+// `stored` is the paging of an array that exists. A View keeps its tiles, or its rows if no size
+// was asked for, so that it reads each stored page once.
+Grid grid_for(const std::string& name, const ArrayInfo& info, const ViewKind& kind,
+              const Paging& paging, const Grid* stored = nullptr) {
+  const std::size_t element = info.type.bytes;
+  std::vector<std::size_t> solid = info.shape;
+  std::erase(solid, 0);
+  array_bytes(name, solid, element);
+  const Axes order = kind.left ? fortran_order(kind.rank) : c_order(kind.rank);
+  if (!paging.page_shape.empty()) {
+    const std::string subject = "the page_shape of " + quote(name);
+    std::vector<std::size_t> extents = paging.page_shape;
+    for (std::size_t axis = 0; axis < std::min(extents.size(), kind.rank); ++axis) {
+      if (info.shape[axis] == 0) extents[axis] = std::max<std::size_t>(extents[axis], 1);
+    }
+    const Axes page = checked_extents(extents, kind.rank, subject);
+    const std::size_t bytes = array_bytes(name, page, element);
+    if (bytes <= largest_frame(paging)) return {info.shape, page, order, element};
+    throw UsageError(concat(subject, ", ", format_extents(page), ", takes ", bytes,
+                            " bytes, but a frame has at most ", largest_frame(paging)));
+  }
+  const std::size_t limit = std::min(paging.page_bytes, largest_frame(paging));
+  if (limit < element) {
+    throw UsageError(concat("a page of ", quote(name), " must hold a whole element of ", element,
+                            " bytes, but page_bytes is ", limit, "; raise Paging::page_bytes"));
+  }
+  if (stored != nullptr && stored->page_bytes() <= limit &&
+      (!stored->has_whole_rows() || paging.page_bytes == Paging().page_bytes)) {
+    const bool suits = stored->order() == order || !stored->has_whole_rows();
+    if (suits) return {info.shape, stored->page_shape(), order, element};
+  }
+  return {info.shape, choose_page_shape(info.shape, order, element, limit), order, element};
+}
+
+ArraySpec spec_for(const std::string& name, ElementType type, const Grid& pages,
+                   const Paging& paging) {
+  const Grid clipped = pages.clipped();
+  return {type,
+          clipped,
+          {},
+          paging.compression,
+          checked_shard_shape(paging.shard_shape, clipped, name)};
+}
+
+PagedArray* page(const std::function<std::shared_ptr<Array>()>& make, const std::string& name,
+                 const std::string& label, const ViewKind& kind, const Grid& pages,
+                 const Paging& paging) {
+  pools();
+  return new PagedArray(make, pages, label,
+                        cache_for(name, label, kind.where, pages.page_bytes(), paging));
+}
+
+PagedArray* page_over(const std::shared_ptr<Reader>& source, const Store* store,
+                      const std::string& name, const std::string& label, const ViewKind& kind,
+                      const Paging& paging) {
+  const Grid pages = grid_for(name, source->info(), kind, paging);
+  const auto make = [&] {
+    if (store == nullptr && kind.read_only) return Array::over(name, pages, source);
+    return Array::create((store != nullptr ? *store : Store::temporary()).tiers(), name,
+                         spec_for(name, source->info().type, pages, paging), source);
+  };
+  return page(make, name, label, kind, pages, paging);
+}
+
+}  // namespace
+
+ArrayHandle ArrayHandle::create(const ViewKind& kind, const Store& store, const std::string& name,
+                                std::vector<std::size_t> shape, const Paging& paging,
+                                std::span<const std::byte> fill) {
+  const Grid pages = grid_for(name, {kind.type, std::move(shape)}, kind, paging);
+  ArraySpec spec = spec_for(name, kind.type, pages, paging);
+  spec.fill.assign(fill.begin(), fill.end());
+  return ArrayHandle(page([&] { return Array::create(store.tiers(), name, spec); }, name, name,
+                          kind, pages, paging));
+}
+
+ArrayHandle ArrayHandle::open(const ViewKind& kind, const Store& store, const std::string& name,
+                              const Paging& paging) {
+  const std::shared_ptr<Array> array = Array::open(store.tiers(), name);
+  fit_reader(make_array_reader(*array), quote(name), kind.type, kind.rank, {}, Convertible::no);
+  const Grid pages = grid_for(name, array->info(), kind, paging, &array->grid());
+  return ArrayHandle(page([&] { return array; }, name, name, kind, pages, paging));
+}
+
+ArrayHandle ArrayHandle::open_file(const ViewKind& kind, const Store* store,
+                                   const std::string& name, const std::filesystem::path& path,
+                                   const FileOptions& options, const Paging& paging) {
+  FileOptions typed = options;
+  if (!typed.shape.empty() && typed.type.bytes == 0) typed.type = kind.type;
+  const auto source = fit_reader(detail::open_reader(path, typed), quote(path.native()), kind.type,
+                                 kind.rank, options);
+  // A file's folders are no shelves.
+  const std::string label =
+      store != nullptr ? name
+                       : (path.has_filename() ? path : path.parent_path()).filename().native();
+  const ArrayHandle handle(page_over(source, store, name, label, kind, paging));
+  handle.array_->source = std::filesystem::absolute(path);
+  return handle;
+}
+
+ArrayHandle ArrayHandle::open_reader(const ViewKind& kind, const Store* store,
+                                     const std::string& name,
+                                     std::shared_ptr<const ArrayReader> reader,
+                                     const Paging& paging) {
+  if (!reader) throw UsageError(concat("the reader of ", quote(name), " is null"));
+  const auto source = fit_reader(adapt_reader(std::move(reader), quote(name)), quote(name),
+                                 kind.type, kind.rank, {}, Convertible::no);
+  return ArrayHandle(page_over(source, store, name, name, kind, paging));
+}
+
+ArrayHandle ArrayHandle::snapshot(const std::string& name) const {
+  PagedArray& own = array();
+  own.settle();
+  const ArrayHandle handle(new PagedArray([&] { return own.array().snapshot(name); },
+                                          own.traffic().grid(), name, own.shared_cache()));
+  handle.array_->source = own.source;
+  return handle;
+}
+
+}  // namespace larder::detail

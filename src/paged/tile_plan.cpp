@@ -1,0 +1,260 @@
+#include <climits>
+#include <set>
+
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
+#include <larder/paged/copy.hpp>
+
+#include "core/text.hpp"
+#include "paged/paged_array.hpp"
+
+namespace larder::detail {
+namespace {
+
+// A buffer stays in a core's own cache, or leaves a device's scratch memory small.
+constexpr std::size_t host_buffer_bytes = 384 * KiB;
+constexpr std::size_t device_buffer_bytes = 48 * KiB;
+constexpr std::size_t most_scratch_bytes = 16 * MiB;
+constexpr std::size_t read_ahead_bytes = 8 * MiB;
+constexpr std::size_t fewest_elements_a_thread = 64;
+
+const Grid& grid_of(const LoopOperand& operand) { return operand.handle.array().traffic().grid(); }
+
+bool has_halo(const LoopOperand& operand) {
+  return std::ranges::any_of(operand.halo, [](std::int64_t width) { return width != 0; });
+}
+
+// The elements of a View that a loop over `box` reads.
+SectionSet reach_of(const LoopOperand& operand, const Section& box) {
+  SectionSet reach(box);
+  for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    const std::size_t size = grid_of(operand).shape()[axis];
+    const std::size_t width = std::min(static_cast<std::size_t>(operand.halo[axis]), size);
+    const bool wraps = operand.edges[axis] == Edge::periodic;
+    const std::array<Run, 3> stretches{
+        {{box.begin[axis] - std::min(width, box.begin[axis]),
+          std::min(box.end[axis] + width, size)},
+         {wraps ? std::min(size + box.begin[axis] - width, size) : size, size},
+         {0, wraps ? std::max(box.end[axis] + width, size) - size : 0}}};
+    for (Section part : SectionSet(reach)) {
+      for (const Run stretch : stretches) {
+        part.begin[axis] = stretch.begin;
+        part.end[axis] = stretch.end;
+        reach.add(part);
+      }
+    }
+  }
+  return reach;
+}
+
+// The frames that a loop takes from each cache, by what `pages` says of each View.
+template <class Pages>
+std::map<const Cache*, std::size_t> demand_of(const std::vector<LoopOperand>& operands,
+                                              const Pages& pages) {
+  std::map<const Cache*, std::size_t> demand;
+  for (const LoopOperand& operand : operands)
+    demand[&operand.handle.array().cache()] += pages(operand);
+  return demand;
+}
+
+}  // namespace
+
+void require_extents(const ArrayHandle& paged, const Section& box, const Axes& extents) {
+  if (box.extents() == extents) return;
+  throw UsageError(concat("cannot copy between a box of ", format_extents(box.extents()), " in ",
+                          quote(paged.label()), " and a View of ", format_extents(extents),
+                          ": their shapes differ"));
+}
+
+TileLoop::TileLoop(std::string label, const Section& box, std::vector<LoopOperand> operands,
+                   std::size_t teams, int team_size, bool on_device)
+    : label_(std::move(label)), box_(box), operands_(std::move(operands)) {
+  check_operands();
+  const auto writer = std::ranges::find_if(
+      operands_, [](const LoopOperand& each) { return each.access != Access::read; });
+  lead_ = writer != operands_.end() ? static_cast<std::size_t>(writer - operands_.begin()) : 0;
+  const Grid& pages = grid_of(lead());
+  schedule_.cells = box.empty() ? 0 : 1;
+  for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    cell_.push_back(std::min(pages.page_shape()[axis], box.extent(axis)));
+    schedule_.cells *= divide_up(box.end[axis], pages.page_shape()[axis]) -
+                       box.begin[axis] / pages.page_shape()[axis];
+  }
+  if (schedule_.cells > INT_MAX)
+    refuse("its box lies on more than 2^31 pages; use larger pages, or several loops");
+  if (box.empty()) return;
+  size_buffers(on_device);
+  form_crews(teams, team_size);
+
+  const std::size_t at_once = std::min(cells_at_once(), divide_up(teams, schedule_.crew));
+  const auto all_pages =
+      demand_of(operands_, [](const LoopOperand& each) { return grid_of(each).page_count(); });
+  const bool streams = std::ranges::any_of(
+      all_pages, [](const auto& each) { return each.second > each.first->plan().frames; });
+  const bool shares_pages = std::ranges::any_of(operands_, [&](const LoopOperand& each) {
+    return has_halo(each) || grid_of(each).page_shape() != pages.page_shape();
+  });
+  schedule_.retires = streams && shares_pages;
+  schedule_.lag = static_cast<Word>(std::min(2 * (at_once - 1), cells_at_once() / 4));
+  schedule_.ahead = static_cast<Word>(
+      at_once + std::min<std::size_t>(divide_up(read_ahead_bytes, pages.page_bytes()), 64));
+}
+
+void TileLoop::refuse(const std::string& cause) const {
+  throw UsageError(concat("the tile loop ", quote(label_), " is refused: ", cause));
+}
+
+void TileLoop::check_operands() {
+  const ArrayHandle& first = operands_.front().handle;
+  for (LoopOperand& operand : operands_) {
+    const std::string name = operand.handle.label();
+    if (operand.handle.shape() != first.shape()) {
+      refuse(concat("the shapes of its Views differ: ", quote(first.label()), " is ",
+                    format_extents(first.shape()), " and ", quote(name), " is ",
+                    format_extents(operand.handle.shape())));
+    }
+    if (std::ranges::min(operand.halo) < 0)
+      refuse(concat("the halo of ", quote(name), " has a negative width"));
+    for (const LoopOperand& other : operands_) {
+      if (&other == &operand || &other.handle.array().array() != &operand.handle.array().array())
+        continue;
+      if (has_halo(operand) && other.access != Access::read) {
+        refuse(concat("it reads a halo from ", quote(name),
+                      ", which it also writes, so tiles would see each other's results; write to a "
+                      "second View"));
+      }
+      if (operand.access == Access::overwrite) operand.access = Access::update;
+    }
+  }
+  for (std::size_t axis = 0; axis < box_.rank(); ++axis) {
+    if (box_.begin[axis] <= box_.end[axis] && box_.end[axis] <= first.shape()[axis]) continue;
+    refuse(concat("its box is out of bounds, with [", static_cast<std::int64_t>(box_.begin[axis]),
+                  ", ", static_cast<std::int64_t>(box_.end[axis]), ") on axis ", axis, " of ",
+                  format_extents(first.shape())));
+  }
+  const auto pins = demand_of(operands_, [](const LoopOperand& /*each*/) { return 1; });
+  for (const LoopOperand& operand : operands_) {
+    const std::size_t wanted = pins.at(&operand.handle.array().cache());
+    if (wanted > operand.handle.frames()) {
+      operand.handle.array().refuse(
+          {Trouble::more_pins_than_frames, 0, no_page, wanted, operand.handle.frames()});
+    }
+  }
+}
+
+void TileLoop::size_buffers(bool on_device) {
+  const auto haloed = static_cast<std::size_t>(std::ranges::count_if(operands_, has_halo));
+  for (LoopOperand& operand : operands_) {
+    if (!has_halo(operand)) continue;
+    auto least = static_cast<double>(grid_of(operand).element());
+    double most = least;
+    for (std::size_t axis = 0; axis < cell_.size(); ++axis) {
+      least *= 1 + 2 * static_cast<double>(operand.halo[axis]);
+      most *= static_cast<double>(cell_[axis]) + 2 * static_cast<double>(operand.halo[axis]);
+    }
+    const auto limit = static_cast<double>(most_scratch_bytes / haloed);
+    if (least > limit) {
+      refuse(concat("the halo of one element of ", quote(operand.handle.label()),
+                    " takes more than the limit of ", format_size(most_scratch_bytes / haloed)));
+    }
+    const auto usual =
+        static_cast<double>((on_device ? device_buffer_bytes : host_buffer_bytes) / haloed);
+    operand.buffer_bytes = static_cast<Word>(std::min({std::max(usual, 8 * least), most, limit}));
+  }
+}
+
+void TileLoop::count_pages_of_a_cell(std::size_t crew) {
+  for (LoopOperand& operand : operands_) {
+    std::size_t pages = 1;
+    for (std::size_t axis = 0; axis < cell_.size(); ++axis) {
+      const std::size_t page = grid_of(operand).page_shape()[axis];
+      const auto width = static_cast<std::size_t>(operand.halo[axis]);
+      const bool aligned = page == grid_of(lead()).page_shape()[axis];
+      // A halo that wraps may pass a page that is cut short.
+      const std::size_t beside = divide_up(width, page) * 2 + (width > 1 ? 1 : 0);
+      pages *= std::min((aligned ? 1 : divide_up(cell_[axis] - 1, page) + 1) + beside,
+                        grid_of(operand).counts()[axis]);
+    }
+    operand.for_crew = static_cast<Word>(std::min(pages, crew));
+  }
+}
+
+std::size_t TileLoop::cells_at_once() const {
+  std::size_t cells = schedule_.cells;
+  for (const auto& [cache, pages] :
+       demand_of(operands_, [](const LoopOperand& each) { return each.for_crew; })) {
+    cells = std::min(cells, cache->plan().frames / pages);
+  }
+  return cells;
+}
+
+// The smallest crews that keep the most teams busy.
+void TileLoop::form_crews(std::size_t teams, int team_size) {
+  std::size_t largest =
+      std::min(cell_.product() / (fewest_elements_a_thread * static_cast<std::size_t>(team_size)),
+               INT_MAX / schedule_.cells);
+  for (const LoopOperand& operand : operands_)
+    largest = std::min(largest, Cache::largest_crew(operand.handle.frames()));
+  std::size_t busiest = cells_at_once();
+  for (std::size_t crew = 2; crew <= largest && busiest < teams; crew *= 2) {
+    count_pages_of_a_cell(crew);
+    if (crew * cells_at_once() <= busiest) continue;
+    busiest = crew * cells_at_once();
+    schedule_.crew = static_cast<Word>(crew);
+  }
+  count_pages_of_a_cell(schedule_.crew);
+}
+
+std::size_t TileLoop::words() const {
+  return schedule_.crew > 1 ? 1 + schedule_.cells : schedule_.retires ? 1 : 0;
+}
+
+std::size_t TileLoop::scratch_bytes() const {
+  std::size_t bytes = 0;
+  for (const LoopOperand& operand : operands_)
+    bytes += operand.buffer_bytes != 0 ? round_up(operand.buffer_bytes, 8) + buffer_alignment : 0;
+  return bytes;
+}
+
+bool TileLoop::await_box() const {
+  bool has_halos = true;
+  for (const LoopOperand& operand : operands_) {
+    if (operand.access != Access::read || operand.generation.number == 0) continue;
+    operand.handle.await(box_, operand.generation);
+    for (const Section& part : reach_of(operand, box_)) {
+      has_halos = has_halos && !operand.handle.array().array().generations().lag(
+                                   part, operand.generation.number);
+    }
+  }
+  return has_halos;
+}
+
+void TileLoop::await_halo() const {
+  for (const LoopOperand& operand : operands_) {
+    if (operand.access != Access::read || operand.generation.number == 0) continue;
+    for (const Section& part : reach_of(operand, box_))
+      operand.handle.await(part, operand.generation);
+  }
+}
+
+void TileLoop::publish() const {
+  for (const LoopOperand& operand : operands_) {
+    if (operand.access != Access::read && operand.generation.number != 0)
+      operand.handle.publish(box_, operand.generation, false);
+  }
+}
+
+// The failure sticks to each View, and is thrown once.
+void TileLoop::check() const {
+  std::exception_ptr first_error;
+  for (const LoopOperand& operand : operands_) {
+    try {
+      operand.handle.check();
+    } catch (const PagingError&) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+}  // namespace larder::detail

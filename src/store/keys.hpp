@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "store/home.hpp"
+
+// Where tags and blobs lie in a home. docs/format.md has the rules.
+namespace larder::detail {
+
+inline constexpr std::string_view metadata_name = "zarr.json";
+/// Begins the name of everything in a home that is not data.
+inline constexpr std::string_view private_name = ".larder";
+
+/// Any text as one safe file name. Throws `UsageError` if that is too long.
+std::string escape_name(std::string_view name);
+std::string unescape_name(std::string_view escaped);
+
+/// The folder of a tag, with a level for each `/`.
+std::string folder_of(std::string_view tag);
+
+/// `name` under `folder`, which may be the root.
+std::string join(std::string_view folder, std::string_view name);
+
+/// Whether the folder holds blobs or metadata of its own.
+bool is_occupied(Home& home, const std::string& folder);
+
+/// Removes what a tag keeps in its folder, and no tag that is nested in it. The metadata goes
+/// first, so a crash never leaves an array with missing pages.
+void remove_tag_folder(Home& home, const std::string& folder);
+
+}  // namespace larder::detail
