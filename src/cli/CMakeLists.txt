@@ -1,0 +1,14 @@
+add_executable(larder_cli arguments.cpp command.cpp main.cpp)
+add_executable(Larder::cli ALIAS larder_cli)
+larder_target_options(larder_cli)
+target_link_libraries(larder_cli PRIVATE Larder::base)
+if(Larder_ENABLE_WERROR)
+  target_compile_options(larder_cli PRIVATE -Werror)
+endif()
+
+# Found from the program's own folder, so that an installed copy can be moved.
+file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_target_properties(larder_cli PROPERTIES
+  OUTPUT_NAME larder EXPORT_NAME cli INSTALL_RPATH "$ORIGIN/${libraries}"
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin" UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+install(TARGETS larder_cli EXPORT LarderTargets)
