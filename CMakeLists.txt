@@ -25,6 +25,7 @@ if(Larder_ENABLE_KOKKOS AND NOT TARGET Kokkos::kokkos)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(src/tool)
 add_subdirectory(src/cli)
 include(cmake/LarderInstall.cmake)
 

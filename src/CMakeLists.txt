@@ -12,6 +12,7 @@ add_library(larder_base SHARED
   ledger/books.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/render_json.cpp ledger/render_text.cpp ledger/report.cpp ledger/run.cpp ledger/shelf.cpp
   ledger/take_report.cpp ledger/timeline.cpp ledger/trace.cpp ledger/trace_writer.cpp
+  ledger/stock_views.cpp ledger/trace_scanner.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
   store/open.cpp store/ram_tier.cpp store/spill_tier.cpp store/store.cpp store/tiers.cpp
   array/array.cpp array/converting_reader.cpp array/element_type.cpp array/flat_reader.cpp
@@ -58,7 +59,7 @@ add_library(larder ${linkage}
   backend/${runtime}.cpp backend/devices.cpp backend/stack_watch.cpp
   spaces/advice.cpp spaces/allocation.cpp spaces/checker.cpp spaces/detail/kokkos_adapter.cpp
   spaces/field_layout.cpp spaces/lifetime.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
-  spaces/pointer_table.cpp spaces/spaces.cpp spaces/tool_hooks.cpp
+  spaces/pointer_table.cpp spaces/spaces.cpp spaces/stock_pool.cpp spaces/tool_hooks.cpp
   paged/array_handle.cpp paged/cache.cpp paged/cache_visit.cpp paged/failure.cpp
   paged/host_pager.cpp paged/host_team.cpp paged/page_cache.cpp paged/paged_array.cpp
   paged/registry.cpp paged/service.cpp paged/traffic.cpp)

@@ -88,7 +88,7 @@ class Devices::PlaceUpstream final : public Upstream {
     const bool on_device = where_ == Where::device || where_ == Where::unified;
     return {.capacity = on_device ? devices_.runtime_->memory(device_).capacity
                                   : std::min(host.physical, host.cgroup_limit),
-            .granularity = on_device ? 2 * MiB : 64 * KiB,
+            .granularity = on_device ? device_granularity : host_granularity,
             .cheap_markers = !devices_.runtime_};
   }
 

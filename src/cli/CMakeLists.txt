@@ -1,7 +1,14 @@
 add_executable(larder_cli arguments.cpp command.cpp main.cpp)
+target_sources(larder_cli PRIVATE
+  advice.cpp diff.cpp json_cursor.cpp label_counts.cpp rehearsal.cpp replay.cpp report.cpp run.cpp
+  saved_peaks.cpp supervisor.cpp trace_report.cpp)
 add_executable(Larder::cli ALIAS larder_cli)
 larder_target_options(larder_cli)
-target_link_libraries(larder_cli PRIVATE Larder::base)
+target_link_libraries(larder_cli PRIVATE Larder::base ${CMAKE_DL_LIBS})
+target_compile_definitions(larder_cli PRIVATE
+  LARDER_TOOL_FILE="$<TARGET_FILE_NAME:larder_tool>"
+  LARDER_PRELOAD_FILE="$<TARGET_FILE_NAME:larder_preload>")
+add_dependencies(larder_cli larder_tool larder_preload)
 if(Larder_ENABLE_WERROR)
   target_compile_options(larder_cli PRIVATE -Werror)
 endif()

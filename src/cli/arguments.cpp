@@ -65,6 +65,18 @@ std::optional<std::string> Arguments::value(std::string_view option) const {
   return found != values_.end() ? std::optional(found->second) : std::nullopt;
 }
 
+std::optional<std::string> Arguments::choice(
+    std::string_view option, std::initializer_list<std::string_view> accepted) const {
+  const auto text = value(option);
+  if (!text) return std::nullopt;
+  std::string listed;
+  for (const std::string_view word : accepted) {
+    if (word == detail::lowercase(*text)) return std::string(word);
+    listed += concat(listed.empty() ? "" : ", ", word);
+  }
+  throw UsageError(concat("--", option, " is ", quote(*text), ": it accepts ", listed));
+}
+
 std::optional<std::size_t> Arguments::size(std::string_view option) const {
   const auto text = value(option);
   try {

@@ -24,6 +24,9 @@ class Arguments {
 
   bool has(std::string_view option) const { return values_.contains(option); }
   std::optional<std::string> value(std::string_view option) const;
+  /// One of `accepted`, written in any case. Throws a `UsageError` that lists them.
+  std::optional<std::string> choice(std::string_view option,
+                                    std::initializer_list<std::string_view> accepted) const;
   /// A value such as `4GiB`. Throws a `UsageError` that names the option.
   std::optional<std::size_t> size(std::string_view option) const;
   /// A whole number that is not negative. Throws likewise.

@@ -26,8 +26,9 @@ struct Command {
   std::string_view details{};  ///< Ends the command's help.
   /// Whether all that follows the first operand is an operand, as a program's own options are.
   bool options_come_first = false;
-  /// Returns the exit status. A `UsageError` gives status 2, and any other exception 1.
+  /// Returns the exit status. A `UsageError` gives status 2.
   int (*run)(const Arguments&) = nullptr;
+  int failure_status = 1;  ///< For any other exception.
 };
 
 std::string usage_of(const Command& command);

@@ -17,7 +17,10 @@ namespace {
 
 std::vector<Command> all_commands() {
   return {
-      // In the order of the help.
+      run_command(),
+      report_command(),
+      diff_command(),
+      replay_command(),
   };
 }
 
@@ -38,7 +41,7 @@ Command find_command(std::string_view name) {
                                   detail::quote(name), "; see 'larder --help'"));
 }
 
-int dispatch(std::span<char* const> words) {
+int dispatch(std::span<char* const> words, int& failure_status) {
   if (words.empty()) {
     list_commands(std::cerr);
     return 2;
@@ -52,6 +55,7 @@ int dispatch(std::span<char* const> words) {
     list_commands(std::cout);
   } else {
     const Command command = find_command(first);
+    failure_status = command.failure_status;
     const Arguments arguments(command, words.subspan(1));
     if (!arguments.wants_help()) return command.run(arguments);
     std::cout << help_of(command);
@@ -63,13 +67,15 @@ int dispatch(std::span<char* const> words) {
 }  // namespace larder::cli
 
 int main(int count, char** words) {
+  int failure_status = 1;
   try {
-    const int status = larder::cli::dispatch({words + std::min(count, 1), words + count});
+    const int status =
+        larder::cli::dispatch({words + std::min(count, 1), words + count}, failure_status);
     if (!std::cout.flush()) throw larder::Error("standard output could not be written");
     return status;
   } catch (const std::exception& error) {
     std::cout.flush();
     larder::detail::say(error.what());
-    return dynamic_cast<const larder::UsageError*>(&error) != nullptr ? 2 : 1;
+    return dynamic_cast<const larder::UsageError*>(&error) != nullptr ? 2 : failure_status;
   }
 }

@@ -52,6 +52,14 @@ void apply(Books& books, const Settings& wanted) {
   books.applied = &wanted;
 }
 
+// Removes the first name of a path, and the separator after it.
+std::string_view take_name(std::string_view& path) {
+  const std::string_view before_slash = path.substr(0, path.find('/'));
+  const std::string_view name = before_slash.substr(0, before_slash.find("::"));
+  path.remove_prefix(std::min(path.size(), name.size() + (name == before_slash ? 1 : 2)));
+  return name;
+}
+
 }  // namespace
 
 std::string ShelfNode::path() const {
@@ -66,9 +74,7 @@ std::string ShelfNode::path() const {
 ShelfNode& Books::descend(ShelfNode& from, std::string_view path, std::size_t limit) {
   ShelfNode* shelf = &from;
   while (!path.empty() && shelf->depth < deepest_shelf) {
-    const std::string_view before_slash = path.substr(0, path.find('/'));
-    const std::string_view word = before_slash.substr(0, before_slash.find("::"));
-    path.remove_prefix(std::min(path.size(), word.size() + (word == before_slash ? 1 : 2)));
+    const std::string_view word = take_name(path);
     if (word.empty()) continue;
     const std::string name = shorten(word);
     auto child = shelf->children.find(name);
@@ -80,6 +86,17 @@ ShelfNode& Books::descend(ShelfNode& from, std::string_view path, std::size_t li
     shelf = child->second;
   }
   return *shelf;
+}
+
+ShelfNode& Books::descend_without_repeats(ShelfNode& from, std::string_view path,
+                                          std::size_t limit) {
+  for (std::string_view rest = path; !rest.empty(); path = rest) {
+    const std::string_view name = take_name(rest);
+    const ShelfNode* above = &from;
+    while (above != nullptr && above->name != name) above = above->parent;
+    if (above == nullptr) break;
+  }
+  return descend(from, path, limit);
 }
 
 void Books::set_budget(Tally& tally, std::size_t bytes) {

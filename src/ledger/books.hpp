@@ -78,6 +78,7 @@ struct Departed {
 struct alignas(cache_line) Shard {
   struct Shortcut {
     const ShelfNode* scope = nullptr;
+    const std::string* regions = nullptr;
     std::string prefix;
     Account* account = nullptr;
   };
@@ -119,6 +120,8 @@ struct Books {
   ShelfNode& root() { return shelves.front(); }
   /// Needs `mutex`. Stops at the nearest shelf that exists once there are `limit` shelves.
   ShelfNode& descend(ShelfNode& from, std::string_view path, std::size_t limit);
+  /// The same, but past the names at the start of `path` that lead to `from` already.
+  ShelfNode& descend_without_repeats(ShelfNode& from, std::string_view path, std::size_t limit);
   /// Need settled books.
   void set_budget(Tally& tally, std::size_t bytes);
   void note_if_overdrawn(const Tally& tally) {

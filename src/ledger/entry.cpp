@@ -26,8 +26,11 @@ std::string_view prefix_of(std::string_view label) {
 class Route {
  public:
   explicit Route(const Request& request)
-      : scope_(request.in_scope ? current_scope() : nullptr), prefix_(prefix_of(request.label)) {
-    std::size_t hash = reinterpret_cast<std::uintptr_t>(scope_) / sizeof(ShelfNode);
+      : scope_(request.in_scope ? current_scope() : nullptr),
+        regions_(request.in_regions ? current_region() : nullptr),
+        prefix_(prefix_of(request.label)) {
+    std::size_t hash = reinterpret_cast<std::uintptr_t>(scope_) / sizeof(ShelfNode) +
+                       reinterpret_cast<std::uintptr_t>(regions_) / sizeof(std::string);
     for (const char letter : prefix_) hash = hash * 31 + static_cast<unsigned char>(letter);
     index_ = hash % std::tuple_size_v<decltype(Shard::shortcuts)>;
   }
@@ -35,7 +38,9 @@ class Route {
   // Needs the shard's lock.
   Account* known_account(const Shard& shard) const {
     const Shard::Shortcut& shortcut = shard.shortcuts[index_];
-    return shortcut.scope == scope_ && shortcut.prefix == prefix_ ? shortcut.account : nullptr;
+    const bool same =
+        shortcut.scope == scope_ && shortcut.regions == regions_ && shortcut.prefix == prefix_;
+    return same ? shortcut.account : nullptr;
   }
 
   // Needs `Books::mutex`, which all that change shortcuts hold.
@@ -44,8 +49,7 @@ class Route {
     if (slot.load() == nullptr) slot = &books.shards.emplace_back();
     Shard& shard = *slot;
     if (Account* const known = known_account(shard)) return *known;
-    ShelfNode& shelf =
-        books.descend(scope_ != nullptr ? *scope_ : books.root(), prefix_, most_shelves);
+    ShelfNode& shelf = find_shelf(books);
     const std::scoped_lock lock(shard.lock);
     if (shard.unsettled.capacity() <= shard.accounts.size()) {
       shard.unsettled.reserve(2 * shard.accounts.size() + 8);
@@ -53,13 +57,24 @@ class Route {
     Account& account = shard.accounts.try_emplace(&shelf, Account{&shelf, &shard}).first->second;
     // A Route that ended above its shelf must be looked up again: the user may yet make the shelf.
     if (prefix_.size() <= longest_label && books.shelves.size() < most_shelves) {
-      shard.shortcuts[index_] = {scope_, std::string(prefix_), &account};
+      shard.shortcuts[index_] = {scope_, regions_, std::string(prefix_), &account};
     }
     return account;
   }
 
  private:
+  // Libraries spell out their whole name in each region and label, so repeats are left out.
+  ShelfNode& find_shelf(Books& books) const {
+    ShelfNode* shelf = scope_ != nullptr ? scope_ : &books.root();
+    if (regions_ == nullptr) return books.descend(*shelf, prefix_, most_shelves);
+    for (const std::string_view region : open_regions()) {
+      shelf = &books.descend_without_repeats(*shelf, region, most_shelves);
+    }
+    return books.descend_without_repeats(*shelf, prefix_, most_shelves);
+  }
+
   ShelfNode* scope_;
+  const std::string* regions_;
   std::string_view prefix_;
   std::size_t index_;
 };

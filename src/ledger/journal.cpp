@@ -124,8 +124,9 @@ void Journal::Notice::say() const noexcept {
   try {
     for (const std::string* const text : {&large, &jump}) {
       if (text->empty()) continue;
-      detail::say(concat(*text, "; ", name_of(where), " total ", format_size(total), ", system ",
-                         format_size(system_figure(where))));
+      const std::optional<std::size_t> system = system_figure(where);
+      detail::say(concat(*text, "; ", name_of(where), " total ", format_size(total),
+                         system ? ", system " + format_size(*system) : ""));
     }
     if (!reallocation.empty()) detail::say(reallocation + (with_call_stack ? call_stack() : ""));
   } catch (const std::exception& error) {

@@ -1,5 +1,7 @@
 // The profiling regions that each thread has open.
 
+#include <algorithm>
+#include <deque>
 #include <map>
 
 #include "core/immortal.hpp"
@@ -14,12 +16,14 @@ constexpr std::size_t most_regions = 10'000;
 
 struct Region {
   const Region* outer = nullptr;
+  std::string name;
   std::string path;
 };
 
 struct Regions {
   std::mutex mutex;
-  std::map<std::pair<const Region*, std::string>, Region> known;
+  std::deque<Region> all;
+  std::map<std::pair<const Region*, std::string_view>, const Region*> known;
 };
 
 thread_local const Region* innermost = nullptr;
@@ -29,15 +33,17 @@ std::atomic<bool> tracing_on{false};
 
 const Region* find_region(std::string_view name) {
   auto& regions = immortal<Regions>();
-  std::pair key(innermost, shorten(name));
+  const std::string shortened = name.size() > longest_label ? shorten(name) : "";
+  if (!shortened.empty()) name = shortened;
   const std::scoped_lock lock(regions.mutex);
-  if (const auto found = regions.known.find(key); found != regions.known.end()) {
-    return &found->second;
+  if (const auto found = regions.known.find({innermost, name}); found != regions.known.end()) {
+    return found->second;
   }
-  if (regions.known.size() >= most_regions) return nullptr;
-  Region region{innermost,
-                innermost != nullptr ? shorten(innermost->path + '/' + key.second) : key.second};
-  return &regions.known.emplace(std::move(key), std::move(region)).first->second;
+  if (regions.all.size() >= most_regions) return nullptr;
+  Region& region = regions.all.emplace_back(Region{innermost, std::string(name), {}});
+  region.path = innermost != nullptr ? shorten(innermost->path + '/' + region.name) : region.name;
+  regions.known[{innermost, region.name}] = &region;
+  return &region;
 }
 
 void trace_region(TraceEvent::Kind kind, std::string_view name) {
@@ -72,6 +78,15 @@ void leave_region() noexcept {
 
 const std::string* current_region() noexcept {
   return innermost != nullptr ? &innermost->path : nullptr;
+}
+
+std::vector<std::string_view> open_regions() {
+  std::vector<std::string_view> names;
+  for (const Region* region = innermost; region != nullptr; region = region->outer) {
+    names.emplace_back(region->name);
+  }
+  std::ranges::reverse(names);
+  return names;
 }
 
 void note_tracing(bool tracing) noexcept { tracing_on = tracing; }

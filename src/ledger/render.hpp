@@ -8,9 +8,16 @@
 
 namespace larder::detail {
 
+inline constexpr std::size_t json_version = 1;
+
 std::string render_text(const Report& report);
 std::string render_json(const Report& report);
 std::string render_html(const Report& report);
+
+using Row = std::vector<std::string>;
+
+/// Indented lines, with the first column aligned left and the others right.
+std::string table(const std::vector<Row>& rows);
 
 /// The first `most` of `views`, a line each, with no final newline.
 std::string view_lines(const Report& report, const std::vector<Report::View>& views,

@@ -1,45 +1,16 @@
-#include <iomanip>
-#include <numeric>
+#include <functional>
 
 #include <larder/config.hpp>
 
-#include "core/text.hpp"
+#include "ledger/json.hpp"
 #include "ledger/render.hpp"
 
 namespace larder::detail {
 namespace {
 
-constexpr int json_version = 1;
-
-// Text that is JSON already.
-struct Json {
-  std::string text;
-};
-
-Json to_json(Json value) { return value; }
-Json to_json(std::string_view text) { return {json_string(text)}; }
-Json to_json(double seconds) { return {concat(std::fixed, std::setprecision(9), seconds)}; }
-Json to_json(std::integral auto number) { return {std::to_string(number)}; }
-
-class Object {
- public:
-  template <class T>
-  Object& add(std::string_view key, const T& value) {
-    text_ += (text_.empty() ? "" : ",") + json_string(key) + ':' + to_json(value).text;
-    return *this;
-  }
-  Json done() const { return {'{' + text_ + '}'}; }
-
- private:
-  std::string text_;
-};
-
-template <class Range, class Convert>
-Json array(const Range& items, const Convert& convert) {
-  std::string text;
-  for (const auto& item : items) text += (text.empty() ? "" : ",") + to_json(convert(item)).text;
-  return {'[' + text + ']'};
-}
+using json_writer::array;
+using json_writer::Json;
+using json_writer::Object;
 
 Json shelf_json(const Report::Shelf& shelf) {
   Object places;

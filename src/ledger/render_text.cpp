@@ -11,29 +11,6 @@ namespace {
 
 constexpr std::size_t listed_at_peak = 10;
 
-using Row = std::vector<std::string>;
-
-// The first column is aligned left, and the others right.
-std::string table(const std::vector<Row>& rows) {
-  constexpr std::size_t widest = 48;
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], std::min(row[i].size(), widest));
-    }
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    std::string line = "  ";
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - std::min(widths[i], row[i].size()), ' ');
-      line += i == 0 ? row[i] + padding : concat("  ", padding, row[i]);
-    }
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  }
-  return text;
-}
-
 std::string format_seconds(double seconds) {
   return concat(std::fixed, std::setprecision(3), seconds, " s");
 }
@@ -81,7 +58,7 @@ std::string memory_section(const Report& report) {
     notes += concat("  The kernel ", quote(memory.stack_kernel), " raised the stack reserve of ",
                     memory.name, ".\n");
   }
-  return "\nBy the system's count\n" + table(rows) + notes;
+  return report.memories.empty() ? "" : "\nBy the system's count\n" + table(rows) + notes;
 }
 
 std::string paged_section(const Report& report) {
@@ -97,6 +74,26 @@ std::string paged_section(const Report& report) {
 }
 
 }  // namespace
+
+std::string table(const std::vector<Row>& rows) {
+  constexpr std::size_t widest = 48;
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], std::min(row[i].size(), widest));
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    std::string line = "  ";
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - std::min(widths[i], row[i].size()), ' ');
+      line += i == 0 ? row[i] + padding : concat("  ", padding, row[i]);
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
 
 std::string view_lines(const Report& report, const std::vector<Report::View>& views,
                        std::size_t most) {
@@ -115,7 +112,8 @@ std::string view_lines(const Report& report, const std::vector<Report::View>& vi
 
 std::string render_text(const Report& report) {
   std::string text = concat("Memory report after ", format_seconds(report.seconds), '\n');
-  if (!ledger_enabled) text += "This build has no ledger (Larder_ENABLE_LEDGER=OFF).\n";
+  if (!ledger_enabled && !report.memories.empty())
+    text += "This build has no ledger (Larder_ENABLE_LEDGER=OFF).\n";
   if (!report.last_refusal.empty()) text += "\nOut of memory: " + report.last_refusal + '\n';
   for (const Where where : all_places) {
     const Usage& total = report.shelves.front().usage[where];

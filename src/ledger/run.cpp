@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "ledger/books.hpp"
 #include "ledger/render.hpp"
+#include "ledger/stock_views.hpp"
 
 namespace larder::detail {
 namespace {
@@ -27,10 +28,13 @@ void list_survivors(const Report& report) {
 
 }  // namespace
 
+const void* base_library_anchor() noexcept { return &finished; }
+
 void start_run() { books(); }
 
 void finish_run() noexcept {
   if (finished.exchange(true)) return;
+  unshelve_kokkos_scratch();
   try {
     const Report taken = take_report();
     list_survivors(taken);
@@ -43,6 +47,10 @@ void finish_run() noexcept {
 
 void close_outputs() noexcept {
   if (!finished.exchange(true)) save_configured_report();
+  close_trace();
+}
+
+void close_trace() noexcept {
   Books& all = books_unchecked();
   const std::scoped_lock lock(all.mutex);
   all.journal.close_trace();
@@ -56,10 +64,12 @@ void save_configured_report() noexcept {
   }
 }
 
-std::size_t system_figure(Where where) {
-  const auto figure = device_figure.load();
-  const bool on_device = figure != nullptr && (where == Where::device || where == Where::unified);
-  return on_device ? figure() : resident_bytes();
+std::optional<std::size_t> system_figure(Where where) {
+  if (where == Where::device || where == Where::unified) {
+    if (const auto figure = device_figure.load()) return figure();
+    if (is_present(Presence::device_memory)) return std::nullopt;
+  }
+  return resident_bytes();
 }
 
 void set_device_figure(std::size_t (*figure)()) { device_figure = figure; }

@@ -2,12 +2,17 @@
 
 // What the layers above tell the ledger about the program's run.
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <larder/ledger/report.hpp>
 
 namespace larder::detail {
+
+/// An address inside Larder::base, by which the loader can name its file.
+const void* base_library_anchor() noexcept;
 
 /// Applies the settings, so that a bad one shows at start-up. Throws `UsageError`.
 void start_run();
@@ -17,6 +22,7 @@ void finish_run() noexcept;
 
 /// Writes the report unless `finish_run` has, and closes the trace. Runs at exit.
 void close_outputs() noexcept;
+void close_trace() noexcept;
 
 /// Writes the report that `LARDER_REPORT` names, if any. A failure is said, not thrown.
 void save_configured_report() noexcept;
@@ -26,14 +32,16 @@ void enter_region(std::string_view name) noexcept;
 void leave_region() noexcept;
 /// The names of the open regions joined by `/`, or null. The string is never freed.
 const std::string* current_region() noexcept;
+/// Their names one by one, the outermost first.
+std::vector<std::string_view> open_regions();
 void note_tracing(bool tracing) noexcept;
 
 /// Adds pools, devices or paged Views to every later report. Called with no lock held.
 using ReportSection = void (*)(Report&);
 void add_report_section(ReportSection section);
 
-/// The bytes in use in a place, by the driver's or the operating system's count.
-std::size_t system_figure(Where where);
+/// The bytes in use in a place, by the driver's or the operating system's count, if known.
+std::optional<std::size_t> system_figure(Where where);
 void set_device_figure(std::size_t (*figure)());
 
 }  // namespace larder::detail

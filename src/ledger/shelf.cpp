@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "ledger/books.hpp"
 #include "ledger/refusal.hpp"
+#include "ledger/stock_views.hpp"
 
 namespace larder {
 namespace {
@@ -71,6 +72,7 @@ void Tracked::Close::operator()(detail::Entry* entry) const noexcept {
 
 Tracked track(std::string_view label, const void* pointer, std::size_t bytes, Where where) {
   detail::array_bytes(label, {&bytes, 1}, 1);
+  detail::unshelve_stock_view(pointer, bytes);
   return {{.label = label, .bytes = bytes, .where = where}, pointer, detail::Budgets::enforce};
 }
 

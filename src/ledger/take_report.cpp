@@ -10,6 +10,7 @@
 #include "ledger/books.hpp"
 #include "ledger/render.hpp"
 #include "ledger/run.hpp"
+#include "ledger/stock_views.hpp"
 
 namespace larder {
 namespace {
@@ -148,7 +149,7 @@ Report::Memory reconcile_host(const Report& report, std::size_t resident_at_star
                         .capacity = std::min(host.physical, host.cgroup_limit),
                         .used = resident_bytes(),
                         .context = resident_at_start};
-  const bool has_device = !report.memories.empty();
+  const bool has_device = !report.memories.empty() || is_present(Presence::device_memory);
   for (const Where where : all_places) {
     const bool on_device = has_device && (where == Where::device || where == Where::unified);
     if (!on_device) memory.live += report.shelves.front().usage[where].live;

@@ -1,29 +1,16 @@
 #include <larder/ledger/trace.hpp>
 
 #include <iomanip>
-#include <map>
-#include <numeric>
 #include <utility>
 
-#include <larder/core/error.hpp>
-#include <larder/core/size.hpp>
-
-#include "core/file.hpp"
 #include "core/text.hpp"
-#include "ledger/trace_format.hpp"
+#include "ledger/trace_scanner.hpp"
 
 namespace larder {
 namespace {
 
-namespace format = detail::trace_format;
 using detail::concat;
 using detail::json_string;
-using detail::quote;
-
-template <class T>
-bool read_into(std::istream& in, T& value) {
-  return static_cast<bool>(in.read(reinterpret_cast<char*>(&value), sizeof value));
-}
 
 // Turns events into the Chrome format: regions as slices, each View's life as an asynchronous
 // slice, and each place's live bytes as a counter.
@@ -73,49 +60,30 @@ class ChromeWriter {
 
 }  // namespace
 
-TraceReader::TraceReader(const std::filesystem::path& path) : path_(path) {
-  detail::File::open_to_read(path);  // Names the cause, which a stream does not.
-  in_.open(path, std::ios::binary);
-  format::Header header;
-  if (!read_into(in_, header) || header.magic != format::Header{}.magic) {
-    throw FormatError(quote(path.native()) + " is not a Larder trace");
-  }
-  if (header.version > format::version) {
-    throw FormatError(concat(quote(path.native()), " is a trace of version ", header.version,
-                             ", and this Larder reads up to ", format::version, "; upgrade it"));
-  }
-}
+TraceReader::TraceReader(const std::filesystem::path& path)
+    : scanner_(std::make_unique<detail::TraceScanner>(path)) {}
+
+TraceReader::TraceReader(TraceReader&&) noexcept = default;
+TraceReader& TraceReader::operator=(TraceReader&&) noexcept = default;
+TraceReader::~TraceReader() = default;
 
 std::optional<TraceEvent> TraceReader::next() {
-  format::Record record;
-  const auto offset = in_.tellg();
-  if (!read_into(in_, record) || record.size == 0 || record.kind == format::end_kind) {
-    complete_ = complete_ || (in_ && record.size != 0);
-    in_.setstate(std::ios::failbit);
-    return std::nullopt;
-  }
-  const std::size_t used =
-      std::accumulate(record.text_bytes.begin(), record.text_bytes.end(), sizeof record);
-  if (record.size != detail::round_up(used, format::alignment) || record.kind == 0 ||
-      record.kind > static_cast<std::uint8_t>(TraceEvent::Kind::refuse) ||
-      record.where >= all_places.size()) {
-    throw FormatError(concat("the trace ", quote(path_.native()), " is damaged at byte ", offset));
-  }
-  TraceEvent event{.kind = TraceEvent::Kind{record.kind},
-                   .where = Where{record.where},
-                   .thread = record.thread,
-                   .nanoseconds = record.nanoseconds,
-                   .id = record.id,
-                   .address = record.address,
-                   .bytes = record.bytes};
-  for (std::size_t i = 0; i < format::texts.size(); ++i) {
-    std::string& text = event.*format::texts[i];
-    text.resize(record.text_bytes[i]);
-    if (!in_.read(text.data(), record.text_bytes[i])) return std::nullopt;
-  }
-  in_.ignore(static_cast<std::streamsize>(record.size - used));
-  return event;
+  const detail::TraceScanner::Event* const event = scanner_->next();
+  if (event == nullptr) return std::nullopt;
+  return TraceEvent{.kind = event->kind,
+                    .where = event->where,
+                    .thread = event->thread,
+                    .nanoseconds = event->nanoseconds,
+                    .id = event->id,
+                    .address = event->address,
+                    .bytes = event->bytes,
+                    .label = std::string(event->label),
+                    .shelf = std::string(event->shelf),
+                    .region = std::string(event->region),
+                    .type = std::string(event->type)};
 }
+
+bool TraceReader::complete() const { return scanner_->complete(); }
 
 void export_chrome_trace(const std::filesystem::path& trace, std::ostream& out) {
   TraceReader reader(trace);

@@ -1,16 +1,20 @@
 #include "ledger/trace_writer.hpp"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <cstdio>
 #include <cstring>
 
 #include <larder/core/error.hpp>
 
 #include "core/system.hpp"
+#include "core/text.hpp"
 #include "ledger/trace_format.hpp"
 
 namespace larder::detail {
@@ -29,8 +33,27 @@ unsigned forks_so_far() {
 
 }  // namespace
 
+TraceWriter::Claim::Claim(const std::string& wanted)
+    : path(wanted),
+      descriptor_(::open(wanted.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666)) {
+  // A file system without locks gets no protection, and a bad path is reported by the writer.
+  if (descriptor_ < 0 || ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+    return;
+  path = concat(wanted, '.', ::getpid());
+  (void)std::fprintf(stderr,
+                     "larder: another process is writing the trace %s, so this one writes %s\n",
+                     quote(wanted).c_str(), quote(path).c_str());
+}
+
+TraceWriter::Claim::~Claim() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
 TraceWriter::TraceWriter(const std::string& path)
-    : file_(File::create(path)), end_(sizeof(trace_format::Header)), forks_(forks_so_far()) {
+    : claim_(path),
+      file_(File::create(claim_.path)),
+      end_(sizeof(trace_format::Header)),
+      forks_(forks_so_far()) {
   const trace_format::Header header{.rank = static_cast<std::uint32_t>(process_rank())};
   file_.write(0, std::as_bytes(std::span(&header, 1)));
   map_window();

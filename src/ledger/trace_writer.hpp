@@ -21,9 +21,24 @@ class TraceWriter {
   void append(const TraceEvent& event) noexcept;
 
  private:
+  /// A path that no other process is writing. Emptying a file that one has mapped would crash it.
+  class Claim {
+   public:
+    explicit Claim(const std::string& wanted);
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim();
+
+    std::string path;
+
+   private:
+    int descriptor_;
+  };
+
   void map_window();
   void unmap_window() noexcept;
 
+  Claim claim_;
   File file_;
   std::size_t end_ = 0;
   std::size_t window_start_ = 0;

@@ -24,6 +24,9 @@ class Upstream {
     bool cheap_markers = false;   ///< A marker costs less than missing the processor's cache.
   };
 
+  static constexpr std::size_t device_granularity = std::size_t{2} << 20;
+  static constexpr std::size_t host_granularity = std::size_t{64} << 10;
+
   virtual ~Upstream() = default;
   virtual Traits traits() const = 0;
 

@@ -1,12 +1,11 @@
 // Allocations that are known by their address alone: `Space::allocate` and `kokkos_malloc`.
 
-#include <unordered_map>
-
 #include <larder/core/messages.hpp>
 #include <larder/spaces/detail/allocation.hpp>
 
 #include "core/immortal.hpp"
 #include "core/text.hpp"
+#include "ledger/address_table.hpp"
 #include "spaces/checker.hpp"
 #include "spaces/pools.hpp"
 #include "spaces/tool_events.hpp"
@@ -20,50 +19,26 @@ struct Pointed {
 
   std::string label;
   Allocation allocation;
+  const void* address = allocation.address();
   Pointed* next = nullptr;
 };
 
-// A chained hash table that links its items, so that adding one allocates nothing more.
 class alignas(cache_line) Shard {
  public:
   void add(std::unique_ptr<Pointed> pointed) {
     const std::scoped_lock lock(lock_);
-    if (size_ == buckets_.size()) grow();
-    ++size_;
-    link(pointed.release());
+    live_.add(*pointed);
+    (void)pointed.release();
   }
 
   std::unique_ptr<Pointed> remove(const void* address) noexcept {
     const std::scoped_lock lock(lock_);
-    if (size_ == 0) return nullptr;
-    Pointed** link = &bucket(address);
-    while (*link != nullptr && (*link)->allocation.address() != address) link = &(*link)->next;
-    if (*link == nullptr) return nullptr;
-    --size_;
-    return std::unique_ptr<Pointed>(std::exchange(*link, (*link)->next));
+    return std::unique_ptr<Pointed>(live_.remove(address));
   }
 
  private:
-  Pointed*& bucket(const void* address) {
-    const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15;
-    return buckets_[(hash >> 32) & (buckets_.size() - 1)];
-  }
-
-  void link(Pointed* pointed) {
-    pointed->next = std::exchange(bucket(pointed->allocation.address()), pointed);
-  }
-
-  void grow() {
-    std::vector<Pointed*> old(std::max<std::size_t>(64, 4 * size_));
-    old.swap(buckets_);
-    for (Pointed* pointed : old) {
-      while (pointed != nullptr) link(std::exchange(pointed, pointed->next));
-    }
-  }
-
   SpinLock lock_;
-  std::size_t size_ = 0;
-  std::vector<Pointed*> buckets_;
+  AddressTable<Pointed> live_;
 };
 
 using Table = std::array<Shard, thread_slots>;

@@ -72,5 +72,9 @@ void forget_advice(const std::byte* address, std::size_t bytes) noexcept;
 HostWork host_work();
 /// Keeps the record that owns a block from ever being destroyed.
 void make_immortal(void* record) noexcept;
+/// The bytes that a stock record keeps before a View's data.
+std::size_t stock_header_bytes() noexcept;
+/// Makes and frees a stock allocation in each way that Kokkos has, and calls `after_each`.
+void exercise_stock_records(Where where, const std::function<void()>& after_each);
 
 }  // namespace larder::detail

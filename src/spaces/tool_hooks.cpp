@@ -10,6 +10,7 @@
 #include <larder/ledger/detail/entry.hpp>
 
 #include "ledger/run.hpp"
+#include "ledger/stock_views.hpp"
 #include "spaces/pools.hpp"
 
 namespace larder::detail {
@@ -66,7 +67,9 @@ void hook_kernel(Events& events, bool fenced) {
 void install(bool fenced) {
   if (!ledger_enabled || std::exchange(installed, true)) return;
   Events events = chained = tools::get_callbacks();
-  hook<&Events::push_region, &Events::pop_region>(events, fenced, push_region, pop_region);
+  if (!is_present(Presence::plug_in)) {
+    hook<&Events::push_region, &Events::pop_region>(events, fenced, push_region, pop_region);
+  }
   if constexpr (has_device) {
     hook_kernel<&Events::begin_parallel_for, &Events::end_parallel_for>(events, fenced);
     hook_kernel<&Events::begin_parallel_reduce, &Events::end_parallel_reduce>(events, fenced);

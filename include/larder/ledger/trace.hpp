@@ -4,12 +4,17 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include <larder/core/where.hpp>
 
 namespace larder {
+
+namespace detail {
+class TraceScanner;
+}
 
 /// One record of the file that `LARDER_TRACE` names.
 struct TraceEvent {
@@ -33,17 +38,18 @@ class TraceReader {
  public:
   /// Throws `FormatError` for a file that is not a trace, or is of a later version.
   explicit TraceReader(const std::filesystem::path& path);
+  TraceReader(TraceReader&&) noexcept;
+  TraceReader& operator=(TraceReader&&) noexcept;
+  ~TraceReader();
 
   /// Empty at the end. Throws `FormatError` for a damaged record.
   std::optional<TraceEvent> next();
 
   /// After the last event: whether the process closed the trace, rather than being killed.
-  bool complete() const { return complete_; }
+  bool complete() const;
 
  private:
-  std::filesystem::path path_;
-  std::ifstream in_;
-  bool complete_ = false;
+  std::unique_ptr<detail::TraceScanner> scanner_;
 };
 
 /// Writes a trace in the Chrome trace format, which Perfetto opens.

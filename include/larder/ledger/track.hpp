@@ -25,7 +25,8 @@ class [[nodiscard]] Tracked {
 };
 
 /// Puts memory that Larder did not allocate on the shelf that a View called `label` would go on.
-/// Throws `OutOfMemory` if that would exceed a budget.
+/// Throws `OutOfMemory` if that would exceed a budget. A stock View that the Kokkos Tools plug-in
+/// has put on a shelf leaves that one for good.
 Tracked track(std::string_view label, const void* pointer, std::size_t bytes, Where where);
 
 }  // namespace larder

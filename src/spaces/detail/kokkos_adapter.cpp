@@ -85,6 +85,25 @@ bool wait_for_host() {
   return true;
 }
 
+struct NothingToDestroy {
+  void destroy_shared_allocation() {}
+};
+
+template <class Space>
+void exercise(const std::function<void()>& after_each) {
+  using Record = Kokkos::Impl::SharedAllocationRecord<Space, NothingToDestroy>;
+  const std::string label = "larder::spaces::probe";
+  const auto drop = [&](BaseRecord* record) {
+    BaseRecord::increment(record);
+    BaseRecord::decrement(record);
+    after_each();
+  };
+  drop(Record::allocate(Space(), label, 1));
+  drop(Record::allocate(typename Space::execution_space(), Space(), label, 1));
+  Kokkos::kokkos_free<Space>(Kokkos::kokkos_malloc<Space>(label, 1));
+  after_each();
+}
+
 }  // namespace
 
 PooledRecord::PooledRecord(const char* space_name, const std::string& label, const Request& request,
@@ -114,6 +133,15 @@ PooledRecord::~PooledRecord() {
 void note_extents(BaseRecord* record, std::span<const std::size_t> extents) {
   if (auto* const pooled = dynamic_cast<PooledRecord*>(record))
     set_extents(pooled->entry(), extents);
+}
+
+std::size_t stock_header_bytes() noexcept { return sizeof(Header); }
+
+void exercise_stock_records(Where where, const std::function<void()>& after_each) {
+  static constexpr PerPlace<void (*)(const std::function<void()>&)> of_place{
+      {exercise<StockSpace<Where::host>>, exercise<StockSpace<Where::device>>,
+       exercise<StockSpace<Where::unified>>, exercise<StockSpace<Where::pinned>>}};
+  of_place[where](after_each);
 }
 
 HostWork host_work() { return {host_is_idle, wait_for_host}; }

@@ -23,7 +23,8 @@ struct Request {
   std::size_t bytes = 0;
   Where where = Where::host;
   const std::type_info* element = nullptr;
-  bool in_scope = true;  ///< Whether this thread's `ShelfScope` applies.
+  bool in_scope = true;     ///< Whether this thread's `ShelfScope` applies.
+  bool in_regions = false;  ///< Whether its open profiling regions act as scopes too.
 };
 
 /// What the ledger knows of an allocation.

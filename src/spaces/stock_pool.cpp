@@ -1,0 +1,131 @@
+#include "spaces/stock_pool.hpp"
+
+#include <larder/core/messages.hpp>
+#include <larder/spaces/detail/allocation.hpp>
+
+#include "backend/stock_devices.hpp"
+#include "core/immortal.hpp"
+#include "core/text.hpp"
+#include "ledger/stock_views.hpp"
+#include "spaces/pools.hpp"
+#include "spaces/tool_events.hpp"
+
+namespace larder::detail {
+namespace {
+
+const char* stock_name(Where where) {
+  static constexpr PerPlace<const char*> names{
+      {StockSpace<Where::host>::name(), StockSpace<Where::device>::name(),
+       StockSpace<Where::unified>::name(), StockSpace<Where::pinned>::name()}};
+  return names[where];
+}
+
+struct PooledStockView final : StockView {
+  PooledStockView(const Request& request, const Placement& placement)
+      : StockView(true), allocation(request, placement) {
+    address = allocation.address() - placement.header_bytes;
+  }
+  Entry& entry() override { return allocation.entry(); }
+
+  Allocation allocation;
+};
+
+enum class Verdict : std::uint8_t { open, pooled, stock };
+
+struct Verdicts {
+  std::mutex mutex;
+  PerPlace<std::atomic<Verdict>> of_place{};
+};
+
+// Set on the thread that probes, whose allocations are all left to Kokkos.
+thread_local bool* probe_saw_free = nullptr;
+
+// A Kokkos whose calls to itself were inlined or bound at link time would hand a pooled block to
+// the system's allocator. So no block is given out before each kind of free was seen to arrive.
+bool frees_arrive(Where where) {
+  bool saw_free = false;
+  bool saw_all = true;
+  probe_saw_free = &saw_free;
+  const std::unique_ptr<bool, void (*)(bool*)> end(&saw_free,
+                                                   [](bool*) { probe_saw_free = nullptr; });
+  exercise_stock_records(where, [&] { saw_all = std::exchange(saw_free, false) && saw_all; });
+  return saw_all;
+}
+
+std::string_view obstacle_to_pooling(Where where) {
+  const std::string_view mismatch = stock_memory_mismatch(where);
+  if (!mismatch.empty() || frees_arrive(where)) return mismatch;
+  return is_present(Presence::autopool)
+             ? "Kokkos's own records came before those of Larder::autopool; link that to the "
+               "target that links Kokkos, without link-time optimisation"
+             : "this Kokkos calls its allocator directly, as when it is built with Clang or "
+               "-Bsymbolic; link the program with Larder::autopool instead";
+}
+
+Verdict reach_verdict(Where where) {
+  const Announcing announcing(Announcer::probe);
+  // The probe's frees fence, which a thread inside a kernel cannot.
+  if (!host_work().idle() && !host_work().wait()) return Verdict::open;
+  auto& verdicts = immortal<Verdicts>();
+  const std::scoped_lock lock(verdicts.mutex);
+  if (verdicts.of_place[where] == Verdict::open) {
+    const std::string_view obstacle = obstacle_to_pooling(where);
+    verdicts.of_place[where] = obstacle.empty() ? Verdict::pooled : Verdict::stock;
+    if (!obstacle.empty()) {
+      note_presence(Presence::pool_excuse);
+      say(concat("stock Views in ", name_of(where), " memory are not pooled: ", obstacle));
+    }
+  }
+  return verdicts.of_place[where];
+}
+
+// Only a View's memory is pooled. Kokkos frees its own scratch by paths that are not interposed.
+bool is_to_be_pooled(const StockRequest& request) {
+  if (request.data_bytes == 0 || request.bytes - request.data_bytes != stock_header_bytes() ||
+      probe_saw_free != nullptr || !Kokkos::is_initialized() || has_finalized() ||
+      !settings().pool[request.where]) {
+    return false;
+  }
+  const Verdict known = immortal<Verdicts>().of_place[request.where].load();
+  return (known == Verdict::open ? reach_verdict(request.where) : known) == Verdict::pooled;
+}
+
+Stream stream_named_by(const StockRequest& request) {
+  if (request.instance != nullptr) {
+    return stream_of(*static_cast<const Kokkos::DefaultExecutionSpace*>(request.instance));
+  }
+  return {.device = request.where == Where::device ? device_of_stock_space(request.space) : -1};
+}
+
+void* allocate_stock(const StockRequest& request) {
+  if (!is_to_be_pooled(request)) return nullptr;
+  const std::size_t header = stock_header_bytes();
+  auto view = std::make_unique<PooledStockView>(
+      Request{.label = request.label,
+              .bytes = request.data_bytes,
+              .where = request.where,
+              .in_regions = true},
+      Placement{.named = stream_named_by(request), .header_bytes = header});
+  void* const address = view->allocation.address() - header;
+  add_stock_view(std::move(view));
+  if (tool_is_listening()) {
+    announce_allocation(stock_name(request.where), request.label, address, request.data_bytes);
+  }
+  return address;
+}
+
+bool free_stock(const char* label, void* address) {
+  if (probe_saw_free != nullptr) *probe_saw_free = true;
+  const std::unique_ptr<StockView> view = remove_stock_view(address, true);
+  if (view != nullptr && tool_is_listening() && !has_finalized()) {
+    const Allocation& allocation = static_cast<const PooledStockView&>(*view).allocation;
+    announce_free(stock_name(allocation.where()), label, address, allocation.bytes());
+  }
+  return view != nullptr;
+}
+
+}  // namespace
+}  // namespace larder::detail
+
+const larder::detail::StockPool larder_stock_pool{larder::detail::allocate_stock,
+                                                  larder::detail::free_stock};

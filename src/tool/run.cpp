@@ -1,0 +1,86 @@
+#include "tool/run.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+
+#include <larder/core/messages.hpp>
+#include <larder/core/settings.hpp>
+
+#include "core/system.hpp"
+#include "ledger/run.hpp"
+#include "tool/launch.hpp"
+#include "tool/rank_path.hpp"
+#include "tool/summary.hpp"
+
+namespace larder::tool {
+namespace {
+
+std::atomic<pid_t> watched_process{0};
+
+// Nobody need be listening: the program may run on another node than `larder run`.
+void tell_listener(Stage stage) {
+  const char* const name = std::getenv(listener_variable);
+  const int line = name != nullptr ? ::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+  if (line < 0) return;
+  const ListenerAddress listener(name);
+  (void)::sendto(line, &stage, 1, MSG_DONTWAIT | MSG_NOSIGNAL, listener.get(), listener.bytes);
+  ::close(line);
+}
+
+// Whether this call ends the run. One in a forked child never does.
+bool take_the_end() {
+  pid_t own = ::getpid();
+  if (!watched_process.compare_exchange_strong(own, 0)) return false;
+  tell_listener(Stage::ended);
+  return true;
+}
+
+void sum_up() noexcept {
+  try {
+    if (take_the_end()) say_summary();
+  } catch (const std::exception& error) {
+    detail::say(error.what());
+  }
+}
+
+void keep_ranks_apart() {
+  Settings changed = settings();
+  changed.report = apart_from_other_ranks(changed.report);
+  changed.trace = apart_from_other_ranks(changed.trace);
+  if (changed.report != settings().report || changed.trace != settings().trace) configure(changed);
+}
+
+}  // namespace
+
+void begin_run() noexcept {
+  watched_process = ::getpid();
+  tell_listener(Stage::started);
+  try {
+    keep_ranks_apart();
+    (void)std::atexit(sum_up);  // For a program that never finalizes Kokkos.
+    detail::start_run();
+  } catch (const std::exception& error) {
+    stop_program(error.what());
+  }
+}
+
+void end_run() noexcept {
+  detail::finish_run();
+  sum_up();
+}
+
+// Other threads may be inside kernels, so no destructor runs.
+void stop_program(std::string_view reason) noexcept {
+  std::cout.flush();
+  (void)std::fflush(nullptr);
+  detail::say(reason);
+  take_the_end();
+  detail::close_trace();
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace larder::tool
