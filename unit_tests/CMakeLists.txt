@@ -24,6 +24,7 @@ set(Larder_SAMPLE_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
     "Array files and their expected.tsv; the test of them is skipped without")
 target_compile_definitions(larder_base_tests PRIVATE SAMPLE_DATA="${Larder_SAMPLE_DATA}")
 add_test(NAME base COMMAND larder_base_tests --gtest_brief=1)
+add_subdirectory(tool)
 
 if(NOT Larder_ENABLE_KOKKOS)
   return()
