@@ -19,10 +19,11 @@ write_overlay() {
   echo "#include <setup/$setup>" >"$folder/KokkosCore_Config_SetupBackend.hpp"
 }
 
-# The library's files that see Kokkos or a vendor, in one unit as CMake has them.
+# The library's files that see Kokkos or a vendor, in one unit as CMake has them. The interposers
+# of Larder::autopool come first, since they instantiate records that the others use.
 library_files() {
-  files 'src/spaces/*.cpp' 'src/paged/*.cpp' | sed 's|^src/\(.*\)|#include "\1"|' \
-    >build/ci-gpu/library.cpp
+  { echo src/tool/autopool.cpp && files 'src/spaces/*.cpp' 'src/paged/*.cpp'; } |
+    sed 's|^src/\(.*\)|#include "\1"|' >build/ci-gpu/library.cpp
   printf '%s\n' build/ci-gpu/library.cpp "src/backend/$1.cpp"
 }
 

@@ -77,7 +77,10 @@ std::vector<Change> changes_between(SavedPeaks& before, SavedPeaks& after) {
       if (earlier != peaks[where]) changes.push_back({shelf, where, earlier, peaks[where]});
     }
   }
-  std::ranges::stable_sort(changes, std::greater{}, &Change::growth);
+  std::ranges::sort(changes, [](const Change& a, const Change& b) {
+    return std::tuple(b.growth(), std::string_view(a.shelf), a.where) <
+           std::tuple(a.growth(), std::string_view(b.shelf), b.where);
+  });
   return changes;
 }
 

@@ -23,6 +23,14 @@ class IdTable {
     return true;
   }
 
+  /// Asks the processor for the slots that adding or removing `id` is likely to read.
+  void prefetch(std::uint64_t id) const {
+    for (std::size_t ahead = 0; ahead < 3; ++ahead)
+      __builtin_prefetch(&slots_[(home(id) + ahead) & mask()].value);
+  }
+
+  const std::optional<Value>& find(std::uint64_t id) const { return slots_[probe(id)].value; }
+
   std::optional<Value> remove(std::uint64_t id) {
     std::size_t hole = probe(id);
     std::optional<Value> removed = std::exchange(slots_[hole].value, std::nullopt);

@@ -114,6 +114,104 @@ struct RehearsedBlock {
   LabelCounts::Count* count = nullptr;
 };
 
+void prefetch_block(const detail::Block* block) {
+  if (block == nullptr) return;
+  __builtin_prefetch(block);
+  __builtin_prefetch(&block->owner);
+}
+
+// Among many live blocks a free misses the processor's cache three times in a row: in the table,
+// on the block and on its neighbours. So events go in batches, whose misses overlap.
+class Rehearser {
+ public:
+  Rehearser(const std::filesystem::path& trace, const Settings& settings,
+            const SimulatedMachine& machine, LabelCounts* labels)
+      : scanner_(trace), labels_(labels) {
+    for (const Where where : all_places) {
+      pools_[where] = std::make_unique<RehearsedPool>(settings, machine, where);
+    }
+  }
+
+  Rehearsal run() {
+    for (auto batch = read_batch(); !batch.empty(); batch = read_batch()) {
+      prefetch_frees(batch);
+      for (const Step& step : batch) step.is_free ? release(step) : allocate(step);
+    }
+    for (const Where where : all_places) rehearsal_.places[where] = pools_[where]->outcome();
+    if (!scanner_.complete()) rehearsal_.shortfall = scanner_.shortfall();
+    return rehearsal_;
+  }
+
+ private:
+  struct Step {
+    bool is_free = false;
+    bool has_header = false;
+    Where where = Where::host;
+    std::uint64_t id = 0;
+    std::size_t bytes = 0;
+    std::size_t offset = 0;
+    std::string label;
+    const detail::Block* block = nullptr;
+  };
+
+  std::span<Step> read_batch() {
+    std::size_t count = 0;
+    while (const auto* const event = count < steps_.size() ? scanner_.next() : nullptr) {
+      ++rehearsal_.events;
+      const bool is_free = event->kind == TraceEvent::Kind::free;
+      if (!is_free && event->kind != TraceEvent::Kind::allocate) continue;
+      live_.prefetch(event->id);
+      Step& step = steps_[count++];
+      step.is_free = is_free;
+      // A stock View, whose type no tool learns, brings Kokkos's header into its block.
+      step.has_header = event->type.empty();
+      step.where = event->where;
+      step.id = event->id;
+      step.bytes = event->bytes;
+      step.offset = event->offset;
+      if (!is_free && labels_ != nullptr) step.label = event->label;
+    }
+    return std::span(steps_).first(count);
+  }
+
+  void prefetch_frees(std::span<Step> batch) const {
+    for (Step& step : batch) {
+      step.block = nullptr;
+      if (!step.is_free) continue;
+      if (const auto& held = live_.find(step.id)) step.block = held->block;
+      prefetch_block(step.block);
+    }
+    for (const Step& step : batch) {
+      if (step.block == nullptr) continue;
+      prefetch_block(step.block->before);
+      prefetch_block(step.block->after);
+    }
+  }
+
+  void allocate(const Step& step) {
+    RehearsedBlock made{.pool = pools_[step.where].get(), .bytes = step.bytes};
+    made.block = made.pool->allocate(step.bytes, step.has_header ? detail::Heap::alignment : 0);
+    if (labels_ != nullptr)
+      made.count = &labels_->note_allocation(step.label, step.where, step.bytes);
+    if (!live_.add(step.id, made)) scanner_.reject(step.offset, "its id is in use");
+  }
+
+  // A free without its allocation is passed over: a trace can begin in the middle of a run.
+  void release(const Step& step) {
+    const std::optional<RehearsedBlock> gone = live_.remove(step.id);
+    if (!gone) return;
+    gone->pool->release(gone->block, gone->bytes);
+    if (gone->count != nullptr) --gone->count->live;
+  }
+
+  detail::TraceScanner scanner_;
+  LabelCounts* labels_;
+  PerPlace<std::unique_ptr<RehearsedPool>> pools_;
+  IdTable<RehearsedBlock> live_;
+  std::array<Step, 64> steps_;
+  Rehearsal rehearsal_;
+};
+
 }  // namespace
 
 std::size_t Rehearsal::sum(std::size_t PlaceOutcome::* figure) const {
@@ -128,33 +226,7 @@ std::size_t Rehearsal::most(std::size_t PlaceOutcome::* figure) const {
 
 Rehearsal rehearse(const std::filesystem::path& trace, const Settings& settings,
                    const SimulatedMachine& machine, LabelCounts* labels) {
-  detail::TraceScanner scanner(trace);
-  PerPlace<std::unique_ptr<RehearsedPool>> pools;
-  for (const Where where : all_places) {
-    pools[where] = std::make_unique<RehearsedPool>(settings, machine, where);
-  }
-  IdTable<RehearsedBlock> live;
-  Rehearsal rehearsal;
-  for (; const auto* const event = scanner.next(); ++rehearsal.events) {
-    if (event->kind == TraceEvent::Kind::allocate) {
-      // A stock View, whose type no tool learns, brings Kokkos's header into its block.
-      const std::size_t header_bytes = event->type.empty() ? detail::Heap::alignment : 0;
-      RehearsedBlock made{.pool = pools[event->where].get(), .bytes = event->bytes};
-      made.block = made.pool->allocate(event->bytes, header_bytes);
-      if (labels != nullptr) {
-        made.count = &labels->note_allocation(event->label, event->where, event->bytes);
-      }
-      if (!live.add(event->id, made)) scanner.reject("its id is in use");
-    } else if (event->kind == TraceEvent::Kind::free) {
-      const std::optional<RehearsedBlock> gone = live.remove(event->id);
-      if (!gone) continue;
-      gone->pool->release(gone->block, gone->bytes);
-      if (gone->count != nullptr) --gone->count->live;
-    }
-  }
-  for (const Where where : all_places) rehearsal.places[where] = pools[where]->outcome();
-  if (!scanner.complete()) rehearsal.shortfall = scanner.shortfall();
-  return rehearsal;
+  return Rehearser(trace, settings, machine, labels).run();
 }
 
 }  // namespace larder::cli

@@ -140,9 +140,10 @@ Survey survey_trace(const std::filesystem::path& path) {
   for (; const TraceScanner::Event* const event = scanner.next(); ++survey.events) {
     Where where = event->where;
     if (event->kind == Kind::allocate) {
-      if (!live.add(event->id, {where, event->bytes})) scanner.reject("its id is in use");
+      if (!live.add(event->id, {where, event->bytes}))
+        scanner.reject(event->offset, "its id is in use");
       totals[where] += event->bytes;
-      if (totals[where] > detail::largest_size) scanner.reject("the sizes overflow");
+      if (totals[where] > detail::largest_size) scanner.reject(event->offset, "the sizes overflow");
       survey.shelves.note(event->shelf);
     } else if (const auto gone =
                    event->kind == Kind::free ? live.remove(event->id) : std::nullopt) {
@@ -243,7 +244,9 @@ class Retelling {
       const std::size_t bytes = report_.shelves[i].usage[where].live;
       if (report_.shelves[i].depth == 1 && bytes > 0) now.bands.push_back({i, bytes});
     }
-    std::ranges::stable_sort(now.bands, std::greater{}, &Report::Band::bytes);
+    std::ranges::sort(now.bands, [](const Report::Band& a, const Report::Band& b) {
+      return std::tie(b.bytes, a.shelf) < std::tie(a.bytes, b.shelf);
+    });
     now.bands.resize(std::min(now.bands.size(), most_bands));
     now.bands.shrink_to_fit();
     return now;

@@ -1,5 +1,6 @@
 #include "ledger/stock_views.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
@@ -28,7 +29,8 @@ StockShard& stock_shard(const void* address) {
 
 bool is_kokkos_scratch(std::string_view label) {
   const auto has = [&](std::string_view word) { return label.find(word) != label.npos; };
-  return label.starts_with("Kokkos::") && (has("scratch") || has("Scratch") || has("m_locks"));
+  constexpr std::array words{"scratch", "Scratch", "m_locks", "USMObjectMem"};
+  return label.starts_with("Kokkos::") && std::ranges::any_of(words, has);
 }
 
 thread_local Announcer current_announcer = Announcer::kokkos;

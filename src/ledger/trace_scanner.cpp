@@ -73,10 +73,9 @@ const TraceScanner::Event* TraceScanner::next() {
   if (record.size == 0) return end(Ending::left_open);
   if (record.kind == trace_format::end_kind) return end(Ending::closed);
 
-  last_offset_ = offset_;
   const auto& lengths = record.text_bytes;
   const std::size_t used = std::accumulate(lengths.begin(), lengths.end(), sizeof record);
-  if (!is_sound(record, used)) reject("what is there is no record");
+  if (!is_sound(record, used)) reject(offset_, "what is there is no record");
   start = peek(used);
   if (start == nullptr) return end(Ending::truncated);
   const char* text = start + sizeof record;
@@ -93,7 +92,8 @@ const TraceScanner::Event* TraceScanner::next() {
             .label = take(lengths[0]),
             .shelf = take(lengths[1]),
             .region = take(lengths[2]),
-            .type = take(lengths[3])};
+            .type = take(lengths[3]),
+            .offset = offset_};
   offset_ += record.size;
   return &event_;
 }
@@ -105,9 +105,8 @@ std::string TraceScanner::shortfall() const {
                       " is incomplete: its program crashed, was killed or is still running");
 }
 
-void TraceScanner::reject(std::string_view reason) const {
-  throw FormatError(
-      concat("the trace ", name_, " is damaged at byte ", last_offset_, ": ", reason));
+void TraceScanner::reject(std::size_t offset, std::string_view reason) const {
+  throw FormatError(concat("the trace ", name_, " is damaged at byte ", offset, ": ", reason));
 }
 
 }  // namespace larder::detail

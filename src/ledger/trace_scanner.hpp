@@ -28,6 +28,7 @@ class TraceScanner {
     std::string_view shelf;
     std::string_view region;
     std::string_view type;
+    std::size_t offset = 0;  ///< Of its record in the file.
   };
 
   /// Throws `FormatError` for a file that is not a trace, or is of a later version.
@@ -41,8 +42,8 @@ class TraceScanner {
   /// After the last event of a trace that is not complete: why, as a sentence that names it.
   std::string shortfall() const;
 
-  /// Throws the `FormatError` for a last event that contradicts those before it.
-  [[noreturn]] void reject(std::string_view reason) const;
+  /// Throws the `FormatError` for the record at `offset`.
+  [[noreturn]] void reject(std::size_t offset, std::string_view reason) const;
 
  private:
   enum class Ending : std::uint8_t { not_reached, closed, left_open, truncated };
@@ -58,7 +59,6 @@ class TraceScanner {
   std::size_t buffer_start_ = 0;  ///< The part of the file that the buffer holds.
   std::size_t buffer_end_ = 0;
   std::size_t offset_ = 0;
-  std::size_t last_offset_ = 0;
   Ending ending_ = Ending::not_reached;
   Event event_;
 };

@@ -9,9 +9,10 @@ namespace {
 
 const larder::detail::StockPool* stock_pool() { return &larder_stock_pool; }
 
-[[gnu::constructor]] void note_autopool() {
+[[maybe_unused]] const bool noted = []() noexcept {
   larder::detail::note_presence(larder::detail::Presence::autopool);
-}
+  return true;
+}();
 
 }  // namespace
 

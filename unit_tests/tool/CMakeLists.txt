@@ -33,10 +33,11 @@ if(Larder_ENABLE_KOKKOS)
   endforeach()
   target_link_libraries(larder_plain_autopool PRIVATE Larder::autopool)
   list(APPEND suites plug_in pool)
+  string(REGEX MATCH "CUDA|HIP|SYCL" device "${Kokkos_DEVICES}")
   list(APPEND programs
     PLAIN=$<TARGET_FILE:larder_plain> AUTOPOOL=$<TARGET_FILE:larder_plain_autopool>
     KOKKOS_IS_SHARED=$<STREQUAL:$<TARGET_PROPERTY:larder,TYPE>,SHARED_LIBRARY>
-    KOKKOS_VERSION=${Kokkos_VERSION})
+    KOKKOS_VERSION=${Kokkos_VERSION} DEVICE=${device})
   if(TARGET larder_shelves)
     list(APPEND programs SHELVES=$<TARGET_FILE:larder_shelves>)
   endif()

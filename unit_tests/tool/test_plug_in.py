@@ -1,6 +1,7 @@
 """The plug-in under the real Kokkos."""
 
 import os
+import re
 import signal
 import unittest
 
@@ -52,7 +53,9 @@ class PlugIn(CommandTest):
         result = self.watch("PLAIN", "threads", options=["--quiet"])
         self.assertEqual((result.stdout, result.stderr), ("wrong 0\n", ""))
         result = self.watch("PLAIN", *SOLVE, KOKKOS_TOOLS_LIBS=os.environ["TOOL"])
-        self.assertIn(f"({tool_lines(result)[-1].split()[-1]} bytes)", result.stderr)
+        peaks = map(int, re.findall(r"\((\d+) bytes\)", result.stderr))
+        if not os.environ["DEVICE"]:  # The tool counts all places as one.
+            self.assertEqual([f"tool: peak {peak}" for peak in peaks], tool_lines(result)[-1:])
 
     @needs_ledger
     def test_a_trace_gives_the_report_of_its_run(self):
