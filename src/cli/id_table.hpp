@@ -39,7 +39,8 @@ class IdTable {
     // Each later slot of the run moves into the hole, unless that would put it before its home.
     for (std::size_t at = (hole + 1) & mask(); slots_[at].value; at = (at + 1) & mask()) {
       if (((at - home(slots_[at].id)) & mask()) < ((at - hole) & mask())) continue;
-      std::swap(slots_[std::exchange(hole, at)], slots_[at]);
+      slots_[std::exchange(hole, at)] = std::move(slots_[at]);
+      slots_[at].value.reset();
     }
     return removed;
   }

@@ -126,7 +126,7 @@ class Listener {
   Listener& operator=(const Listener&) = delete;
   ~Listener() { ::close(socket_); }
 
-  /// Empty where the system allows no such socket.
+  /// Empty where the system allows no such socket. Of many processes, only the first are heard.
   std::optional<Heard> heard() const {
     if (!listening_) return std::nullopt;
     Heard heard;
@@ -154,7 +154,7 @@ void explain_ending(const Arguments& arguments, int status, const Listener::Hear
                              arguments.has("pool") ? " or pooled" : "", ". Either ", program,
                              " does not use Kokkos, or it never initialized it, or chose other "
                              "tools, or its Kokkos was built with Kokkos_ENABLE_LIBDL=OFF"));
-  } else if (heard.ended == 0 || !death.empty()) {
+  } else if ((heard.started == 1 && heard.ended == 0) || !death.empty()) {
     const std::string trace = own_file(variable("LARDER_TRACE"));
     detail::say(concat(death.empty() ? program + " ended without finalizing Kokkos" : death,
                        trace.empty()

@@ -79,11 +79,18 @@ Verdict reach_verdict(Where where) {
   return verdicts.of_place[where];
 }
 
-// Only a View's memory is pooled. Kokkos frees its own scratch by paths that are not interposed.
+// Kokkos frees its own scratch by paths that are not interposed, so only Views are pooled. An empty
+// one is a header alone, which only its label tells from scratch of that size.
+bool is_view(const StockRequest& request) {
+  if (request.bytes - request.data_bytes != stock_header_bytes()) return false;
+  if (request.data_bytes != 0) return true;
+  const std::string_view label = request.label;
+  return !label.starts_with("Kokkos::") && label != "[unlabeled]";
+}
+
 bool is_to_be_pooled(const StockRequest& request) {
-  if (request.data_bytes == 0 || request.bytes - request.data_bytes != stock_header_bytes() ||
-      probe_saw_free != nullptr || !Kokkos::is_initialized() || has_finalized() ||
-      !settings().pool[request.where]) {
+  if (!is_view(request) || probe_saw_free != nullptr || !Kokkos::is_initialized() ||
+      has_finalized() || !settings().pool[request.where]) {
     return false;
   }
   const Verdict known = immortal<Verdicts>().of_place[request.where].load();
@@ -99,17 +106,16 @@ Stream stream_named_by(const StockRequest& request) {
 
 void* allocate_stock(const StockRequest& request) {
   if (!is_to_be_pooled(request)) return nullptr;
-  const std::size_t header = stock_header_bytes();
+  // Kokkos tells its tools of an empty View's header as if that were the data.
+  const std::size_t bytes = request.data_bytes != 0 ? request.data_bytes : request.bytes;
+  const std::size_t header = request.bytes - bytes;
   auto view = std::make_unique<PooledStockView>(
-      Request{.label = request.label,
-              .bytes = request.data_bytes,
-              .where = request.where,
-              .in_regions = true},
+      Request{.label = request.label, .bytes = bytes, .where = request.where, .in_regions = true},
       Placement{.named = stream_named_by(request), .header_bytes = header});
   void* const address = view->allocation.address() - header;
   add_stock_view(std::move(view));
   if (tool_is_listening()) {
-    announce_allocation(stock_name(request.where), request.label, address, request.data_bytes);
+    announce_allocation(stock_name(request.where), request.label, address, bytes);
   }
   return address;
 }

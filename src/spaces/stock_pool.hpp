@@ -16,7 +16,7 @@ struct StockRequest {
   const void* instance = nullptr;  ///< The device's execution space, where one was named.
   const char* label = nullptr;
   std::size_t bytes = 0;       ///< With the header.
-  std::size_t data_bytes = 0;  ///< Without it. Zero for memory that is no View's.
+  std::size_t data_bytes = 0;  ///< Without it. Zero if there is no header, or nothing else.
 };
 
 /// Any thread may call either, at any time.

@@ -21,9 +21,11 @@ using detail::concat;
 
 constexpr std::size_t largest_shown = 3;
 
-std::string peak_lines(const Report& report) {
+std::string peak_lines(Report report) {
   std::string lines;
   for (const Where where : all_places) {
+    for (Report::View& view : report.places[where].at_peak)
+      view.region.clear();  // The shelf says it.
     const std::size_t peak = report.shelves.front().usage[where].peak;
     if (peak == 0) continue;
     lines +=

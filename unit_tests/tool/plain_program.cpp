@@ -42,6 +42,7 @@ void solve(const Words& words) {
     step(u, a, temporary("work/b", size), Vector("c", size));
     Kokkos::Profiling::popRegion();
   }
+  temporary("empty/view", 0);
   Kokkos::resize(u, size / 2);
   Kokkos::kokkos_free(Kokkos::kokkos_realloc(Kokkos::kokkos_malloc("raw/bytes", 100), 200));
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), u);

@@ -20,7 +20,7 @@ class Pooled:
         for check in ("off", "on"):
             result = self.pooled(*SOLVE, options=["--report=r.json"], LARDER_CHECK=check)
             self.assertEqual(result.stdout, expected)
-            self.assertGreaterEqual(int(re.search(r"(\d+) from the pool", result.stderr)[1]), 34)
+            self.assertGreaterEqual(int(re.search(r"(\d+) from the pool", result.stderr)[1]), 35)
             self.assertNotIn("not pooled", result.stderr)
 
     def test_temporaries_reuse_their_blocks(self):
