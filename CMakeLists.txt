@@ -3,6 +3,7 @@ project(Larder VERSION 0.1.0 DESCRIPTION "The memory layer for Kokkos programs" 
 
 option(Larder_ENABLE_KOKKOS "Build Larder::larder; Larder::base needs no Kokkos" ON)
 option(Larder_ENABLE_LEDGER "Keep every allocation on a shelf" ON)
+option(Larder_ENABLE_PYTHON "Build the Python package; needs pybind11" OFF)
 option(Larder_ENABLE_TESTS "Build the tests; needs GoogleTest" OFF)
 option(Larder_ENABLE_BENCHMARKS "Build the benchmarks; needs Google Benchmark" OFF)
 option(Larder_ENABLE_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -28,6 +29,9 @@ endif()
 add_subdirectory(src)
 add_subdirectory(src/tool)
 add_subdirectory(src/cli)
+if(Larder_ENABLE_PYTHON)
+  add_subdirectory(src/python)
+endif()
 include(cmake/LarderInstall.cmake)
 
 if(Larder_ENABLE_EXAMPLES AND Larder_ENABLE_KOKKOS)

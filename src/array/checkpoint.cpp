@@ -141,17 +141,23 @@ std::uint64_t Checkpoint::generation_of(const std::string& field) const {
   return manifest_.fields.at(escape_name(field)).generation;
 }
 
-std::vector<std::string> Checkpoint::problems(const std::string& name,
-                                              const ZarrArray& array) const {
-  const std::size_t saved = manifest_.fields.at(escape_name(name)).objects;
+std::optional<std::string> Checkpoint::lack_in(const ZarrArray& array) {
+  const std::size_t slash = array.folder().rfind('/');
+  const std::string above = array.folder().substr(0, slash == std::string::npos ? 0 : slash);
+  const auto text = array.folder().empty()
+                        ? std::nullopt
+                        : read_metadata(*array.home(), join(above, metadata_name));
+  const std::optional<Manifest> manifest = text ? parse_manifest(*text) : std::nullopt;
+  if (!manifest) return std::nullopt;
+  const auto field = manifest->fields.find(array.folder().substr(slash + 1));
   const std::size_t found = array.stored().size();
-  if (found == saved) return {};
-  return {concat("it was saved with ", saved, " chunk files, and has ", found)};
+  if (field == manifest->fields.end() || field->second.objects == found) return std::nullopt;
+  return concat("it was saved with ", field->second.objects, " chunk files, and has ", found);
 }
 
 void Checkpoint::verify(const std::string& name, const ZarrArray& array) const {
-  std::vector<std::string> found = problems(name, array);
-  if (found.empty()) found = detail::verify(array).problems;
+  std::vector<std::string> found = detail::verify(array).problems;
+  if (const auto lack = lack_in(array)) found.push_back(*lack);
   if (!found.empty())
     throw FormatError(
         concat("cannot restore ", quote(name), " from ", quote(folder_), ": ", found[0]));

@@ -27,8 +27,8 @@ class Checkpoint {
   /// Throws a `UsageError` unless it has such a field, of that type and shape.
   std::shared_ptr<ZarrArray> field(const std::string& name, const ArrayInfo& wanted) const;
   std::uint64_t generation_of(const std::string& field) const;
-  /// What the manifest shows to be missing of a field.
-  std::vector<std::string> problems(const std::string& name, const ZarrArray& array) const;
+  /// Says so if an array is a checkpoint's field that has lost files.
+  static std::optional<std::string> lack_in(const ZarrArray& array);
   /// Reads all of a field, and throws `FormatError` if any of it is damaged or missing.
   void verify(const std::string& name, const ZarrArray& array) const;
 

@@ -2,6 +2,7 @@ add_executable(larder_cli arguments.cpp command.cpp main.cpp)
 target_sources(larder_cli PRIVATE
   advice.cpp diff.cpp json_cursor.cpp label_counts.cpp rehearsal.cpp replay.cpp report.cpp run.cpp
   saved_peaks.cpp supervisor.cpp trace_report.cpp)
+target_sources(larder_cli PRIVATE contents.cpp convert.cpp ls.cpp stats.cpp verify.cpp)
 add_executable(Larder::cli ALIAS larder_cli)
 larder_target_options(larder_cli)
 target_link_libraries(larder_cli PRIVATE Larder::base ${CMAKE_DL_LIBS})

@@ -9,5 +9,9 @@ Command run_command();
 Command report_command();
 Command diff_command();
 Command replay_command();
+Command ls_command();
+Command stats_command();
+Command verify_command();
+Command convert_command();
 
 }  // namespace larder::cli

@@ -1,0 +1,118 @@
+"""Stores of blobs and arrays."""
+
+import builtins
+import os
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _native
+from ._array import Array
+
+
+class TierStats(NamedTuple):
+    name: str
+    capacity: int
+    used: int
+    blobs: int
+    bytes_read: int
+    bytes_written: int
+    score: float
+    promotions: int
+    demotions: int
+
+
+def _extents(name: str, extents: int | Sequence[int]) -> list[int]:
+    every = [int(each) for each in np.atleast_1d(extents)]
+    if any(each < 0 for each in every):
+        raise _native.UsageError(f"{name} cannot be negative: {extents}")
+    return every
+
+
+class Store:
+    """A list of tiers such as `"ram:1GiB, dir:run7"`. A `Path` is a `dir` home alone.
+
+    What is written is durable after `sync` or `close`, which also ends a `with` block.
+    """
+
+    def __init__(self, tiers: str | os.PathLike[str]) -> None:
+        text = tiers if isinstance(tiers, str) else f"dir:{os.fspath(tiers)}"
+        self._held: _native.Store | None = _native.Store(os.fsencode(text))
+
+    @property
+    def _open(self) -> _native.Store:
+        if self._held is None:
+            raise _native.UsageError("the store is closed")
+        return self._held
+
+    def put(
+        self, tag: str, name: str | int, data: bytes | bytearray | memoryview | npt.NDArray[Any]
+    ) -> None:
+        """Stores a blob. Page p of an array of rank 1 is the blob p of its tag."""
+        plain = data.tobytes() if isinstance(data, np.ndarray) else data
+        self._open.put(tag, str(name), plain)
+
+    def get(self, tag: str, name: str | int) -> bytes | None:
+        """A blob, or None if there is none. A damaged one raises `StoreError`."""
+        return self._open.get(tag, str(name))
+
+    def list(self, tag: str) -> builtins.list[str]:
+        return self._open.list(tag)
+
+    def erase(self, tag: str, name: str | int | None = None) -> None:
+        """Removes one blob, or a whole tag or array."""
+        if name is None:
+            self._open.erase_tag(tag)
+        else:
+            self._open.erase_blob(tag, str(name))
+
+    def arrays(self) -> builtins.list[str]:
+        return self._open.arrays()
+
+    def open(self, name: str) -> Array:
+        return Array(self._open.open(name), name)
+
+    def create(
+        self,
+        name: str,
+        shape: int | Sequence[int],
+        dtype: npt.DTypeLike = np.float64,
+        *,
+        page_shape: int | Sequence[int] = (),
+        fill: complex = 0,
+        compression: Literal["zstd"] | None = None,
+        shard_shape: int | Sequence[int] = (),
+    ) -> Array:
+        """A new array, whose elements read as `fill` until they are written."""
+        if compression not in (None, "zstd"):
+            raise _native.UsageError(f"compression is None or 'zstd', not {compression!r}")
+        element = np.dtype(dtype).newbyteorder("=")
+        native = self._open.create(
+            name,
+            _extents("shape", shape),
+            element.str,
+            _extents("page_shape", page_shape),
+            np.array(fill).astype(element).tobytes(),
+            compression is not None,
+            _extents("shard_shape", shard_shape),
+        )
+        return Array(native, name)
+
+    def stats(self) -> builtins.list[TierStats]:
+        return [TierStats(*tier) for tier in self._open.stats()]
+
+    def sync(self) -> None:
+        self._open.sync()
+
+    def close(self) -> None:
+        if self._held is not None:
+            self._held.sync()
+        self._held = None
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

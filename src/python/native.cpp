@@ -1,0 +1,211 @@
+// The compiled half of the Python package. It deals in buffers, so it needs no NumPy to build.
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <set>
+
+#include <larder/config.hpp>
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
+
+#include "array/array.hpp"
+#include "array/dtype.hpp"
+#include "array/export.hpp"
+#include "core/text.hpp"
+
+namespace {
+
+namespace py = pybind11;
+using namespace larder;
+using detail::Array;
+using Extents = std::vector<std::size_t>;
+using WithoutLock = py::call_guard<py::gil_scoped_release>;
+
+// The memory of an object that has no gaps, for as long as this lives.
+class Buffer {
+ public:
+  Buffer(const py::buffer& owner, int flags) {
+    if (PyObject_GetBuffer(owner.ptr(), &view_, flags) != 0) throw py::error_already_set();
+  }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() { PyBuffer_Release(&view_); }
+
+  detail::ByteView bytes() const {
+    return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+Extents list_of(const Axes& axes) { return {axes.begin(), axes.end()}; }
+
+// Calls `move` on several threads, with the part of a box that lies on each page.
+template <class Move>
+void by_page(const Array& array, const Extents& begin, const Extents& end, const Buffer& buffer,
+             const Move& move) {
+  const detail::Grid& grid = array.grid();
+  if (begin.size() != grid.rank() || end.size() != grid.rank() ||
+      Section{begin, end}.within(grid.whole()) != Section{begin, end}) {
+    throw UsageError("the box is out of the array's bounds");
+  }
+  const detail::Window window(
+      detail::Layout::dense({begin, end}, detail::c_order(grid.rank()), grid.element()),
+      buffer.bytes().data());
+  if (window.bytes() != buffer.bytes().size())
+    throw UsageError("the buffer has not the size of the box");
+  const py::gil_scoped_release release;
+  const Extents pages = grid.pages_of(window.section);
+  detail::in_parallel(
+      pages.size(),
+      [&](std::size_t i) { move(window.part(window.section.within(grid.section_of(pages[i])))); },
+      window.bytes() < detail::MiB ? 1 : detail::threads_for(grid.page_bytes()));
+}
+
+std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
+                                    const Extents& shape, const std::string& dtype,
+                                    const Extents& page_shape, const std::string& fill, bool zstd,
+                                    const Extents& shard_shape) {
+  using namespace detail;
+  const ElementType type = parse_dtype(dtype).type;
+  check_readable({type, shape});
+  const Axes order = c_order(shape.size());
+  const Axes page =
+      page_shape.empty()
+          ? choose_page_shape(shape, order, type.bytes, std::max(MiB, type.bytes))
+          : checked_extents(page_shape, shape.size(), "the page_shape of " + quote(name));
+  const Grid grid = Grid(shape, page, order, type.bytes).clipped();
+  if (fill.size() != type.bytes || grid.page_bytes() > largest_page)
+    throw UsageError("a page holds one element to 1 GiB");
+  return Array::create(store.tiers(), name,
+                       {type,
+                        grid,
+                        {bytes_of(fill).begin(), bytes_of(fill).end()},
+                        zstd ? Compression::zstd : Compression::none,
+                        checked_shard_shape(shard_shape, grid, name)});
+}
+
+std::shared_ptr<Array> open_file(const std::string& path, const std::string& dataset,
+                                 const std::string& dtype, const Extents& shape, std::size_t offset,
+                                 bool fortran_order) {
+  using namespace detail;
+  const Dtype raw = dtype.empty() ? Dtype() : parse_dtype(dtype);
+  const auto reader = open_reader(path, {.dataset = dataset,
+                                         .type = raw.type,
+                                         .shape = shape,
+                                         .offset = offset,
+                                         .big_endian = raw.swap_bytes,
+                                         .fortran_order = fortran_order});
+  const ArrayInfo& info = reader->info();
+  const Axes page = grow_block(info.shape, reader->unit(), info.type.bytes, MiB);
+  return Array::over(path, {info.shape, page, c_order(page.size()), info.type.bytes}, reader);
+}
+
+std::vector<std::string> arrays_in(const Store& store) {
+  std::set<std::string> names;
+  for (const auto& tag : store.tiers()->tags()) {
+    if (Array::exists(*store.tiers(), tag->name())) names.insert(tag->name());
+  }
+  if (store.has_home())
+    std::ranges::copy(detail::list_zarr_arrays(*store.tiers()->home()),
+                      std::inserter(names, names.end()));
+  return {names.begin(), names.end()};
+}
+
+void bind_errors(py::module_& module) {
+  const auto& error = py::register_exception<Error>(module, "Error");
+  py::register_exception<UsageError>(module, "UsageError", error.ptr());
+  py::register_exception<FormatError>(module, "FormatError", error.ptr());
+  py::register_exception<StoreError>(module, "StoreError", error.ptr());
+}
+
+void bind_array(py::module_& module) {
+  py::class_<Array, std::shared_ptr<Array>>(module, "Array")
+      .def("dtype", [](const Array& array) { return detail::dtype_code(array.spec().type); })
+      .def("shape", [](const Array& array) { return list_of(array.grid().shape()); })
+      .def("page_shape", [](const Array& array) { return list_of(array.grid().page_shape()); })
+      .def("page_count", [](const Array& array) { return array.grid().page_count(); })
+      .def("page_box",
+           [](const Array& array, std::size_t page) {
+             if (page >= array.grid().page_count())
+               throw py::index_error(detail::concat("there is no page ", page));
+             const Section box = array.grid().section_of(page);
+             return std::pair(list_of(box.begin), list_of(box.end));
+           })
+      .def("read",
+           [](const Array& array, const Extents& begin, const Extents& end, const py::buffer& out) {
+             by_page(array, begin, end, Buffer(out, PyBUF_WRITABLE),
+                     [&](const detail::Window& part) { array.read(part); });
+           })
+      .def("write",
+           [](Array& array, const Extents& begin, const Extents& end, const py::buffer& in) {
+             if (array.tiers() == nullptr)
+               throw UsageError(detail::quote(array.name()) + " is a file, which is only read");
+             by_page(array, begin, end, Buffer(in, PyBUF_SIMPLE), [&](const detail::Window& part) {
+               array.write(part);
+               array.announce(part.section);
+             });
+           })
+      .def("sync", &Array::sync, WithoutLock())
+      .def("snapshot", &Array::snapshot, WithoutLock());
+}
+
+void bind_store(py::module_& module) {
+  py::class_<Store>(module, "Store")
+      .def(py::init(&Store::open))
+      .def("put",
+           [](const Store& store, const std::string& tag, const std::string& name,
+              const py::buffer& data) {
+             const Buffer buffer(data, PyBUF_SIMPLE);
+             const py::gil_scoped_release release;
+             store.put(tag, name, buffer.bytes());
+           })
+      .def("get",
+           [](const Store& store, const std::string& tag, const std::string& name) -> py::object {
+             std::optional<Blob> blob;
+             {
+               const py::gil_scoped_release release;
+               blob = store.get(tag, name);
+             }
+             if (!blob) return py::none();
+             return py::bytes(reinterpret_cast<const char*>(blob->data()), blob->size());
+           })
+      .def("list", &Store::list, WithoutLock())
+      .def("erase_blob",
+           py::overload_cast<std::string_view, std::string_view>(&Store::erase, py::const_),
+           WithoutLock())
+      .def("erase_tag", py::overload_cast<std::string_view>(&Store::erase, py::const_),
+           WithoutLock())
+      .def("sync", &Store::sync, WithoutLock())
+      .def("arrays", arrays_in, WithoutLock())
+      .def(
+          "open",
+          [](const Store& store, const std::string& name) {
+            return Array::open(store.tiers(), name);
+          },
+          WithoutLock())
+      .def("create", create_array, WithoutLock())
+      .def("stats", [](const Store& store) {
+        py::list all;
+        for (const TierStats& tier : store.stats()) {
+          all.append(py::make_tuple(tier.name, tier.capacity, tier.used, tier.blobs,
+                                    tier.bytes_read, tier.bytes_written, tier.score,
+                                    tier.promotions, tier.demotions));
+        }
+        return all;
+      });
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_native, module) {
+  module.attr("version") = LARDER_VERSION_STRING;
+  bind_errors(module);
+  bind_array(module);
+  bind_store(module);
+  module.def("open_file", open_file, WithoutLock());
+  module.def(
+      "list_datasets", [](const std::string& path) { return list_datasets(path); }, WithoutLock());
+}

@@ -1,0 +1,102 @@
+"""The Python package, against NumPy and zarr-python."""
+
+import os
+import random
+import unittest
+
+import larder
+import numpy as np
+from file_test import FileTest, needs_peers, sample
+from programs import needs_ledger
+
+
+def random_key(draw, shape):
+    def bound(extent):
+        return draw.choice([None, draw.randint(-extent - 1, extent + 1)])
+
+    items = [
+        draw.randrange(-extent, extent)
+        if draw.random() < 0.3
+        else slice(bound(extent), bound(extent), draw.choice([None, None, 2, 5, -1, -3]))
+        for extent in shape
+    ]
+    first = draw.randint(0, len(shape))
+    items[first : draw.randint(first, len(shape))] = draw.choice([[], [...], [None, ...]])
+    return tuple(items) if ... in items else tuple(items[:first])
+
+
+class Package(FileTest):
+    def test_slices_as_numpy_does(self):
+        draw = random.Random(4)
+        model = np.full((7, 11, 5), 3, "i4")
+        with larder.Store("ram:100, spill") as store:
+            array = store.create("a", model.shape, "i4", page_shape=(2, 4, 3), fill=3)
+            for step in range(400):
+                key = random_key(draw, model.shape)
+                values = step if step % 3 == 0 else sample(np.shape(model[key]), "i4") + step
+                model[key] = array[key] = values
+                key = random_key(draw, model.shape)
+                self.assert_same(np.asarray(array[key]), np.asarray(model[key]))
+            self.assert_same(np.asarray(array), model)
+            for key in (7, (0, 0, 0, 0), [1, 2], 1.0, (..., ...)):
+                self.assertRaises(IndexError, array.__getitem__, key)
+
+    def test_a_page_is_a_blob(self):
+        with larder.Store(self.folder) as store, store.create("y", 10, page_shape=4) as y:
+            y[:] = np.arange(10)
+        with larder.Store(f"dir:{self.folder}") as store:
+            self.assertEqual(store.arrays(), ["y"])
+            self.assertEqual(list(np.frombuffer(store.get("y", 1))), [4, 5, 6, 7])
+            self.assertIsNone(store.get("y", 3))
+            store.put("y", 0, np.ones(4))
+            self.assertEqual(list(store.open("y")[2:6]), [1, 1, 4, 5])
+        self.assertRaisesRegex(larder.UsageError, "closed", store.list, "y")
+
+    def test_a_file_is_only_read(self):
+        np.save(self.folder / "x.npy", sample((4, 3)))
+        array = larder.open_file(self.folder / "x.npy")
+        self.assert_same(array[1:, ::2], sample((4, 3))[1:, ::2])
+        self.assertRaisesRegex(larder.UsageError, "only read", array.__setitem__, 0, 1)
+        self.assertRaisesRegex(larder.StoreError, "none.npy", larder.open_file, "none.npy")
+
+    @needs_peers
+    def test_zarr_python_and_larder_change_each_others_arrays(self):
+        import zarr
+
+        with larder.Store(self.folder) as store:
+            options = {"page_shape": (2, 3), "shard_shape": (4, 6), "compression": "zstd"}
+            store.create("g/ours", (9, 8), "f4", fill=np.nan, **options)[1:8, 2:] = 5
+            store.open("g/ours").snapshot("before")
+        group = zarr.open_group(self.folder)
+        expected = np.full((9, 8), np.nan, "f4")
+        expected[1:8, 2:] = 5
+        group["g/ours"][0] = 1
+        self.assert_same(group["before"][...], expected)
+        expected[0] = 1
+        theirs = group.create_array("theirs", shape=(9, 8), dtype="f4", chunks=(4, 5))
+        theirs[:] = expected
+        with larder.Store(self.folder) as store:
+            self.assert_same(store.open("g/ours")[...], expected)
+            store.open("theirs")[3:, 4:6] = expected[3:, 4:6] = 8
+        self.assert_same(theirs[...], expected)
+
+    @needs_peers
+    def test_h5py_writes(self):
+        import h5py
+
+        with h5py.File(self.folder / "f.h5", "w") as file:
+            file.create_dataset("u", data=sample((30, 20)), chunks=(7, 7), compression="gzip")
+            file.flush()
+        self.assertEqual(larder.list_datasets(self.folder / "f.h5"), ["u"])
+        self.assert_same(larder.open_file(self.folder / "f.h5")[5:, 3], sample((30, 20))[5:, 3])
+
+    @needs_ledger
+    @unittest.skipUnless("SHELVES" in os.environ, "the examples were not built")
+    def test_a_report(self):
+        self.run_program("SHELVES", LARDER_REPORT="run.json")
+        report = larder.load_report(self.folder / "run.json")
+        self.assertEqual(report.usage().peak, report.data["places"]["device"]["peak"])
+        self.assertGreater(report.usage("solver").peak, 0)
+        self.assertTrue(any(path.startswith("solver/") for path in report.shelves))
+        (self.folder / "other.json").write_text("[1]")
+        self.assertRaises(larder.FormatError, larder.load_report, self.folder / "other.json")
