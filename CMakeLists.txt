@@ -5,6 +5,7 @@ option(Larder_ENABLE_KOKKOS "Build Larder::larder; Larder::base needs no Kokkos"
 option(Larder_ENABLE_LEDGER "Keep every allocation on a shelf" ON)
 option(Larder_ENABLE_PYTHON "Build the Python package; needs pybind11" OFF)
 option(Larder_ENABLE_TESTS "Build the tests; needs GoogleTest" OFF)
+option(Larder_ENABLE_FUZZER "Build the fuzzer of the parsers with the tests; needs Clang" OFF)
 option(Larder_ENABLE_BENCHMARKS "Build the benchmarks; needs Google Benchmark" OFF)
 option(Larder_ENABLE_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(Larder_ENABLE_WERROR "Treat warnings in the libraries as errors" OFF)

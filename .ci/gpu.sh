@@ -29,7 +29,7 @@ library_files() {
 
 kernel_files() {
   files unit_tests/spaces/{interface,reuse}_test.cpp unit_tests/paged/stress_test.cpp \
-    examples/standardise/kernels.cpp
+    unit_tests/paged/tile_test.cpp examples/standardise/kernels.cpp
 }
 
 # nvcc may be a link or a wrapper, so only it knows where its headers are.

@@ -12,7 +12,13 @@ add_executable(larder_demo standardise/main.cpp standardise/kernels.cpp standard
 add_executable(larder_fields fields.cpp)
 add_executable(larder_shelves shelves.cpp)
 
-foreach(example larder_demo larder_fields larder_shelves)
+set(examples larder_demo larder_fields larder_shelves)
+foreach(example gray_scott k_means logistic producer)
+  add_executable(larder_${example} paged/${example}.cpp)
+  list(APPEND examples larder_${example})
+endforeach()
+
+foreach(example IN LISTS examples)
   target_link_libraries(${example} PRIVATE Larder::larder)
   if(COMMAND larder_target_options)
     larder_target_options(${example})

@@ -1,7 +1,7 @@
 find_package(benchmark CONFIG REQUIRED)
 
 add_executable(larder_benchmarks main.cpp allocation.cpp ledger.cpp paging.cpp peers.cpp
-                                 time_step.cpp)
+                                 tiles.cpp time_step.cpp)
 larder_target_options(larder_benchmarks)
 target_link_libraries(larder_benchmarks PRIVATE Larder::larder benchmark::benchmark ${CMAKE_DL_LIBS})
 

@@ -1,6 +1,15 @@
 find_package(GTest CONFIG REQUIRED)
 add_custom_target(larder_tests)
 
+set(quiet_threads OMP_PROC_BIND=false OMP_WAIT_POLICY=passive KOKKOS_DISABLE_WARNINGS=1
+                  CL_CONFIG_USE_VECTORIZER=false)
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy" RESULT_VARIABLE lacks_numpy ERROR_QUIET)
+if(lacks_numpy)
+  message(FATAL_ERROR "The tests need NumPy; name a Python that has it with Python_EXECUTABLE")
+endif()
+
 function(larder_test_program name)
   add_executable(${name} ${ARGN})
   larder_target_options(${name})
@@ -16,14 +25,15 @@ endfunction()
 # The backend's vendor-neutral half needs no Kokkos, so it runs here on the simulated device.
 larder_test_program(larder_base_tests
   core/core_test.cpp ledger/shelf_test.cpp ledger/trace_test.cpp pool/pool_test.cpp
-  pool/pool_model_test.cpp store/store_test.cpp array/npy_test.cpp backend/stack_watch_test.cpp
+  pool/pool_model_test.cpp store/store_test.cpp store/home_test.cpp array/array_test.cpp
+  array/durability_test.cpp array/npy_test.cpp backend/stack_watch_test.cpp
   ../src/backend/devices.cpp ../src/backend/stack_watch.cpp)
 target_link_libraries(larder_base_tests PRIVATE Larder::base GTest::gmock_main)
 set_target_properties(larder_base_tests PROPERTIES ENABLE_EXPORTS ON) # For call stacks.
-set(Larder_SAMPLE_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
-    "Array files and their expected.tsv; the test of them is skipped without")
-target_compile_definitions(larder_base_tests PRIVATE SAMPLE_DATA="${Larder_SAMPLE_DATA}")
+# Compiling tests is mostly reading headers, so each program's files are compiled in two halves.
+set_target_properties(larder_base_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 add_test(NAME base COMMAND larder_base_tests --gtest_brief=1)
+add_subdirectory(files)
 add_subdirectory(tool)
 
 if(NOT Larder_ENABLE_KOKKOS)
@@ -34,14 +44,14 @@ larder_test_program(larder_spaces_tests support/kokkos_main.cpp spaces/check_tes
   spaces/conformance_test.cpp spaces/containers_test.cpp spaces/interface_test.cpp
   spaces/reuse_test.cpp)
 larder_test_program(larder_paged_tests support/kokkos_main.cpp paged/failure_test.cpp
-  paged/script.cpp paged/stress_test.cpp paged/verbs_test.cpp paged/view_test.cpp)
+  paged/script.cpp paged/stress_test.cpp paged/verbs_test.cpp paged/view_test.cpp
+  paged/generation_test.cpp paged/keeping_test.cpp paged/stencil_test.cpp paged/tile_test.cpp)
 foreach(part spaces paged)
   target_link_libraries(larder_${part}_tests PRIVATE Larder::larder GTest::gmock)
+  set_target_properties(larder_${part}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
   add_test(NAME ${part} COMMAND larder_${part}_tests --gtest_brief=1)
 endforeach()
 # Four threads make two teams of two, on any machine.
-set(quiet_threads OMP_PROC_BIND=false OMP_WAIT_POLICY=passive KOKKOS_DISABLE_WARNINGS=1
-                  CL_CONFIG_USE_VECTORIZER=false)
 set_tests_properties(spaces paged PROPERTIES TIMEOUT 900
                      ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
 
@@ -54,21 +64,12 @@ target_link_libraries(larder_scenarios PRIVATE Larder::larder)
 add_library(larder_region_tool MODULE programs/region_tool.cpp)
 add_dependencies(larder_tests larder_region_tool larder_demo larder_fields larder_shelves)
 
-foreach(python python3 /usr/bin/python3)
-  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE lacks_numpy ERROR_QUIET)
-  if(NOT lacks_numpy)
-    set(Larder_TEST_PYTHON ${python} CACHE STRING "A Python that has NumPy")
-  endif()
-endforeach()
-if(NOT Larder_TEST_PYTHON)
-  message(FATAL_ERROR "The tests need a Python with NumPy; name one with Larder_TEST_PYTHON")
-endif()
 set(programs
   DEMO=$<TARGET_FILE:larder_demo> FIELDS=$<TARGET_FILE:larder_fields>
   SHELVES=$<TARGET_FILE:larder_shelves> SCENARIOS=$<TARGET_FILE:larder_scenarios>
   REGION_TOOL=$<TARGET_FILE:larder_region_tool> HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}>)
 foreach(suite demo programs reports)
-  add_test(NAME ${suite} COMMAND ${Larder_TEST_PYTHON} -B -m unittest test_${suite}
+  add_test(NAME ${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/programs")
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT "${programs};${quiet_threads}")
 endforeach()

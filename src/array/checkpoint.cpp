@@ -4,6 +4,7 @@
 #include <set>
 
 #include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
 #include <larder/core/size.hpp>
 
 #include "array/dtype.hpp"
@@ -14,9 +15,6 @@ namespace larder::detail {
 namespace {
 
 constexpr std::string_view step_prefix = "step-";
-// In a checkpoint's folder from before its first field until after its last has gone, so that
-// nothing else is ever taken for a leftover.
-constexpr std::string_view marker_name = ".larder-unfinished";
 
 const std::shared_ptr<Home>& home_for_checkpoints(const Tiers& tiers) {
   if (tiers.home()) return tiers.home();
@@ -24,23 +22,23 @@ const std::shared_ptr<Home>& home_for_checkpoints(const Tiers& tiers) {
 }
 
 void remove_checkpoint(Home& home, const std::string& folder) {
-  home.put_new(join(folder, marker_name), {});
+  home.put_new(join(folder, unfinished_name), {});
   home.flush();
   home.remove(join(folder, metadata_name));
   home.flush();
   for (const auto& [name, is_folder] : home.list(folder)) {
-    if (is_folder) remove_tag_folder(home, join(folder, name));
+    if (is_folder) remove_array_folder(home, join(folder, name));
   }
-  remove_tag_folder(home, folder);
+  remove_array_folder(home, folder);
 }
 
 void remove_leftovers(Home& home, const std::string& folder) {
   for (const auto& [name, is_folder] : home.list(folder)) {
     const std::string step = join(folder, name);
-    if (!is_folder || !name.starts_with(step_prefix) || !home.open(join(step, marker_name)))
+    if (!is_folder || !name.starts_with(step_prefix) || !home.open(join(step, unfinished_name)))
       continue;
     if (home.open(join(step, metadata_name))) {
-      home.remove(join(step, marker_name));
+      home.remove(join(step, unfinished_name));
     } else {
       remove_checkpoint(home, step);
     }
@@ -98,7 +96,7 @@ std::size_t save_field(const Array& from, const std::shared_ptr<Home>& home,
 
 }  // namespace
 
-std::vector<Checkpoint> Checkpoint::list(Tiers& tiers, const std::string& name) {
+std::vector<Checkpoint> Checkpoint::list(Tiers& tiers, const std::string& name, std::map<std::int64_t, std::string>* unreadable) {
   const std::shared_ptr<Home>& home = home_for_checkpoints(tiers);
   std::vector<Checkpoint> all;
   for (const auto& listed : home->list(folder_of(name))) {
@@ -109,8 +107,8 @@ std::vector<Checkpoint> Checkpoint::list(Tiers& tiers, const std::string& name) 
       if (auto manifest = text ? parse_manifest(*text) : std::nullopt)
         all.push_back({home, folder, std::move(*manifest)});
     } catch (const FormatError& error) {
-      throw FormatError(concat("cannot read the checkpoint ", quote(folder), " in ", home->name(),
-                               ": ", error.what()));
+      if (unreadable == nullptr) continue;
+ (*unreadable)[std::strtoll(&listed.name[step_prefix.size()], nullptr, 10)] = concat("cannot read the checkpoint ", quote(folder), " in ", home->name(), ": ", error.what());
     }
   }
   std::ranges::sort(all, {}, [](const Checkpoint& each) { return each.manifest_.sequence; });
@@ -183,7 +181,7 @@ void write_checkpoint(Tiers& tiers, const std::string& name, std::int64_t step,
   std::string folder = join(folder_of(name), concat(step_prefix, step));
   if (!home->list(folder).empty()) folder += concat('.', manifest.sequence);
   make_zarr_groups(*home, folder);
-  if (!home->put_new(join(folder, marker_name), {})) throw_name_taken(folder);
+  if (!home->put_new(join(folder, unfinished_name), {})) throw_name_taken(folder);
   try {
     home->flush();
     for (const FieldSource& field : fields) {
@@ -204,11 +202,14 @@ void write_checkpoint(Tiers& tiers, const std::string& name, std::int64_t step,
     }
     throw;
   }
-  home->remove(join(folder, marker_name));
-
-  std::size_t kept = 1;
-  for (auto older = earlier.rbegin(); older != earlier.rend(); ++older) {
-    if (older->manifest().step == step || kept++ >= keep) remove_checkpoint(*home, older->folder());
+  try {
+    home->remove(join(folder, unfinished_name));
+    std::size_t kept = 1;
+    for (auto older = earlier.rbegin(); older != earlier.rend(); ++older) {
+      if (older->manifest().step == step || kept++ >= keep) remove_checkpoint(*home, older->folder());
+    }
+  } catch (const Error& error) {
+    say(concat("the checkpoint ", quote(folder), " is saved, but an older one is left: ", error.what()));
   }
 }
 

@@ -1,19 +1,21 @@
 #pragma once
 
+#include <cstdint>
 #include <list>
 #include <map>
 #include <memory>
 #include <mutex>
 
-#include "core/bytes.hpp"
+
 
 namespace larder::detail {
 
-/// The decoded chunks that were used last, for readers that want one a part at a time. Each is
+/// The decoded chunks or shard indexes that were used last, for readers that want one a part at a time. Each is
 /// kept with a fingerprint of the object that it came from. Thread-safe.
+template <class Decoded>
 class ChunkCache {
  public:
-  using Chunk = std::shared_ptr<const Bytes>;
+  using Chunk = std::shared_ptr<const Decoded>;
 
   explicit ChunkCache(std::size_t most) : most_(most) {}
 
@@ -50,7 +52,7 @@ class ChunkCache {
   std::size_t most_;
   std::mutex mutex_;
   std::list<Kept> recent_;
-  std::map<std::size_t, std::list<Kept>::iterator> by_page_;
+  std::map<std::size_t, typename std::list<Kept>::iterator> by_page_;
 };
 
 }  // namespace larder::detail

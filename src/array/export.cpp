@@ -69,7 +69,7 @@ void export_npy(const Reader& from, const std::filesystem::path& path,
 
 bool is_zarr_array(const std::filesystem::path& path) {
   try {
-    return ZarrArray::open(make_dir_home(path), "") != nullptr;
+    return list_zarr_arrays(*make_dir_home(path)) == std::vector<std::string>{""};
   } catch (const FormatError&) {
     return false;
   }
@@ -83,6 +83,20 @@ struct DraftFolder {
   }
   std::filesystem::path path;
 };
+
+// Where the file system cannot exchange two names, the old array steps aside for a moment.
+void put_in_place(const std::filesystem::path& draft, const std::filesystem::path& target, bool replaces) {
+  FileSystem files;
+  if (!replaces) {
+    files.rename(draft, target);
+  } else if (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) != 0) {
+    const std::filesystem::path aside = draft_beside(target);
+    files.rename(target, aside);
+    files.rename(draft, target);
+    files.rename(aside, draft);
+  }
+  files.sync(target.parent_path());
+}
 
 void export_zarr(const Reader& from, const std::filesystem::path& path,
                  const ExportOptions& options) {
@@ -103,17 +117,13 @@ void export_zarr(const Reader& from, const std::filesystem::path& path,
   const std::filesystem::path target =
       replaces ? std::filesystem::canonical(path) : std::filesystem::absolute(path);
   const DraftFolder draft{draft_beside(target)};
-  const ZarrArray array(make_dir_home(draft.path), "", make_zarr_metadata(spec));
-  export_pieces(array.object_count(), 2 * array.object_bytes(), options,
-                [&](std::size_t object) { array.write_from(array.first_page_of(object), from); });
-  array.publish(ZarrArray::Groups::leave);
-  if (::renameat2(AT_FDCWD, draft.path.c_str(), AT_FDCWD, target.c_str(),
-                  replaces ? RENAME_EXCHANGE : 0) != 0) {
-    throw StoreError(concat("cannot write ", quote(path.native()), ": ",
-                            std::generic_category().message(errno),
-                            replaces ? "; remove the old array first" : ""));
+  {
+    const ZarrArray array(make_dir_home(draft.path), "", make_zarr_metadata(spec));
+    export_pieces(array.object_count(), 2 * array.object_bytes(), options,
+                  [&](std::size_t object) { array.write_from(array.first_page_of(object), from); });
+    array.publish(ZarrArray::Groups::leave);
   }
-  FileSystem().sync(target.parent_path());
+  put_in_place(draft.path, target, replaces);
 }
 
 }  // namespace

@@ -109,8 +109,9 @@ std::shared_ptr<Reader> open_zarr(const fs::path& path, const std::string& datas
   const std::string_view wanted =
       std::string_view(dataset).substr(dataset.starts_with('/') ? 1 : 0);
   std::shared_ptr<ZarrArray> array = ZarrArray::open(home, wanted.empty() ? "" : folder_of(wanted));
+  if (!array) array = ZarrArray::open(home, std::string(wanted));  // Others escape no names.
   if (!array) {
-    const std::vector<std::string> names = list_zarr_arrays(*home);
+ const std::vector<std::string> names = list_zarr_arrays(*home);
     if (names.empty()) throw FormatError("it is a folder with no Zarr array in it");
     array = ZarrArray::open(home, folder_of(choose_dataset(names, wanted)));
   }
@@ -127,7 +128,7 @@ std::optional<fs::path> zarr_folder(const fs::path& path) {
   return std::nullopt;
 }
 
-std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& options) {
+std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& options, Reading reading) {
   const bool is_raw = options.type.bytes != 0 || !options.shape.empty();
   auto& own = immortal<OwnFormats>();
   std::unique_lock lock(own.mutex);
@@ -145,8 +146,11 @@ std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& option
   File file = File::open_to_read(path);
   const Format format = is_raw ? Format::npy : recognise(file);
   if (format == Format::hdf5) {
-    const std::string name = choose_dataset(hdf5().list(path), options.dataset);
-    return adapt_reader(hdf5().open(path, name), quote(path.native()));
+    const bool by_chunks = reading == Reading::once_by_units;
+    auto reader = options.dataset.empty() ? nullptr : hdf5().open(path, options.dataset, by_chunks);
+    if (!reader) reader = hdf5().open(path, choose_dataset(hdf5().list(path), options.dataset), by_chunks);
+    if (!reader) throw FormatError("its dataset has just been removed");
+    return adapt_reader(std::move(reader), quote(path.native()));
   }
   if (format == Format::netcdf) {
     const auto variables = read_netcdf_header(file);
@@ -190,8 +194,8 @@ std::string choose_dataset(const std::vector<std::string>& names, std::string_vi
       names.size() > most_listed ? concat(" and ", names.size() - most_listed, " more") : ""));
 }
 
-std::shared_ptr<Reader> open_reader(const fs::path& path, const FileOptions& options) {
-  return naming(path, [&] { return open_any(path, options); });
+std::shared_ptr<Reader> open_reader(const fs::path& path, const FileOptions& options, Reading reading) {
+  return naming(path, [&] { return open_any(path, options, reading); });
 }
 
 }  // namespace detail

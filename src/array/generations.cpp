@@ -98,7 +98,10 @@ void Generations::wait(const Section& section, std::uint64_t wanted) {
       const std::uint64_t seen = stampings_;
       lock.unlock();
       const std::optional<Lag> behind = lag(section.within(array_.grid().section_of(page)), wanted);
-      if (!behind) break;
+      if (!behind) {
+        since = std::chrono::steady_clock::now();
+        break;
+      }
       const Seconds waited = std::chrono::steady_clock::now() - since;
       if (waited.count() > settings().generation_timeout) {
         throw PagingError(concat("paged View ", quote(array_.name()), ", page ", page, ": ",

@@ -39,7 +39,7 @@ void order_index(std::vector<std::uint64_t>& index, const ZarrMetadata::Sharding
 }  // namespace
 
 Shard::Shard(const Object& stored, const ZarrMetadata& metadata)
-    : stored_(stored), index_(2 * metadata.sharding->chunks.product()) {
+    : index_(2 * metadata.sharding->chunks.product()) {
   const ZarrMetadata::Sharding& sharding = *metadata.sharding;
   if (!sharding.outer.empty()) {
     Bytes plain(encoded_limit(sharding.chunks.product() * (metadata.grid.page_bytes() + 128)));
@@ -48,10 +48,11 @@ Shard::Shard(const Object& stored, const ZarrMetadata& metadata)
     plain.resize(decode(sharding.outer, stored.read_all(), plain));
     unpacked_ = std::make_unique<MemoryObject>(std::move(plain));
   }
+  size_ = object(stored).size();
   Bytes encoded(index_bytes(sharding));
-  if (object().size() < encoded.size())
+  if (size_ < encoded.size())
     throw FormatError("its shard is too short to hold an index");
-  object().read(sharding.index_at_end ? object().size() - encoded.size() : 0, encoded);
+  object(stored).read(sharding.index_at_end ? size_ - encoded.size() : 0, encoded);
   try {
     decode(index_codecs(sharding), encoded, std::as_writable_bytes(std::span(index_)));
   } catch (const FormatError& error) {
@@ -64,7 +65,7 @@ std::optional<Run> Shard::find(std::size_t slot) const {
   const std::uint64_t offset = index_[2 * slot];
   const std::uint64_t size = index_[2 * slot + 1];
   if (offset == UINT64_MAX && size == UINT64_MAX) return std::nullopt;
-  if (offset > object().size() || size > object().size() - offset || size == 0) {
+  if (offset > size_ || size > size_ - offset || size == 0) {
     throw FormatError("the index of its shard points outside the shard");
   }
   return Run{offset, offset + size};

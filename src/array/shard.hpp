@@ -8,10 +8,11 @@ namespace larder::detail {
 /// An object that holds several encoded chunks and their index. Throws `FormatError`.
 class Shard {
  public:
-  /// The object and the metadata must outlive it.
+  
   Shard(const Object& object, const ZarrMetadata& metadata);
 
-  const Object& object() const { return unpacked_ ? *unpacked_ : stored_; }
+  /// What the chunks are read from, given the object that this was made of.
+  const Object& object(const Object& stored) const { return unpacked_ ? *unpacked_ : stored; }
   /// Where in `object` the chunk of a slot lies, if it is there. Slots are in C order.
   std::optional<Run> find(std::size_t slot) const;
 
@@ -20,7 +21,7 @@ class Shard {
                     const std::function<void(std::size_t slot, Bytes&)>& add);
 
  private:
-  const Object& stored_;
+  std::size_t size_ = 0;
   std::unique_ptr<Object> unpacked_;
   std::vector<std::uint64_t> index_;
 };

@@ -76,14 +76,15 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     }
     const auto home =
         std::make_shared<ZarrArray>(home_->home(), folder_of(name), home_->metadata());
+    if (!home->claim()) throw_name_taken(name);
     try {
-      home_->share_with(*home);
+ home_->share_with(*home);
       for (std::size_t i = 0; !home_->is_published() && i < home->object_count(); ++i) {
         home->complete(home->first_page_of(i), *source_);
       }
       if (home->publish()) return move_in(tag, spec_, home, nullptr);
     } catch (const Error&) {
-      remove_tag_folder(*home->home(), home->folder());
+      remove_array_folder(*home->home(), home->folder());
       throw;
     }
     throw_name_taken(name);
@@ -95,7 +96,13 @@ void Array::materialize() {
     throw UsageError(concat(quote(name_), " is a const View of a file, and has no store to fill"));
   }
   written_ = true;
-  if (home_ && !home_->is_published()) return sync();
+  if (home_) {
+    const bool may_share = home_->is_published();
+    sync();
+    const std::vector<std::size_t> firsts = may_share ? home_->stored() : std::vector<std::size_t>();
+    in_parallel(firsts.size(), [&](std::size_t i) { home_->rewrite(firsts[i], StoredReader(*this)); }, threads_for(2 * home_->object_bytes()));
+    return home_->home()->flush();
+  }
   const std::vector<std::size_t> pages = pages_in_use();
   Bytes buffer;
   for (const std::size_t page : pages) {
@@ -104,7 +111,6 @@ void Array::materialize() {
     read(page, {whole, buffer.data()});
     write({whole, buffer.data()});
   }
-  sync();
 }
 
 void Array::assign(const Reader& from) {

@@ -5,6 +5,7 @@
 #include <larder/core/error.hpp>
 
 #include "array/array.hpp"
+#include "core/system.hpp"
 #include "core/text.hpp"
 #include "store/keys.hpp"
 
@@ -19,7 +20,7 @@ class Array::Saver final : public Backing {
   void check(const std::string& name, std::size_t size) const override {
     const std::optional<std::size_t> page = page_of(name);
     if (page && size == home_->grid().bytes_of(*page)) return;
-    throw UsageError(concat(quote(name_), " is an open array, so its blobs are its ",
+    throw UsageError(concat(quote(name_), " is an array, so its blobs are its ",
                             home_->grid().page_count(), " pages; ", quote(name), " of ", size,
                             " bytes is not one"));
   }
@@ -31,6 +32,8 @@ class Array::Saver final : public Backing {
     for (const std::size_t member : home_->group_of(*page)) names.push_back(std::to_string(member));
     return names;
   }
+
+  std::size_t group_bytes() const override { return 2 * home_->object_bytes(); }
 
   std::optional<std::size_t> size_of(const std::string& name) override {
     const std::optional<std::size_t> page = page_of(name);
@@ -118,6 +121,8 @@ class Array::Tenant {
     if (--tag_->tenancy.users != 0 || !tiers_->home()) return;
     try {
       tag_->sync();
+      const ZarrArray& home = *std::static_pointer_cast<Array>(tag_->tenancy.array)->home_;
+      if (!home.is_published()) remove_array_folder(*home.home(), home.folder());
       tiers_->forget(*tag_);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the store tries again.
     }
@@ -156,16 +161,27 @@ std::shared_ptr<Array> Array::enter(const std::shared_ptr<Tiers>& tiers, const s
 }
 
 void Array::require_vacant(Tag& tag) {
-  const std::shared_ptr<Home>& home = tag.tiers().home();
   if (tag.tenancy.array || !tag.list().empty()) throw_name_taken(tag.name());
-  if (!home || !is_occupied(*home, folder_of(tag.name()))) return;
+  if (!tag.tiers().home()) return;
+  Home& home = *tag.tiers().home();
   const std::string folder = folder_of(tag.name());
-  if (home->open(join(folder, metadata_name)) && !ZarrArray::open(home, folder)) {
-    throw UsageError(
-        concat(quote(tag.name()),
-               " exists in the store already, as a group of other arrays; choose another name"));
+  for (std::size_t slash = folder.find('/'); slash != std::string::npos; slash = folder.find('/', slash + 1)) {
+    const std::string next = folder.substr(slash + 1, folder.find('/', slash + 1) - slash - 1);
+    if (!is_chunk_name(next) || !holds_array(home, folder.substr(0, slash))) continue;
+    throw UsageError(concat(quote(tag.name()), " is where the array above it keeps a page; choose another name"));
   }
-  throw_name_taken(tag.name());
+  const bool has_metadata = home.open(join(folder, metadata_name)) != nullptr;
+  if (const auto maker = has_metadata ? std::nullopt : read_metadata(home, join(folder, unfinished_name))) {
+    if (!has_ended(*maker)) {
+      throw UsageError(concat(quote(tag.name()), " exists in the store already, unfinished by the process ", quote(*maker),
+                              "; if that has ended, remove it with Store::erase"));
+    }
+    remove_array_folder(home, folder);
+  }
+  if (has_metadata && !holds_array(home, folder)) {
+    throw UsageError(concat(quote(tag.name()), " exists in the store already, as a group of other arrays; choose another name"));
+  }
+  if (is_occupied(home, folder)) throw_name_taken(tag.name());
 }
 
 std::shared_ptr<Array> Array::move_in(Tag& tag, ArraySpec spec, std::shared_ptr<ZarrArray> home,
@@ -184,7 +200,7 @@ std::shared_ptr<Array> Array::create(const std::shared_ptr<Tiers>& tiers, const 
     std::shared_ptr<ZarrArray> home;
     if (tiers->home()) {
       home = std::make_shared<ZarrArray>(tiers->home(), folder_of(name), make_zarr_metadata(spec));
-      if (!source && !home->publish()) throw_name_taken(name);
+      if (source ? !home->claim() : !home->publish()) throw_name_taken(name);
     }
     return move_in(tag, spec, home, std::move(source));
   });
@@ -205,8 +221,7 @@ std::shared_ptr<Array> Array::open(const std::shared_ptr<Tiers>& tiers, const st
           concat("there is no array ", quote(name), " in ",
                  tiers->home() ? tiers->home()->name() : "this store, which has no durable home"));
     }
-    tag.sync();  // Chunks that were put as plain blobs.
-    tag.clear();
+    if (!tag.list().empty()) throw UsageError(concat("this process has put plain blobs in ", quote(name), ", which is now an array"));
     return move_in(tag, spec_of(home->metadata()), home, nullptr);
   });
 }
@@ -216,6 +231,10 @@ bool Array::exists(Tiers& tiers, const std::string& name) {
   if (!tag) return false;
   const std::scoped_lock lock(tag->tenancy.mutex);
   return tag->tenancy.array || (tiers.home() && ZarrArray::open(tiers.home(), folder_of(name)));
+}
+
+std::shared_ptr<void> visit_tenant(const std::shared_ptr<Tiers>& tiers, const std::string& tag) {
+  return tiers->home() && Array::exists(*tiers, tag) ? Array::open(tiers, tag) : nullptr;
 }
 
 std::shared_ptr<Array> Array::over(std::string name, const Grid& grid,
@@ -232,9 +251,11 @@ bool Array::outlives_caller() const {
 // Other readers take an absent chunk for the fill value, so the source's pages go in first.
 void Array::publish() const {
   const std::scoped_lock lock(publishing_);
-  if (home_->is_published() || (!written_ && tag_->list().empty())) return;
+  if (home_->is_published()) return home_->require_present();
+  if (!written_ && tag_->list().empty()) return;
   in_parallel(home_->object_count(),
-              [&](std::size_t object) { home_->complete(home_->first_page_of(object), *source_); });
+              [&](std::size_t object) { home_->complete(home_->first_page_of(object), *source_);
+  }, threads_for(2 * home_->object_bytes()));
   if (!home_->publish()) throw_name_taken(name_);
 }
 

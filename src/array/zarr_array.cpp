@@ -7,8 +7,8 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "array/shard.hpp"
 #include "core/text.hpp"
+#include "core/workers.hpp"
 #include "store/keys.hpp"
 
 namespace larder::detail {
@@ -55,7 +55,8 @@ ZarrArray::ZarrArray(std::shared_ptr<Home> home, std::string folder, ZarrMetadat
       folder_(std::move(folder)),
       metadata_(std::move(metadata)),
       objects_(grid_of_objects(metadata_)),
-      cache_(chunks_to_keep(grid())) {}
+      cache_(chunks_to_keep(grid())),
+ shards_(2 * threads_for(metadata_.sharding && !metadata_.sharding->outer.empty() ? 2 * object_bytes() : 0)) {}
 
 template <class Action>
 auto ZarrArray::naming(std::size_t page, const Action& action) const {
@@ -82,13 +83,16 @@ std::size_t ZarrArray::first_page_of(std::size_t object) const {
   return grid().page_at(objects_.section_of(object).begin);
 }
 
+std::size_t ZarrArray::object_of(std::size_t page) const {
+  Axes object = grid().cell_of(page);
+  for (std::size_t axis = 0; axis < object.size(); ++axis) object[axis] /= objects_.page_shape()[axis];
+  return objects_.page_at(object);
+}
+
 std::vector<std::size_t> ZarrArray::group_of(std::size_t page) const {
   if (!metadata_.sharding) return {page};
-  Axes object = grid().cell_of(page);
-  for (std::size_t axis = 0; axis < object.size(); ++axis)
-    object[axis] /= objects_.page_shape()[axis];
   std::vector<std::size_t> pages;
-  for_each_index(objects_.section_of(objects_.page_at(object)), grid().order(),
+  for_each_index(objects_.section_of(object_of(page)), grid().order(),
                  [&](const Axes& cell) { pages.push_back(grid().page_at(cell)); });
   return pages;
 }
@@ -134,18 +138,27 @@ void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byt
   if (metadata_.swap_bytes) swap_byte_order(out, metadata_.type);
 }
 
+void ZarrArray::require_present() const {
+  if (!published_ || home_->open(join(folder_, metadata_.file_name()))) return;
+  throw StoreError(concat("the array ", quote(folder_), " has gone from ", home_->name(), " since it was opened"));
+}
+
+std::shared_ptr<const Shard> ZarrArray::shard_of(std::size_t page, const Object& stored) const {
+  const std::size_t index_end = metadata_.sharding->index_at_end ? stored.size() : 16 * metadata_.sharding->chunks.product() + 4;
+  const std::uint64_t fingerprint = fingerprint_of(stored, {0, std::min(index_end, stored.size())});
+  std::shared_ptr<const Shard> shard = shards_.find(object_of(page), fingerprint);
+  if (!shard) shards_.add(object_of(page), fingerprint, shard = std::make_shared<Shard>(stored, metadata_));
+  return shard;
+}
+
 bool ZarrArray::read(std::size_t page, const Window& out) const {
   const std::unique_ptr<Object> stored = home_->open(key_of(page));
-  if (!stored && published_ && !home_->open(join(folder_, metadata_.file_name()))) {
-    throw StoreError(concat("the array ", quote(folder_), " has gone from ", home_->name(),
-                            " since it was opened"));
-  }
+  if (!stored) require_present();
   return stored && naming(page, [&] {
-           std::optional<Shard> shard;
-           std::optional<Run> where = Run{0, stored->size()};
-           if (metadata_.sharding) where = shard.emplace(*stored, metadata_).find(slot_of(page));
-           if (!where) return false;
-           const Object& object = shard ? shard->object() : *stored;
+    const std::shared_ptr<const Shard> shard = metadata_.sharding ? shard_of(page, *stored) : nullptr;
+    const std::optional<Run> where = shard ? shard->find(slot_of(page)) : Run{0, stored->size()};
+    if (!where) return false;
+    const Object& object = shard ? shard->object(*stored) : *stored;
            const Layout padded = padded_layout(page);
            if (out.matches(padded)) {
              decode_chunk(object, *where, {out.data, padded.bytes()});
@@ -153,11 +166,11 @@ bool ZarrArray::read(std::size_t page, const Window& out) const {
            }
            const bool is_part = out.section != grid().section_of(page);
            const std::uint64_t fingerprint =
-               is_part ? fingerprint_of(*stored, shard && &object != stored.get()
+               is_part ? fingerprint_of(*stored, &object != stored.get()
                                                      ? Run{0, stored->size()}
                                                      : *where)
                        : 0;
-           ChunkCache::Chunk chunk = is_part ? cache_.find(page, fingerprint) : nullptr;
+           std::shared_ptr<const Bytes> chunk = is_part ? cache_.find(page, fingerprint) : nullptr;
            if (!chunk) {
              const auto decoded = std::make_shared<Bytes>(padded.bytes());
              decode_chunk(object, *where, *decoded);
@@ -197,7 +210,7 @@ Encoded ZarrArray::encode_page(const Write& write, const Object* old,
 
 Bytes ZarrArray::pack_shard(std::span<const Write> writes, const Object* old) const {
   std::optional<Shard> before;
-  if (old != nullptr) old = &before.emplace(*old, metadata_).object();
+  if (old != nullptr) old = &before.emplace(*old, metadata_).object(*old);
   std::map<std::size_t, const Write*> by_slot;
   for (const Write& write : writes) by_slot[slot_of(write.page)] = &write;
   return Shard::pack(metadata_, [&](std::size_t slot, Bytes& shard) {
@@ -238,6 +251,7 @@ void ZarrArray::write(std::span<const Write> writes) const {
     }
   });
   for (const Write& write : writes) cache_.forget(write.page);
+  shards_.forget(object_of(first.page));
 }
 
 ZarrArray::Pages ZarrArray::pages_from(std::size_t page, const Reader& source,
@@ -255,10 +269,11 @@ void ZarrArray::write_from(std::size_t page, const Reader& source) const {
   write(pages_from(page, source, {}).writes);
 }
 
-// A patch of no bytes leaves a stored chunk as it is, even one that is stored meanwhile.
 void ZarrArray::complete(std::size_t page, const Reader& source) const {
-  if (!metadata_.sharding && home_->open(key_of(page))) return;
-  write(pages_from(page, source, {Run()}).writes);
+  if (metadata_.sharding || !home_->open(key_of(page))) rewrite(page, source);
 }
+
+// A patch of no bytes leaves a stored chunk as it is, even one that is stored meanwhile.
+void ZarrArray::rewrite(std::size_t page, const Reader& source) const { write(pages_from(page, source, {Run()}).writes); }
 
 }  // namespace larder::detail

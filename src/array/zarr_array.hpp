@@ -2,7 +2,7 @@
 
 #include "array/chunk_cache.hpp"
 #include "array/reader.hpp"
-#include "array/zarr_metadata.hpp"
+#include "array/shard.hpp"
 #include "store/home.hpp"
 
 namespace larder::detail {
@@ -51,9 +51,17 @@ class ZarrArray {
   /// chunks that it lacks.
   void write_from(std::size_t page, const Reader& source) const;
   void complete(std::size_t page, const Reader& source) const;
+  /// The same, but always makes a new object, which shares nothing.
+  void rewrite(std::size_t page, const Reader& source) const;
 
   /// Gives `other`, which is new and has the same metadata, the objects as they are now.
   void share_with(const ZarrArray& other) const;
+
+  /// Takes the folder for an array that will get chunks before it is published. Returns false if
+  /// another has it.
+  bool claim() const;
+  /// Throws `StoreError` if it was published and has been removed since.
+  void require_present() const;
 
   /// Makes the chunks durable, and then the metadata. Returns false if the folder has an array.
   enum class Groups : std::uint8_t { make, leave };
@@ -67,6 +75,8 @@ class ZarrArray {
   };
 
   Pages pages_from(std::size_t page, const Reader& source, const std::vector<Run>& runs) const;
+  std::shared_ptr<const Shard> shard_of(std::size_t page, const Object& stored) const;
+  std::size_t object_of(std::size_t page) const;
   std::size_t slot_of(std::size_t page) const;
   Layout padded_layout(std::size_t page) const;
   void decode_chunk(const Object& object, Run where, std::span<std::byte> out) const;
@@ -79,7 +89,8 @@ class ZarrArray {
   std::string folder_;
   ZarrMetadata metadata_;
   Grid objects_;  ///< A grid over the grid of chunks.
-  mutable ChunkCache cache_;
+  mutable ChunkCache<Bytes> cache_;
+  mutable ChunkCache<Shard> shards_;
   mutable std::atomic<bool> published_{false};
 };
 

@@ -6,6 +6,7 @@
 #include <larder/core/size.hpp>
 
 #include "array/zarr_array.hpp"
+#include "core/system.hpp"
 #include "core/text.hpp"
 #include "core/workers.hpp"
 #include "store/keys.hpp"
@@ -76,7 +77,7 @@ void find_arrays(Home& home, const std::string& folder, const std::string& tag, 
   if (found) tags.push_back(tag);
   for (const auto& [name, is_folder] : home.list(folder)) {
     const bool holds_chunks =
-        found && (name == "c" || name.find_first_not_of("0123456789") == std::string::npos);
+        found && is_chunk_name(name);
     if (!is_folder || name.starts_with('.') || holds_chunks || depth == deepest_group) continue;
     find_arrays(home, join(folder, name), (depth == 0 ? "" : tag + '/') + unescape_name(name),
                 depth + 1, tags);
@@ -129,6 +130,14 @@ void ZarrArray::share_with(const ZarrArray& other) const {
               [&](std::size_t i) { home_->copy(key_of(pages[i]), other.key_of(pages[i])); });
 }
 
+bool ZarrArray::claim() const {
+  if (!home_->put_new(join(folder_, unfinished_name), {bytes_of(this_process())})) return false;
+  home_->flush();
+  if (!home_->open(join(folder_, metadata_name))) return true;
+  home_->remove(join(folder_, unfinished_name));
+  return false;
+}
+
 bool ZarrArray::publish(Groups above) const {
   if (above == Groups::make) make_zarr_groups(*home_, folder_);
   home_->flush();
@@ -141,6 +150,7 @@ bool ZarrArray::publish(Groups above) const {
     throw;
   }
   published_ = true;
+  home_->remove(join(folder_, unfinished_name));
   return true;
 }
 
@@ -160,7 +170,7 @@ void make_zarr_groups(Home& home, const std::string& folder) {
       "{\n  \"attributes\": {},\n  \"node_type\": \"group\",\n  \"zarr_format\": 3\n}\n";
   for (std::size_t end = 0; end != std::string::npos; end = folder.find('/', end + 1)) {
     const std::string above = folder.substr(0, end);
-    if (home.open(join(above, ".zgroup")) || home.open(join(above, ".zarray"))) continue;
+    if (home.open(join(above, ".zgroup")) || holds_array(home, above)) continue;
     home.put_new(join(above, metadata_name), {bytes_of(group)});
   }
 }

@@ -46,7 +46,7 @@ int convert_array(const Arguments& arguments) {
   const std::string& source = arguments.operands()[0];
   const std::string& target = arguments.operands()[1];
   const std::shared_ptr<detail::Reader> reader =
-      detail::open_reader(source, source_options(arguments));
+      detail::open_reader(source, source_options(arguments), detail::Reading::once_by_units);
   std::error_code ignored;
   if (std::filesystem::equivalent(source, target, ignored))
     throw UsageError(detail::quote(target) + " is the source; name another target");

@@ -79,7 +79,11 @@ File File::open_to_read(const fs::path& path) {
 std::optional<File> File::open_if_present(const fs::path& path, Kind kind) {
   std::string description = quote(path.native());
   const int descriptor = open_for_reading(path);
-  if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) return std::nullopt;
+  if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) {
+    std::error_code ignored;
+    if (!fs::is_symlink(path, ignored)) return std::nullopt;
+    throw StoreError(concat("cannot open ", description, ": it is a link to a file that is missing"));
+  }
   File file(descriptor, std::move(description), "open");
   if (kind == Kind::regular) file.require_regular();
   return file;

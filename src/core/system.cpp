@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <array>
+#include <cerrno>
+#include <csignal>
 #include <fstream>
 #include <initializer_list>
 #include <optional>
@@ -99,6 +102,20 @@ std::size_t ranks_on_node() {
   const auto ranks = first_variable({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
                                      "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"});
   return std::max<std::size_t>(ranks.value_or(1), 1);
+}
+
+std::string this_process() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return concat(name.data(), ' ', ::getpid());
+}
+
+bool has_ended(std::string_view process) {
+  const std::string own = this_process();
+  const std::size_t number_at = own.rfind(' ') + 1;
+  if (!process.starts_with(own.substr(0, number_at))) return false;
+  const int number = std::atoi(std::string(process.substr(number_at)).c_str());
+  return number > 0 && ::kill(number, 0) != 0 && errno == ESRCH;
 }
 
 std::byte* map_memory(std::size_t bytes, bool sparse) noexcept {

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <string>
+#include <string_view>
 
 #include <larder/core/size.hpp>
 
@@ -22,6 +24,10 @@ std::size_t resident_bytes();
 /// The rank of this process and the ranks on its node, from the launcher's environment.
 std::size_t process_rank();
 std::size_t ranks_on_node();
+
+/// This machine's name and this process's number. `has_ended` knows only of this machine.
+std::string this_process();
+bool has_ended(std::string_view process);
 
 /// Address space that is backed by memory when it is touched, in huge pages where they are on
 /// offer. Returns null when the system refuses. With `sparse`, most of it may never be touched.

@@ -81,8 +81,13 @@ std::vector<std::int64_t> checkpoint_steps(const Store& store, const std::string
 std::optional<std::int64_t> restore(const Store& store, const std::string& name,
                                     const std::vector<CheckpointField>& fields,
                                     std::optional<std::int64_t> step) {
-  std::vector<Checkpoint> all = Checkpoint::list(*store.tiers(), name);
+  std::map<std::int64_t, std::string> unreadable;
+  std::vector<Checkpoint> all = Checkpoint::list(*store.tiers(), name, &unreadable);
   std::erase_if(all, [&](const Checkpoint& each) { return step && each.manifest().step != *step; });
+  for (const auto& [its_step, problem] : unreadable) {
+    const bool may_be_meant = step ? all.empty() && its_step == *step : all.empty() || its_step > all.back().manifest().step;
+    if (may_be_meant) throw FormatError(problem);
+  }
   if (all.empty()) return std::nullopt;
   const Checkpoint& chosen = all.back();
 

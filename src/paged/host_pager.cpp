@@ -1,5 +1,6 @@
 #include <larder/paged/host_pager.hpp>
 
+#include <cstring>
 #include <map>
 
 #include <larder/core/error.hpp>
@@ -77,7 +78,10 @@ class HostPager::Pages {
     for (const std::size_t number : grid_.pages_of(section)) {
       if (generation == 0 && !pinned_.contains(number)) continue;
       Page& page = fetched(number, {});
-      for (const Section& part : unstored(page, section)) store(page, part, generation != 0);
+      for (const Section& part : generation != 0 ? page.written.within(section) : unstored(page, section)) {
+        store(page, part, generation != 0);
+        page.note_stored(part);
+      }
     }
     array().traffic().stamp(section, generation);
   }
@@ -89,7 +93,7 @@ class HostPager::Pages {
       SectionSet rest = page->second.fetched;
       rest.subtract(section);
       if (rest.empty()) {
-        flush(page->second.layout.section, 0);
+        for (const Section& part : unstored(page->second, page->second.layout.section)) store(page->second, part, false);
         release(page->second);
       } else {
         page->second.fetched = std::move(rest);
@@ -98,11 +102,6 @@ class HostPager::Pages {
   }
 
  private:
-  struct Stored {
-    Section section;
-    std::uint64_t digest = 0;
-  };
-
   struct Page {
     std::size_t number = 0;
     detail::Layout layout;
@@ -113,19 +112,37 @@ class HostPager::Pages {
     SectionSet fetched{};
     SectionSet writable{};
     SectionSet written{};
-    /// These are not stored again while their digests stay the same.
-    std::vector<Stored> stored{};
+    /// These are not stored again while they are as `shadow` has them.
+    std::vector<Section> stored{};
+    detail::Bytes shadow{};
 
     detail::Window window(const Section& part) const {
       return detail::Window(layout, memory->address()).part(part);
     }
 
-    std::uint64_t digest(const Section& part) const {
-      std::uint64_t all = 0;
-      for (const detail::Run run : layout.runs_of(part)) {
-        all = detail::mix(all) + detail::host_digest(memory->address() + run.begin, run.size());
-      }
-      return all;
+    bool is_as_stored(const Section& part) const {
+      return std::ranges::all_of(layout.runs_of(part), [&](detail::Run run) {
+        return std::memcmp(memory->address() + run.begin, &shadow[run.begin], run.size()) == 0;
+      });
+    }
+
+    void forget_stored(const Section& part) {
+      std::vector<Section> rest;
+      std::erase_if(stored, [&](const Section& each) {
+        if (each.within(part).empty()) return false;
+        SectionSet left(each);
+        left.subtract(part);
+        rest.insert(rest.end(), left.begin(), left.end());
+        return true;
+      });
+      stored.insert(stored.end(), rest.begin(), rest.end());
+    }
+
+    void note_stored(const Section& part) {
+      forget_stored(part);
+      shadow.resize(layout.bytes());
+      detail::copy(detail::Window(layout, shadow.data()).part(part), window(part));
+      stored.push_back(part);
     }
   };
 
@@ -183,8 +200,11 @@ class HostPager::Pages {
       for (const Section& each : missing) array().traffic().read(page.number, page.window(each));
       return;
     }
-    array().check();
-    for (const Section& each : missing) array().read(page.window(each));
+    const bool is_writable = array().array().tiers() != nullptr;
+    if (is_writable) array().check();
+    for (const Section& each : missing) {
+      is_writable ? array().read(page.window(each)) : array().traffic().read(page.number, page.window(each));
+    }
     page.loaded.add(page.layout.section);
     bar_kernels(page, Notice::host_at_work);
   }
@@ -196,22 +216,15 @@ class HostPager::Pages {
     page.written.subtract(part);
     array().traffic().read(page.number, page.window(part));
     page.loaded.add(part);
-    note_stored(page, part);
+    page.note_stored(part);
   }
 
   static SectionSet unstored(const Page& page, const Section& section) {
     SectionSet parts = page.written.within(section);
-    for (const Stored& stored : page.stored) {
-      if (parts.count(stored.section) != 0 && page.digest(stored.section) == stored.digest)
-        parts.subtract(stored.section);
+    for (const Section& stored : page.stored) {
+      if (parts.count(stored) != 0 && page.is_as_stored(stored.within(section))) parts.subtract(stored);
     }
     return parts;
-  }
-
-  static void note_stored(Page& page, const Section& part) {
-    std::erase_if(page.stored,
-                  [&](const Stored& stored) { return !stored.section.within(part).empty(); });
-    page.stored.push_back({part, page.digest(part)});
   }
 
   void store(Page& page, const Section& part, bool has_generation) {
@@ -221,7 +234,6 @@ class HostPager::Pages {
       if (page.bar != Notice::host_at_work) Kokkos::fence("larder::paged::host_write");
       array().write(page.window(part));
     }
-    note_stored(page, part);
   }
 
   void store_or_strand(Page& page, const Section& part) {

@@ -16,6 +16,8 @@ constexpr std::size_t host_buffer_bytes = 384 * KiB;
 constexpr std::size_t device_buffer_bytes = 48 * KiB;
 constexpr std::size_t most_scratch_bytes = 16 * MiB;
 constexpr std::size_t read_ahead_bytes = 8 * MiB;
+// A crew loads the pages that it overwrites, which is not worth it once the bus is the limit.
+constexpr std::size_t teams_to_fill_a_bus = 64;
 constexpr std::size_t fewest_elements_a_thread = 64;
 
 const Grid& grid_of(const LoopOperand& operand) { return operand.handle.array().traffic().grid(); }
@@ -84,13 +86,13 @@ TileLoop::TileLoop(std::string label, const Section& box, std::vector<LoopOperan
     refuse("its box lies on more than 2^31 pages; use larger pages, or several loops");
   if (box.empty()) return;
   size_buffers(on_device);
-  form_crews(teams, team_size);
-
-  const std::size_t at_once = std::min(cells_at_once(), divide_up(teams, schedule_.crew));
+  
   const auto all_pages =
       demand_of(operands_, [](const LoopOperand& each) { return grid_of(each).page_count(); });
   const bool streams = std::ranges::any_of(
       all_pages, [](const auto& each) { return each.second > each.first->plan().frames; });
+  form_crews(streams ? std::min(teams, teams_to_fill_a_bus) : teams, team_size);
+  const std::size_t at_once = std::min(cells_at_once(), divide_up(teams, schedule_.crew));
   const bool shares_pages = std::ranges::any_of(operands_, [&](const LoopOperand& each) {
     return has_halo(each) || grid_of(each).page_shape() != pages.page_shape();
   });
@@ -122,6 +124,9 @@ void TileLoop::check_operands() {
         refuse(concat("it reads a halo from ", quote(name),
                       ", which it also writes, so tiles would see each other's results; write to a "
                       "second View"));
+      }
+      if (has_halo(operand) && other.handle.state() == operand.handle.state()) {
+        refuse(concat("it names ", quote(name), " twice; read it once, with the widest halo"));
       }
       if (operand.access == Access::overwrite) operand.access = Access::update;
     }

@@ -26,6 +26,9 @@ class Backing {
   /// The blobs that share an object with this one, and are saved together. Never empty.
   virtual std::vector<std::string> group_of(const std::string& name) const { return {name}; }
 
+  /// The memory that saving a group takes.
+  virtual std::size_t group_bytes() const { return 0; }
+
   virtual std::optional<std::size_t> size_of(const std::string& name) = 0;
   virtual std::optional<Bytes> load(const std::string& name) = 0;
   virtual std::vector<std::string> list() = 0;

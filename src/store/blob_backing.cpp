@@ -16,7 +16,10 @@ class BlobBacking final : public Backing {
   BlobBacking(std::shared_ptr<Home> home, const std::string& tag)
       : home_(std::move(home)), tag_(tag), folder_(folder_of(tag)) {}
 
-  void check(const std::string& name, std::size_t /*size*/) const override { key(name); }
+  void check(const std::string& name, std::size_t /*size*/) const override {
+    if (home_->list(key(name)).empty()) return;
+    throw UsageError(concat("the blob ", quote(name), " of ", quote(tag_), " would take the place of a tag in ", home_->name()));
+  }
 
   std::optional<std::size_t> size_of(const std::string& name) override {
     const auto object = home_->open(key(name));
@@ -32,7 +35,7 @@ class BlobBacking final : public Backing {
     if (bytes.size() < checksum_bytes ||
         crc32c(ByteView(bytes).first(size)) != read_little_endian(ByteView(bytes).subspan(size))) {
       throw StoreError(concat("the blob ", quote(name), " of ", quote(tag_), " in ", home_->name(),
-                              " fails its checksum: it is damaged, or is not a plain blob"));
+                              " fails its checksum: it is damaged"));
     }
     bytes.resize(size);
     return bytes;

@@ -1,10 +1,10 @@
 // A home in a folder. A change is written to a draft, flushed, and renamed under the key's lock.
 
-#include <signal.h>
+
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
+
 #include <map>
 #include <mutex>
 #include <set>
@@ -12,6 +12,7 @@
 #include <larder/core/error.hpp>
 
 #include "core/file.hpp"
+#include "core/system.hpp"
 #include "core/text.hpp"
 #include "store/file_system.hpp"
 #include "store/keys.hpp"
@@ -67,19 +68,6 @@ class Draft {
   FileSystem& files_;
   fs::path path_;
 };
-
-std::string this_machine() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-bool has_ended(std::string_view writer) {
-  const auto fields = split(writer, " ");
-  if (fields.size() != 2 || fields[0] != this_machine()) return false;
-  const int process = std::atoi(std::string(fields[1]).c_str());
-  return process > 0 && ::kill(process, 0) != 0 && errno == ESRCH;
-}
 
 class DirHome final : public Home {
  public:
@@ -163,6 +151,7 @@ class DirHome final : public Home {
       note_change(path);
       return true;
     }
+    if (linked == FileSystem::Linked::exists) throw StoreError(concat("cannot write ", quote(path.native()), ": it exists"));
     const auto object = open(from);
     if (object) put(to, {object->read_all()});
     return object != nullptr;
@@ -174,7 +163,10 @@ class DirHome final : public Home {
     return removed;
   }
 
-  void remove_folder(const std::string& folder) override { remove(folder); }
+  void remove_folder(const std::string& folder) override {
+    std::error_code ignored;
+    if (fs::is_directory(fs::symlink_status(root_ / folder, ignored))) remove(folder);
+  }
 
   void flush() override {
     // One at a time, or a caller could return while another still flushes its folder.
@@ -239,7 +231,7 @@ class DirHome final : public Home {
     for (bool retried = false;; retried = true) {
       if (const auto file = File::create_new(claim)) {
         claims_.insert(claim);
-        file->write(0, bytes_of(concat(this_machine(), ' ', ::getpid())));
+        file->write(0, bytes_of(this_process()));
         return;
       }
       const auto found = open(claim.lexically_relative(root_));

@@ -13,20 +13,23 @@ namespace {
 constexpr std::size_t longest_name = 255;
 
 // Other writers of Zarr nest their chunks in folders such as c/0/1.
-bool holds_chunks(Home& home, const std::string& folder, const std::string& name) {
-  const bool numbered = name.find_first_not_of("0123456789") == std::string::npos;
-  return (numbered || name == "c") && !home.open(join(join(folder, name), metadata_name));
-}
-
-void remove_contents(Home& home, const std::string& folder, bool is_array) {
+void remove_contents(Home& home, const std::string& folder, bool chunks_only) {
   for (const auto& [name, is_folder] : home.list(folder)) {
-    if (!is_folder) {
+    const bool is_own = name.starts_with(private_name) || name == ".zattrs";
+    if (!is_folder && name != unfinished_name && (!chunks_only || is_own || is_chunk_name(name))) {
       home.remove(join(folder, name));
-    } else if (name == private_name || (is_array && holds_chunks(home, folder, name))) {
-      remove_contents(home, join(folder, name), is_array);
+    } else if (is_folder && (is_own || (chunks_only && is_chunk_name(name)))) {
+      remove_contents(home, join(folder, name), !is_own);
     }
   }
   home.remove_folder(folder);
+}
+
+bool is_group(const Object& metadata) {
+  std::string text(text_of(metadata.read_all()));
+  std::erase_if(text, [](char each) { return each <= ' '; });
+  // A group may repeat its children's metadata, but an array has no group in its own.
+  return text.find(R"("node_type":"group")") != std::string::npos;
 }
 
 }  // namespace
@@ -84,11 +87,38 @@ bool is_occupied(Home& home, const std::string& folder) {
   });
 }
 
-void remove_tag_folder(Home& home, const std::string& folder) {
-  const bool is_array =
-      home.remove(join(folder, metadata_name)) || home.remove(folder + "/.zarray");
+bool is_chunk_name(std::string_view name) {
+  if (name == "c") return true;
+  if (name.starts_with("c.")) name.remove_prefix(2);
+  return !name.empty() && name.find_first_not_of("0123456789.") == std::string_view::npos;
+}
+
+bool holds_array(Home& home, const std::string& folder) {
+  if (const auto metadata = home.open(join(folder, metadata_name))) return !is_group(*metadata);
+  return home.open(join(folder, ".zarray")) || home.open(join(folder, unfinished_name));
+}
+
+void remove_array_folder(Home& home, const std::string& folder) {
+  home.remove(join(folder, metadata_name));
+  home.remove(join(folder, ".zarray"));
   home.flush();
-  remove_contents(home, folder, is_array);
+  remove_contents(home, folder, true);
+  home.flush();
+  home.remove(join(folder, unfinished_name));
+  home.remove_folder(folder);
+  home.flush();
+}
+
+void remove_tag_folder(Home& home, const std::string& folder) {
+  if (holds_array(home, folder)) return remove_array_folder(home, folder);
+  const std::vector<Home::Listed> all = home.list(folder);
+  const bool has_blobs = std::ranges::count(all, private_name, &Home::Listed::name) != 0;
+  const bool has_children = std::ranges::any_of(all, [](const Home::Listed& each) { return each.is_folder && each.name != private_name; });
+  for (const auto& [name, is_folder] : all) {
+    if (!is_folder && (name == metadata_name ? !has_children : has_blobs)) home.remove(join(folder, name));
+  }
+  remove_contents(home, join(folder, private_name), false);
+  home.remove_folder(folder);
   home.flush();
 }
 

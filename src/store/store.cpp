@@ -12,20 +12,30 @@ Blob blob_of(detail::Bytes bytes) {
   return {{owner, owner->data()}, owner->size()};
 }
 
+// The blobs of a tag. `blobs` is null for one that cannot have any.
+struct Visit {
+  Visit(const std::shared_ptr<detail::Tiers>& tiers, std::string_view tag, bool creates = false)
+      : tenant(detail::visit_tenant(tiers, std::string(tag))),
+        blobs(creates ? tiers->tag(std::string(tag)) : tiers->find_tag(std::string(tag))) {}
+
+  std::shared_ptr<void> tenant;
+  std::shared_ptr<detail::Tag> blobs;
+};
+
 }  // namespace
 
 void Store::put(std::string_view tag, std::string_view name,
                 std::span<const std::byte> bytes) const {
-  tiers_->tag(std::string(tag))->put(std::string(name), bytes);
+  Visit(tiers_, tag, true).blobs->put(std::string(name), bytes);
 }
 
 void Store::put(std::string_view tag, std::string_view name, std::span<const std::byte> bytes,
                 double score) const {
-  tiers_->tag(std::string(tag))->put(std::string(name), bytes, detail::checked_score(score));
+  Visit(tiers_, tag, true).blobs->put(std::string(name), bytes, detail::checked_score(score));
 }
 
 std::optional<Blob> Store::get(std::string_view tag, std::string_view name) const {
-  const auto blobs = tiers_->find_tag(std::string(tag));
+  const auto [tenant, blobs] = Visit(tiers_, tag);
   if (!blobs) return std::nullopt;
   if (const detail::Found found = blobs->find(std::string(name))) {
     if (found->memory() != nullptr) return Blob({found.lease(), found->memory()}, found->size());
@@ -38,7 +48,7 @@ std::optional<Blob> Store::get(std::string_view tag, std::string_view name) cons
 }
 
 std::vector<std::string> Store::list(std::string_view tag) const {
-  const auto blobs = tiers_->find_tag(std::string(tag));
+  const auto [tenant, blobs] = Visit(tiers_, tag);
   if (!blobs) return {};
   std::vector<std::string> names = blobs->list();
   if (has_home()) std::ranges::move(blobs->backing()->list(), std::back_inserter(names));
@@ -48,7 +58,7 @@ std::vector<std::string> Store::list(std::string_view tag) const {
 }
 
 bool Store::erase(std::string_view tag, std::string_view name) const {
-  const auto blobs = tiers_->find_tag(std::string(tag));
+  const auto [tenant, blobs] = Visit(tiers_, tag);
   return blobs && blobs->erase(std::string(name));
 }
 

@@ -77,7 +77,7 @@ void Tag::sync(const std::vector<std::string>& names) {
     } catch (const std::exception&) {
       if (!failed.exchange(true)) first_error = std::current_exception();
     }
-  });
+  }, threads_for(backing()->group_bytes()));
   if (first_error) std::rethrow_exception(first_error);
   tiers_.home()->flush();
 }

@@ -110,8 +110,13 @@ TEST(Array, DamageIsNeverTheFillValue) {
                     mentions("'a/1'", "dir:", "damaged"));
       }
     }
-    std::filesystem::remove_all(folder.path() / "a");
+    std::filesystem::remove(folder.path() / "a/1");
+    std::filesystem::create_symlink("unmounted", folder.path() / "a/1");
+    EXPECT_THAT(thrown<StoreError>([&] { values_of(*array); }), mentions("a link"));
+    std::filesystem::rename(folder.path() / "a", folder.path() / "moved");
     EXPECT_THAT(thrown<StoreError>([&] { values_of(*array); }), mentions("has gone"));
+    EXPECT_THAT(thrown<StoreError>([&] { array->sync(); }), mentions("has gone"));
+    std::filesystem::rename(folder.path() / "moved", folder.path() / "a");
   }
 }
 
@@ -151,6 +156,7 @@ TEST(Array, OverASourceItIsWholeInTheHomeOrNotThere) {
   const auto array = Array::create(store_at(folder.path()).tiers(), "a", spec_of({5}, {2}), reader);
   array->sync();
   EXPECT_FALSE(std::filesystem::exists(folder.path() / "a/zarr.json"));
+  EXPECT_THAT(thrown<UsageError>([&] { Array::create(store_at(folder.path()).tiers(), "a", spec_of({1}, {1})); }), mentions("unfinished"));
   const auto before = array->snapshot("before");
   set_to(*array, {{2}, {3}}, 9);
   array->sync();

@@ -21,13 +21,13 @@ void run(const Kokkos::TeamPolicy<>& teams, const Script& script) {
           const Range range{line.range.begin + shift, line.range.end + shift};
           if (line.verb <= Line::overwrite || line.verb == Line::read_other) {
             const bool own = line.verb != Line::read_other;
-            if (!pager.fetch(own ? view : other, range, own ? Access{line.verb} : read)) return;
+            if (!pager.fetch(own ? view : other, range, own ? Access{line.verb} : read, line.value)) return;
           } else if (line.verb == Line::update_const) {
             if (!pager.fetch(read_only, range, update)) return;
           } else if (line.verb == Line::begin_fetch) {
             pager.begin_fetch(view, range);
           } else if (line.verb == Line::flush) {
-            pager.flush(view, range);
+            pager.flush(view, range, line.value);
           } else if (line.verb == Line::begin_flush) {
             pager.begin_flush(view, range);
           } else if (line.verb == Line::unpin) {

@@ -27,7 +27,7 @@ struct Line {
 
   Verb verb = read;
   Range range{};
-  Number value = 0;
+  Number value = 0;  ///< For a fetch or a flush, its generation.
 };
 
 struct Script {

@@ -47,11 +47,16 @@ TEST(Home, ADamagedBlobIsNotAnAbsentOne) {
 TEST(Home, ErasingATagSparesThoseUnderIt) {
   const TemporaryFolder folder;
   const Store store = store_at(folder.path());
-  for (const char* const name : {"a", "a/0x", "a/7"})
+  for (const char* const name : {"a", "a/0x", "a/b/7"})
     set_to(*Array::create(store.tiers(), name, spec_of({2}, {1})), {{0}, {2}}, 4);
+  EXPECT_THAT(thrown<UsageError>([&] { Array::open(store.tiers(), "a")->snapshot("a/1"); }), mentions("keeps a page"));
+  folder.write("results/thesis", "kept");
+  for (const char* const foreign : {"a/0", "a/b", "results", "results/thesis"}) store.erase(foreign);
+  EXPECT_EQ(contents(folder.path() / "results/thesis"), "kept");
+  EXPECT_EQ(values_of(*Array::open(store.tiers(), "a")), Values(2, 4));
   store.erase("a");
   EXPECT_FALSE(Array::exists(*store.tiers(), "a"));
-  for (const char* const name : {"a/0x", "a/7"})
+  for (const char* const name : {"a/0x", "a/b/7"})
     EXPECT_EQ(values_of(*Array::open(store.tiers(), name)), Values(2, 4));
   EXPECT_EQ(values_of(*Array::create(store.tiers(), "a", spec_of({2}, {1}))), Values(2, 0));
 }

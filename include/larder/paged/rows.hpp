@@ -129,7 +129,8 @@ void gather(const Exec& exec, const Out& out, const PagedView<Parameters...>& ta
 }
 
 /// `table(rows(i), ...) += values(i, ...)`, in the same way. A row that is named several times is
-/// added to in the order of the list, so the result is that of a serial loop.
+/// added to in the order of the list, so the result is that of a serial loop. On each page, the
+/// rows from the first that is named to the last count as written.
 template <class Exec, class Rows, class Values, class... Parameters>
 void scatter_add(const Exec& exec, const PagedView<Parameters...>& table, const Rows& rows,
                  const Values& values) {

@@ -43,7 +43,7 @@ TileOperand<View, Access::update> updates(const View& view) {
   return {view};
 }
 
-/// The body writes every element of its tile, so a page that lies whole in the box is not loaded.
+/// The body writes every element of its tile, so a page that one team takes whole is not loaded.
 template <class View>
 TileOperand<View, Access::overwrite> overwrites(const View& view) {
   return {view};

@@ -45,7 +45,7 @@ Result checked(Result result) {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note, &causes);
   for (const std::string& cause : causes) {
-    if (cause.find("version") != std::string::npos || cause.find("unknown datatype class") == 0) {
+    if (cause.find(" version") != std::string::npos || cause.find("unknown datatype class") == 0) {
       throw FormatError(
           "it is too new for the installed " H5_VERS_INFO ", or damaged (" + cause +
           "); build Larder with a later HDF5, or write the file with libver='earliest'");
@@ -136,7 +136,7 @@ std::vector<std::size_t> shape_of(hid_t dataset) {
 
 // Pages of whole rows cross a band of chunks, each of which would be inflated once for every page
 // if the band did not fit the cache.
-hid_t open_with_cache(hid_t file, const std::string& name) {
+hid_t open_with_cache(hid_t file, const std::string& name, bool by_chunks) {
   double band = 0;
   {
     const Id probe(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
@@ -146,7 +146,7 @@ hid_t open_with_cache(hid_t file, const std::string& name) {
     band = chunk_bytes;
     for (std::size_t axis = 0; axis < std::min(chunk.size(), shape.size()); ++axis) {
       chunk_bytes *= static_cast<double>(chunk[axis]);
-      band *= static_cast<double>(chunk[axis] + (axis == 0 ? 0 : shape[axis]));
+      band *= static_cast<double>(chunk[axis] + (axis == 0 || by_chunks ? 0 : shape[axis]));
     }
     if (chunk_bytes > GiB) throw FormatError("its chunks are over the limit of 1 GiB");
   }
@@ -158,9 +158,9 @@ hid_t open_with_cache(hid_t file, const std::string& name) {
 
 class Hdf5Reader final : public ArrayReader {
  public:
-  Hdf5Reader(const std::string& path, const std::string& name)
+  Hdf5Reader(const std::string& path, const std::string& name, bool by_chunks)
       : file_(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)),
-        dataset_(open_with_cache(file_, name)),
+        dataset_(open_with_cache(file_, name, by_chunks)),
         info_{{}, shape_of(dataset_)},
         chunk_(chunk_of(dataset_)),
         type_(native_twin(Id(H5Dget_type(dataset_)), info_.type)) {}
@@ -213,9 +213,8 @@ std::vector<std::string> list(const std::string& path) {
     static_cast<std::vector<std::string>*>(all)->emplace_back(name);
     return 0;
   };
-  // What cannot be visited or opened may be too new, which opening it by name will say.
-  const herr_t visited = H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, note, &names);
-  if (names.empty()) checked(visited);
+  checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, note, &names));
+  // What cannot be opened may be too new, which opening it by name will say.
   std::erase_if(names, [&](const std::string& name) {
     const hid_t opened = H5Oopen(file, name.c_str(), H5P_DEFAULT);
     if (opened < 0) return false;
@@ -225,9 +224,15 @@ std::vector<std::string> list(const std::string& path) {
   return names;
 }
 
-std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& dataset) {
+std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& dataset, bool by_chunks) {
   const Turn turn;
-  return std::make_unique<Hdf5Reader>(path, dataset);
+  {
+    const Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+    if (H5Lexists(file, dataset.c_str(), H5P_DEFAULT) <= 0) return nullptr;
+    const Id object(H5Oopen(file, dataset.c_str(), H5P_DEFAULT));
+    if (H5Iget_type(object) != H5I_DATASET || is_bare_dimension(object)) return nullptr;
+  }
+  return std::make_unique<Hdf5Reader>(path, dataset, by_chunks);
 }
 
 }  // namespace

@@ -35,8 +35,7 @@ KOKKOS_INLINE_FUNCTION bool Leader::try_hit(Call& call) {
     note_fetch(call.view->geometry, *own, call.piece.extent, call.access);
   } else if (Pin* const pin = find_pin(claim, call.piece.page)) {
     const bool known =
-        !pin->filling ||
-        (!pin->has_unknown_gaps() && pin->written.covers(call.view->geometry, call.piece.extent));
+        !pin->filling || pin->filled || (!pin->has_unknown_gaps() && pin->written.covers(call.view->geometry, call.piece.extent));
     if (!known && call.access != Access::overwrite) return false;
     note_fetch(call.view->geometry, *pin, call.piece.extent, call.access);
   } else {
@@ -153,6 +152,16 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
         return start_store(to_evict);
       }
       spare = finish_eviction();
+    }
+    if (call.generation != 0 && !call.settled && call.progress == 0 && !reservation_.failed()) {
+      const bool has_room = claim.pinned != claim.allowed && find_pin(claim, call.piece.page) == nullptr;
+      const bool is_stored = is_shared_frame_stored(call);
+      if (spare != nothing && !(is_stored && has_room)) {
+        give_free_frame(cache_->directory, spare);
+        spare = nothing;
+      }
+      if (!is_stored && victim_.frame == nothing && !wait.again()) return fail(*call.view, call.piece.page, wait);
+      if (!is_stored) continue;
     }
     if (spare == nothing && call.generation == 0 && try_hit(call)) {
       next_page(call);

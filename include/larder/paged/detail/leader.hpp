@@ -72,7 +72,10 @@ class Leader {
     if (!accept(call) || call.is_over()) return {};
     const Geometry& geometry = call.view->geometry;
     Pin* pin = private_pin_with(call);
-    if (pin == nullptr) pin = find_pin(*call.claim, call.piece.page);
+    if (pin == nullptr || !pin->writable.covers(geometry, call.piece.extent)) {
+      Pin* const shared = find_pin(*call.claim, call.piece.page);
+      if (pin == nullptr || (shared != nullptr && shared->writable.covers(geometry, call.piece.extent))) pin = shared;
+    }
     if (pin == nullptr || !pin->fetched.covers(geometry, call.piece.extent)) {
       fail(call, Trouble::not_fetched, call.piece.page);
       return {};
@@ -213,6 +216,7 @@ class Leader {
 
   // Fetching with a generation, in private_fetch.hpp.
   KOKKOS_FUNCTION bool await_generation(Call& call);
+  KOKKOS_FUNCTION bool is_shared_frame_stored(Call& call);
   KOKKOS_FUNCTION Step fetch_privately(Call& call, Pin& pin);
 
   // Writing back and unpinning, in write_back.hpp.

@@ -31,7 +31,7 @@ KOKKOS_INLINE_FUNCTION Pin* add_pin(Claim& claim, std::uint64_t page, Word frame
   pin.fetched.count = pin.writable.count = pin.written.count = 0;
   pin.fetched_size = pin.held_size = 0;
   pin.fetched_is_exact = pin.written_is_exact = true;
-  pin.filling = pin.filled = false;
+  pin.filling = pin.filled = pin.has_stamped = pin.flushed_is_stamped = false;
   pin.held = pin.flushed = {};
   claim.first_pin = index;
   ++claim.pinned;
@@ -69,8 +69,7 @@ KOKKOS_INLINE_FUNCTION void note_hold(const Packing& packing, Pin& pin, const Pi
     if (!pin.written.add(packing, packing.within(pin.writable.items[i], piece.extent)))
       pin.written_is_exact = false;
   }
-  pin.filled = pin.filling && pin.held_size >= packing.size(piece.whole) &&
-               pin.written.covers(packing, piece.whole);
+  pin.filled = pin.filled || (pin.filling && pin.held_size >= packing.size(piece.whole) && pin.written.covers(packing, piece.whole));
 }
 
 /// Returns whether nothing of the page is wanted any more.

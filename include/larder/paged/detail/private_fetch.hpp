@@ -30,6 +30,20 @@ KOKKOS_INLINE_FUNCTION bool Leader::await_generation(Call& call) {
   return true;
 }
 
+// What earlier teams left dirty in the cache must reach the store first, so its frame becomes the
+// victim. One that is pinned belongs to teams that are not ordered with this one.
+KOKKOS_INLINE_FUNCTION bool Leader::is_shared_frame_stored(Call& call) {
+  const Directory& directory = cache_->directory;
+  const std::uint64_t page = call.piece.page & ~private_bit;
+  const LockedSet set(directory, set_of(directory, page_hash(call.view->id, page)));
+  const Word index = set.find(call.view, page);
+  if (index == nothing || directory.frames[index].pins != 0) return true;
+  if (load_acquire(&directory.frames[index].state) == Frame::evicting) return false;
+  if (directory.frames[index].dirty.count == 0) return true;
+  victim_ = begin_eviction(directory, index);
+  return false;
+}
+
 // What the team has written in the range is stored first. Then the range is read over it, in parts
 // that leave the rest of the frame alone.
 KOKKOS_INLINE_FUNCTION Step Leader::fetch_privately(Call& call, Pin& pin) {

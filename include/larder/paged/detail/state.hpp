@@ -107,6 +107,10 @@ struct Pin {
   /// Whether `written` takes in bytes that were neither loaded nor held.
   KOKKOS_FUNCTION bool has_unknown_gaps() const { return filling && !filled && !written_is_exact; }
 
+  /// A stamped range is its consumers', so it has left `written` until it is held or flushed again.
+  bool has_stamped = false;
+  bool flushed_is_stamped = false;
+
   /// The extent flushed last, with its digest and the frame's `write_backs` at that moment.
   Extent flushed;
   Word write_backs = 0;

@@ -141,8 +141,7 @@ class TileLaunch<TilePolicy<Exec, Operands...>> {
             {},
             {},
             {},
-            operand.access,
-            operand.left != is_left_loop,
+            operand.access, operand.generation.number != 0, operand.left != is_left_loop,
             sizeof(Value),
             operand.buffer_bytes,
             operand.for_crew};

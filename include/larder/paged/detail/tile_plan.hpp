@@ -84,6 +84,7 @@ struct OperandPlan {
   Kokkos::Array<Word, rank> halo{};
   Kokkos::Array<Edge, rank> edge{};
   Access access = Access::read;
+  bool is_ordered = false;
   bool flipped = false;  ///< Its own storage order is the reverse.
   Word element = 0;
   Word buffer_bytes = 0;

@@ -60,7 +60,7 @@ class TileWalk {
       if (plan_.operands[view].has_halo() && !place_with_halo(view)) return false;
     }
     for (std::size_t view = 0; view < views; ++view) {
-      if (!plan_.operands[view].has_halo()) place_in_page(view);
+      if (!plan_.operands[view].has_halo() && !place_in_page(view)) return false;
     }
     return true;
   }
@@ -69,7 +69,7 @@ class TileWalk {
   KOKKOS_FUNCTION static Kokkos::Array<Claim, views> claims_of(const Plan& plan) {
     Kokkos::Array<Claim, views> claims{};
     for (std::size_t view = 0; view < views; ++view)
-      claims[view] = {plan.operands[view].view, 1, plan.operands[view].for_crew};
+      claims[view] = {plan.operands[view].view, 1, plan.operands[view].for_crew, plan.operands[view].is_ordered};
     return claims;
   }
 
@@ -149,12 +149,13 @@ class TileWalk {
     return assemble(access_, operand, plan_.shape, tile_, place.block, place.first);
   }
 
-  KOKKOS_FUNCTION void place_in_page(std::size_t view) {
+  KOKKOS_FUNCTION bool place_in_page(std::size_t view) {
     const Operand& operand = plan_.operands[view];
     Place& place = places_[view];
     const Box<rank>& held = access_to(view) == Access::overwrite ? tile_ : piece_;
     place.block = page_around(tile_.begin, plan_.shape, operand);
     place.first = access_.hold(operand.view, target_of(own(view, held)));
+    if (place.first == nullptr) return false;
     std::size_t step = operand.element;
     for (std::size_t order = rank; order-- > 0;) {
       const std::size_t axis = operand.flipped ? rank - 1 - order : order;
@@ -162,6 +163,7 @@ class TileWalk {
       place.first += (tile_.begin[axis] - held.begin[axis]) * step;
       step *= place.block[axis];
     }
+    return true;
   }
 
   // The pages that `cell` is the first to need.

@@ -20,6 +20,7 @@ KOKKOS_INLINE_FUNCTION bool Leader::lock_for_writing(Claim& claim, Pin& pin) {
   }
   pin.write_backs = count(&frame().write_backs, 1) + 1;
   pin.flushed = {};
+  pin.flushed_is_stamped = false;
   device_fence();
   return true;
 }
@@ -34,9 +35,13 @@ KOKKOS_INLINE_FUNCTION Step Leader::flush_page(Call& call) {
   const Geometry& geometry = call.view->geometry;
   const Directory& directory = call.view->cache->directory;
   Pin* const pin = find_pin(*call.claim, call.piece.page);
-  if (pin != nullptr && call.generation != 0 && !call.settled) {
-    // A stamp vouches for what earlier teams left in the range as well.
+  if (pin != nullptr && (call.generation != 0 || pin->has_stamped) && !call.settled) {
     call.settled = true;
+    const Extent held = geometry.within(pin->held, call.piece.extent);
+    for (Word i = 0; i < pin->writable.count && pin->has_stamped; ++i) {
+      pin->written.add(geometry, geometry.within(pin->writable.items[i], held));
+    }
+    // A stamp vouches for what earlier teams left in the range as well.
     const Frame& pinned = directory.frames[pin->frame];
     const LockedSet set(directory, pinned.set);
     for (Word i = 0; i < pinned.dirty.count && pinned.epoch >= pin->epoch; ++i) {
@@ -63,15 +68,23 @@ KOKKOS_INLINE_FUNCTION void Leader::finish_flushing(Call& call) {
   const std::uint64_t number = call.number;
   next_page(call);
   if (call.generation == 0 || call.number == number) return;
-  const Pin* const own = find_pin(*call.claim, piece.page | private_bit);
-  const Pin* const pin = own != nullptr ? own : find_pin(*call.claim, piece.page & ~private_bit);
+  Pin* const own = find_pin(*call.claim, piece.page | private_bit);
+  Pin* const shared = find_pin(*call.claim, piece.page & ~private_bit);
+  const Pin* const pin = own != nullptr ? own : shared;
   if (pin == nullptr || pin->has_unknown_gaps()) {
     fail(call, pin == nullptr ? Trouble::not_fetched : Trouble::never_loaded, piece.page);
     return;
   }
   std::uint64_t unused = 0;
   const Failure failure = transfer_.ask(Letter::stamp, *call.view, piece, call.generation, unused);
-  if (failure.trouble != Trouble::none) reservation_.fail(failure);
+  if (failure.trouble != Trouble::none) return reservation_.fail(failure);
+  const Geometry& geometry = call.view->geometry;
+  for (int twin = 0; twin < 2; ++twin) {
+    Pin* const stamped = twin == 0 ? own : shared;
+    if (stamped == nullptr || !stamped->written.try_subtract(geometry, piece.extent)) continue;
+    stamped->has_stamped = true;
+    if (!geometry.within(stamped->flushed, piece.extent).empty()) stamped->flushed_is_stamped = true;
+  }
 }
 
 KOKKOS_INLINE_FUNCTION bool Leader::is_last_flush(const Call& call) const {
@@ -121,10 +134,12 @@ KOKKOS_INLINE_FUNCTION Step Leader::compare_with_flushed(Pin& pin) {
 }
 
 KOKKOS_INLINE_FUNCTION Step Leader::finish_comparing(std::uint64_t digest) {
+  const Geometry& geometry = frame().view->geometry;
   // Another team's flush in between may have stored a value that this one has since undone.
   if (digest == pin_->digest && load_acquire(&frame().write_backs) == pin_->write_backs) {
-    pin_->written.try_subtract(frame().view->geometry, pin_->flushed);
+    pin_->written.try_subtract(geometry, pin_->flushed);
   }
+  if (digest != pin_->digest && pin_->flushed_is_stamped) pin_->written.add(geometry, pin_->flushed);
   pin_->flushed = {};
   return {Step::again};
 }

@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Packages from conda-forge. Needs debian.sh.
+
+# from_conda_forge PREFIX PACKAGE...
+from_conda_forge() {
+  local prefix=$1
+  shift
+  [[ ! -e $prefix/complete ]] || return 0
+  command -v micromamba >/dev/null || die "install $1, or micromamba so that it can be fetched"
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
+  touch "$prefix/complete"
+}
+
+# The Python whose zarr, h5py and netCDF4 the tests compare with.
+install_test_python() {
+  from_conda_forge "${deps:?}/python" python=3.11 numpy 'zarr>=3' h5py netcdf4 mypy
+}

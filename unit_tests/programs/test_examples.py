@@ -1,0 +1,40 @@
+"""The paged examples. Each compares itself with an in-core version."""
+
+import re
+
+import numpy as np
+from programs import ProgramTest
+
+
+class Examples(ProgramTest):
+    def run_paged(self, *arguments):
+        said = self.run_program(*arguments).stdout
+        self.assertRegex(said, r"\b[1-9]\d* evictions\nit matches")
+        return said
+
+    def test_gray_scott_carries_on_from_its_checkpoint(self):
+        self.run_paged("GRAY_SCOTT", "whole", 9, 16)
+        self.run_paged("GRAY_SCOTT", "parts", 4, 16)
+        self.assertIn("starting at step 4", self.run_paged("GRAY_SCOTT", "parts", 9, 16))
+        picture = (self.folder / "parts/plane.pgm").read_bytes()
+        self.assertEqual(picture, (self.folder / "whole/plane.pgm").read_bytes())
+        self.assertGreater(len(set(picture[-256:])), 10)
+
+    def test_k_means_finds_the_centres(self):
+        centres = np.array([[0, 0, 9], [20, -5, 0], [-7, 30, 1]])
+        noise = np.random.default_rng(1).normal(size=(60_000, 3))
+        np.save(self.folder / "x.npy", (np.repeat(centres, 20_000, axis=0) + noise).astype("f4"))
+        said = self.run_paged("K_MEANS", "x.npy", 3, 2)
+        found = np.array([line.split() for line in re.findall("centre (.*)", said)], float)
+        np.testing.assert_allclose(found, centres, atol=0.05)
+
+    def test_logistic_regression_learns(self):
+        features = np.random.default_rng(2).normal(size=(10_000, 16))
+        np.save(self.folder / "x.npy", features)
+        np.save(self.folder / "y.npy", features @ np.arange(-8, 8) > 0)
+        said = self.run_paged("LOGISTIC", "x.npy", "y.npy", 2)
+        self.assertGreater(float(re.search(r"epoch 1: accuracy (\S+)", said)[1]), 0.95)
+
+    def test_a_producer_feeds_a_kernel(self):
+        total = int((np.arange(9 * 8192) ** 2 % 1009 + 3).sum())
+        self.assertIn(f"frame 3 sums to {total}\nit matches", self.run_program("PRODUCER", 9).stdout)
