@@ -27,3 +27,10 @@
   ON_INSTANCE(18SYCLDeviceUSMSpace, 4SYCL, device)  \
   ON_INSTANCE(18SYCLSharedUSMSpace, 4SYCL, unified) \
   ON_INSTANCE(16SYCLHostUSMSpace, 4SYCL, pinned)
+
+// Those whose `impl_allocate` and `impl_deallocate` take the name to give to tools. Clang inlines
+// the public functions into the records of a shared Kokkos, which then call these.
+#define LARDER_SPACES_WITH_INNER_CALLS(SPACE)                                                   \
+  SPACE(9HostSpace, host)                                                                       \
+  SPACE(9CudaSpace, device) SPACE(12CudaUVMSpace, unified) SPACE(19CudaHostPinnedSpace, pinned) \
+      SPACE(15HIPManagedSpace, unified)

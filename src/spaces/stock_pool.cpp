@@ -37,29 +37,37 @@ struct Verdicts {
   PerPlace<std::atomic<Verdict>> of_place{};
 };
 
-// Set on the thread that probes, whose allocations are all left to Kokkos.
-thread_local bool* probe_saw_free = nullptr;
+struct Arrivals {
+  bool allocation = false;
+  bool free = false;
+};
 
-// A Kokkos whose calls to itself were inlined or bound at link time would hand a pooled block to
-// the system's allocator. So no block is given out before each kind of free was seen to arrive.
-bool frees_arrive(Where where) {
-  bool saw_free = false;
-  bool saw_all = true;
-  probe_saw_free = &saw_free;
-  const std::unique_ptr<bool, void (*)(bool*)> end(&saw_free,
-                                                   [](bool*) { probe_saw_free = nullptr; });
-  exercise_stock_records(where, [&] { saw_all = std::exchange(saw_free, false) && saw_all; });
-  return saw_all;
+// Set on the thread that probes, whose allocations are all left to Kokkos.
+thread_local Arrivals* probed = nullptr;
+
+// A Kokkos whose calls to itself were inlined or bound at link time would pool some Views only, or
+// hand a pooled block to the system's allocator. So each kind of call must be seen to arrive first.
+bool all_calls_arrive(Where where) {
+  Arrivals arrivals;
+  bool all = true;
+  probed = &arrivals;
+  const std::unique_ptr<Arrivals, void (*)(Arrivals*)> end(&arrivals,
+                                                           [](Arrivals*) { probed = nullptr; });
+  exercise_stock_records(where, [&] {
+    all = all && arrivals.allocation && arrivals.free;
+    arrivals = {};
+  });
+  return all;
 }
 
 std::string_view obstacle_to_pooling(Where where) {
   const std::string_view mismatch = stock_memory_mismatch(where);
-  if (!mismatch.empty() || frees_arrive(where)) return mismatch;
+  if (!mismatch.empty() || all_calls_arrive(where)) return mismatch;
   return is_present(Presence::autopool)
              ? "Kokkos's own records came before those of Larder::autopool; link that to the "
                "target that links Kokkos, without link-time optimisation"
-             : "this Kokkos calls its allocator directly, as when it is built with Clang or "
-               "-Bsymbolic; link the program with Larder::autopool instead";
+             : "this Kokkos calls its allocator directly, as when it is linked with -Bsymbolic; "
+               "link the program with Larder::autopool instead";
 }
 
 Verdict reach_verdict(Where where) {
@@ -83,14 +91,17 @@ Verdict reach_verdict(Where where) {
 // one is a header alone, which only its label tells from scratch of that size.
 bool is_view(const StockRequest& request) {
   if (request.bytes - request.data_bytes != stock_header_bytes()) return false;
+  if (request.space_name != nullptr &&
+      std::string_view(request.space_name) != stock_name(request.where))
+    return false;
   if (request.data_bytes != 0) return true;
   const std::string_view label = request.label;
   return !label.starts_with("Kokkos::") && label != "[unlabeled]";
 }
 
 bool is_to_be_pooled(const StockRequest& request) {
-  if (!is_view(request) || probe_saw_free != nullptr || !Kokkos::is_initialized() ||
-      has_finalized() || !settings().pool[request.where]) {
+  if (!is_view(request) || probed != nullptr || !Kokkos::is_initialized() || has_finalized() ||
+      !settings().pool[request.where]) {
     return false;
   }
   const Verdict known = immortal<Verdicts>().of_place[request.where].load();
@@ -105,6 +116,7 @@ Stream stream_named_by(const StockRequest& request) {
 }
 
 void* allocate_stock(const StockRequest& request) {
+  if (probed != nullptr) probed->allocation = true;
   if (!is_to_be_pooled(request)) return nullptr;
   // Kokkos tells its tools of an empty View's header as if that were the data.
   const std::size_t bytes = request.data_bytes != 0 ? request.data_bytes : request.bytes;
@@ -121,7 +133,7 @@ void* allocate_stock(const StockRequest& request) {
 }
 
 bool free_stock(const char* label, void* address) {
-  if (probe_saw_free != nullptr) *probe_saw_free = true;
+  if (probed != nullptr) probed->free = true;
   const std::unique_ptr<StockView> view = remove_stock_view(address, true);
   if (view != nullptr && tool_is_listening() && !has_finalized()) {
     const Allocation& allocation = static_cast<const PooledStockView&>(*view).allocation;

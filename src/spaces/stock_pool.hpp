@@ -15,8 +15,9 @@ struct StockRequest {
   const void* space = nullptr;
   const void* instance = nullptr;  ///< The device's execution space, where one was named.
   const char* label = nullptr;
-  std::size_t bytes = 0;       ///< With the header.
-  std::size_t data_bytes = 0;  ///< Without it. Zero if there is no header, or nothing else.
+  std::size_t bytes = 0;             ///< With the header.
+  std::size_t data_bytes = 0;        ///< Without it. Zero if there is no header, or nothing else.
+  const char* space_name = nullptr;  ///< For tools, where the caller chose it.
 };
 
 /// Any thread may call either, at any time.

@@ -11,6 +11,7 @@
 
 #include "backend/stock_symbols.hpp"
 #include "spaces/stock_pool.hpp"
+#include "tool/interface.hpp"
 
 namespace larder::tool {
 
@@ -32,9 +33,10 @@ inline bool offer_free(const detail::StockPool* pool, const char* label, void* a
     return original arguments;                                                          \
   }
 
-#define LARDER_OFFER_ALLOCATION(place, instance)                                            \
-  if (void* const pooled = larder::tool::offer_allocation(                                  \
-          stock_pool(), {larder::Where::place, space, instance, label, bytes, data_bytes})) \
+#define LARDER_OFFER_ALLOCATION(place, instance, space_name)                              \
+  if (void* const pooled = larder::tool::offer_allocation(                                \
+          stock_pool(),                                                                   \
+          {larder::Where::place, space, instance, label, bytes, data_bytes, space_name})) \
   return pooled
 
 #define LARDER_OFFER_FREE(label) \
@@ -44,7 +46,7 @@ inline bool offer_free(const detail::StockPool* pool, const char* label, void* a
   LARDER_INTERPOSE(                                                                                \
       _ZNK6Kokkos##name##8allocateEPKcmm, void*,                                                   \
       (const void* space, const char* label, std::size_t bytes, std::size_t data_bytes),           \
-      (space, label, bytes, data_bytes), LARDER_OFFER_ALLOCATION(place, nullptr))                  \
+      (space, label, bytes, data_bytes), LARDER_OFFER_ALLOCATION(place, nullptr, nullptr))         \
   LARDER_INTERPOSE(_ZNK6Kokkos##name##10deallocateEPKcPvmm, void,                                  \
                    (const void* space, const char* label, void* address, std::size_t bytes,        \
                     std::size_t data_bytes),                                                       \
@@ -58,4 +60,16 @@ inline bool offer_free(const detail::StockPool* pool, const char* label, void* a
                    (const void* space, const void* instance, const char* label, std::size_t bytes, \
                     std::size_t data_bytes),                                                       \
                    (space, instance, label, bytes, data_bytes),                                    \
-                   LARDER_OFFER_ALLOCATION(place, instance))
+                   LARDER_OFFER_ALLOCATION(place, instance, nullptr))
+
+#define LARDER_INTERPOSE_INNER_CALLS(type, place)                                                 \
+  LARDER_INTERPOSE(_ZNK6Kokkos##type##13impl_allocateEPKcmm28Kokkos_Profiling_SpaceHandle, void*, \
+                   (const void* space, const char* label, std::size_t bytes,                      \
+                    std::size_t data_bytes, larder::tool::SpaceHandle handle),                    \
+                   (space, label, bytes, data_bytes, handle),                                     \
+                   LARDER_OFFER_ALLOCATION(place, nullptr, handle.name.data()))                   \
+  LARDER_INTERPOSE(_ZNK6Kokkos##type##15impl_deallocateEPKcPvmm28Kokkos_Profiling_SpaceHandle,    \
+                   void,                                                                          \
+                   (const void* space, const char* label, void* address, std::size_t bytes,       \
+                    std::size_t data_bytes, larder::tool::SpaceHandle handle),                    \
+                   (space, label, address, bytes, data_bytes, handle), LARDER_OFFER_FREE(label))

@@ -3,7 +3,6 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -95,7 +94,8 @@ void in_flight(const Words& /*words*/) {
   std::atomic<int> stage{0};
   std::thread kernel([&] {
     Kokkos::parallel_for(Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, 1), [&](int) {
-      for (stage = 1; stage == 1;) std::this_thread::yield();
+      const Kokkos::Timer timer;  // A free that fences would wait for this kernel for ever.
+      for (stage = 1; stage == 1 && timer.seconds() < 20;) std::this_thread::yield();
     });
   });
   while (stage == 0) std::this_thread::yield();
