@@ -4,9 +4,11 @@ add_library(larder_recording_tool MODULE recording_tool.cpp)
 
 # The preloaded library over a stand-in for Kokkos's GPU spaces, and the simulated device.
 add_library(larder_mock_spaces SHARED mock_spaces.cpp)
-larder_test_program(larder_tool_tests interposer_test.cpp stock_views_test.cpp ../../src/backend/devices.cpp)
+larder_test_program(larder_tool_tests interposer_test.cpp stock_views_test.cpp
+                    ../../src/backend/devices.cpp)
 target_include_directories(larder_tool_tests PRIVATE ..)
-target_link_libraries(larder_tool_tests PRIVATE larder_mock_spaces Larder::base GTest::gmock_main ${CMAKE_DL_LIBS})
+target_link_libraries(larder_tool_tests
+  PRIVATE larder_mock_spaces Larder::base GTest::gmock_main ${CMAKE_DL_LIBS})
 set_target_properties(larder_tool_tests PROPERTIES UNITY_BUILD ON)
 add_test(NAME interposers COMMAND larder_tool_tests --gtest_brief=1)
 set_tests_properties(interposers PROPERTIES ENVIRONMENT
@@ -19,7 +21,8 @@ add_dependencies(larder_tests larder_cli larder_mock_kokkos larder_recording_too
 set(programs
   CLI=$<TARGET_FILE:larder_cli> PLUG_IN=$<TARGET_FILE:larder_tool>
   MOCK_KOKKOS=$<TARGET_FILE:larder_mock_kokkos> TOOL=$<TARGET_FILE:larder_recording_tool>
-  HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}>)
+  HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}> PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../programs
+  OMP_NUM_THREADS=2 OMP_PROC_BIND=false OMP_WAIT_POLICY=passive KOKKOS_DISABLE_WARNINGS=1)
 set(suites run traces)
 
 if(Larder_ENABLE_KOKKOS)
@@ -33,11 +36,12 @@ if(Larder_ENABLE_KOKKOS)
   endforeach()
   target_link_libraries(larder_plain_autopool PRIVATE Larder::autopool)
   list(APPEND suites plug_in pool)
+  string(REGEX MATCH "sanitize=[a-z,]*address" asan "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}")
   string(REGEX MATCH "CUDA|HIP|SYCL" device "${Kokkos_DEVICES}")
   list(APPEND programs
     PLAIN=$<TARGET_FILE:larder_plain> AUTOPOOL=$<TARGET_FILE:larder_plain_autopool>
     KOKKOS_IS_SHARED=$<STREQUAL:$<TARGET_PROPERTY:larder,TYPE>,SHARED_LIBRARY>
-    KOKKOS_VERSION=${Kokkos_VERSION} DEVICE=${device})
+    KOKKOS_VERSION=${Kokkos_VERSION} DEVICE=${device} HAS_ASAN=$<BOOL:${asan}>)
   if(TARGET larder_shelves)
     list(APPEND programs SHELVES=$<TARGET_FILE:larder_shelves>)
   endif()
@@ -47,6 +51,5 @@ find_program(Larder_TOOL_TEST_PYTHON python3 REQUIRED)
 foreach(suite IN LISTS suites)
   add_test(NAME tool_${suite} COMMAND ${Larder_TOOL_TEST_PYTHON} -B -m unittest test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-  set_tests_properties(tool_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT
-    "${programs};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../programs;OMP_NUM_THREADS=2;OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive;KOKKOS_DISABLE_WARNINGS=1")
+  set_tests_properties(tool_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT "${programs}")
 endforeach()

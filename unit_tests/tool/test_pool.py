@@ -8,7 +8,7 @@ import unittest
 from commands import CommandTest, tool_lines
 from programs import needs_ledger
 
-SOLVE = ("solve", 200_000, 10)
+SOLVE = ("solve", 40_000, 10)
 
 
 class Pooled:
@@ -24,9 +24,9 @@ class Pooled:
             self.assertNotIn("not pooled", result.stderr)
 
     def test_temporaries_reuse_their_blocks(self):
-        self.pooled("solve", 200_000, 50, options=["--report=r.json"])
+        self.pooled("solve", 40_000, 50, options=["--report=r.json"])
         slabs = sum(pool["upstream_allocations"] for pool in self.saved("r.json")["pools"])
-        self.assertIn(slabs, range(1, 30))
+        self.assertIn(slabs, range(1, 12))
 
     @needs_ledger
     def test_nothing_is_counted_twice(self):
@@ -43,6 +43,7 @@ class Pooled:
             *([line for line in each if line != "tool: fence"] for each in (pooled, stock))
         )
 
+    @unittest.skipIf(os.environ["HAS_ASAN"] == "1", "under AddressSanitizer a free waits")
     def test_a_block_waits_for_a_running_kernel(self):
         # Beside a device, a block may stay pending for as long as the pool need not wait.
         after = "[01]" if os.environ["DEVICE"] else "1"
@@ -53,7 +54,7 @@ class Pooled:
 
     @needs_ledger
     def test_a_budget_throws_before_allocating(self):
-        said = self.pooled(*SOLVE, status=-signal.SIGABRT, LARDER_BUDGETS="step=4MB").stderr
+        said = self.pooled(*SOLVE, status=-signal.SIGABRT, LARDER_BUDGETS="step=800kB").stderr
         self.assertRegex(said, "(?s)larder::OutOfMemory.*the shelf 'step'")
 
 
@@ -87,7 +88,7 @@ class Linked(Pooled, CommandTest):
             (result.stdout, result.stderr), (self.run_program("PLAIN", *SOLVE).stdout, "")
         )
         self.assertGreater(
-            sum(pool["peak_reserved"] for pool in self.saved("r.json")["pools"]), 6e6
+            sum(pool["peak_reserved"] for pool in self.saved("r.json")["pools"]), 1.2e6
         )
 
     def test_asking_for_the_pool_too_does_no_harm(self):
