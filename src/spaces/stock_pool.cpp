@@ -54,7 +54,8 @@ bool all_calls_arrive(Where where) {
   const std::unique_ptr<Arrivals, void (*)(Arrivals*)> end(&arrivals,
                                                            [](Arrivals*) { probed = nullptr; });
   exercise_stock_records(where, [&] {
-    all = all && arrivals.allocation && arrivals.free;
+    // The program's link does not redirect the allocations of a shared Larder::larder.
+    all = all && arrivals.free && (arrivals.allocation || is_present(Presence::autopool));
     arrivals = {};
   });
   return all;

@@ -42,8 +42,8 @@ if(Larder_ENABLE_KOKKOS)
     PLAIN=$<TARGET_FILE:larder_plain> AUTOPOOL=$<TARGET_FILE:larder_plain_autopool>
     KOKKOS_IS_SHARED=$<STREQUAL:$<TARGET_PROPERTY:larder,TYPE>,SHARED_LIBRARY>
     KOKKOS_VERSION=${Kokkos_VERSION} DEVICE=${device} HAS_ASAN=$<BOOL:${asan}>)
-  if(TARGET larder_shelves)
-    list(APPEND programs SHELVES=$<TARGET_FILE:larder_shelves>)
+  if(Larder_ENABLE_EXAMPLES)
+    list(APPEND programs SCENARIOS=$<TARGET_FILE:larder_scenarios>)
   endif()
 endif()
 

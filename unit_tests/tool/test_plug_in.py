@@ -5,7 +5,7 @@ import re
 import signal
 import unittest
 
-from commands import CommandTest, peaks_of, shelves_of, tool_lines
+from commands import CommandTest, shelves_of, tool_lines
 from programs import needs_ledger
 
 SOLVE = ("solve", 1000, 3)
@@ -102,15 +102,15 @@ class PlugIn(CommandTest):
         self.assertEqual(totals(self.saved("r.json"))["quit"], BYTES)
 
     @needs_ledger
-    @unittest.skipUnless("SHELVES" in os.environ, "the examples were not built")
-    def test_larders_own_views_are_counted_once(self):
-        self.run_program("SHELVES", LARDER_REPORT="alone.json")
-        self.watch("SHELVES", options=["--report=watched.json"])
-        alone, watched = peaks_of(self.saved("alone.json")), peaks_of(self.saved("watched.json"))
-        self.assertEqual(
-            {line: watched[line] for line in alone if line[0]},
-            {line: peak for line, peak in alone.items() if line[0]},
+    @unittest.skipUnless("SCENARIOS" in os.environ, "the examples were not built")
+    def test_larders_own_views_and_regions_are_counted_once(self):
+        result = self.watch("SCENARIOS", "count_fences", options=["--report=r.json"])
+        self.assertIn("fences 0", result.stdout)
+        report = self.saved("r.json")
+        self.assertEqual(shelves_of(report)["fences"].keys(), {"device"})
+        views = report["places"]["device"]["at_peak"]
+        self.assertCountEqual(
+            [(view["label"], view["region"]) for view in views if "fences" in view["label"]],
+            [("fences/view", ""), ("fences/inner", "watched")],
         )
-        self.assertEqual(
-            [line for line in watched.keys() - alone if line[0] and "Kokkos" not in line[0]], []
-        )
+        self.assertNotIn("watched/fences", shelves_of(report))
