@@ -33,6 +33,11 @@ set_target_properties(larder_base_tests PROPERTIES ENABLE_EXPORTS ON) # For call
 # Compiling tests is mostly reading headers, so each program's files are compiled in two halves.
 set_target_properties(larder_base_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 add_test(NAME base COMMAND larder_base_tests --gtest_brief=1)
+if(Larder_ENABLE_FUZZER)
+  add_executable(larder_fuzz_parsers fuzz/parsers.cpp)
+  larder_target_options(larder_fuzz_parsers)
+  target_link_libraries(larder_fuzz_parsers PRIVATE Larder::base -fsanitize=fuzzer)
+endif()
 add_subdirectory(files)
 add_subdirectory(tool)
 
@@ -68,7 +73,17 @@ set(programs
   DEMO=$<TARGET_FILE:larder_demo> FIELDS=$<TARGET_FILE:larder_fields>
   SHELVES=$<TARGET_FILE:larder_shelves> SCENARIOS=$<TARGET_FILE:larder_scenarios>
   REGION_TOOL=$<TARGET_FILE:larder_region_tool> HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}>)
-foreach(suite demo programs reports)
+set(suites demo programs reports)
+# The tests of tile loops have met the sanitizers already, and each example takes long to compile.
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  list(APPEND suites examples)
+  foreach(example gray_scott k_means logistic producer)
+    add_dependencies(larder_tests larder_${example})
+    string(TOUPPER ${example} name)
+    list(APPEND programs ${name}=$<TARGET_FILE:larder_${example}>)
+  endforeach()
+endif()
+foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/programs")
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT "${programs};${quiet_threads}")

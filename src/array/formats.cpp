@@ -111,7 +111,7 @@ std::shared_ptr<Reader> open_zarr(const fs::path& path, const std::string& datas
   std::shared_ptr<ZarrArray> array = ZarrArray::open(home, wanted.empty() ? "" : folder_of(wanted));
   if (!array) array = ZarrArray::open(home, std::string(wanted));  // Others escape no names.
   if (!array) {
- const std::vector<std::string> names = list_zarr_arrays(*home);
+    const std::vector<std::string> names = list_zarr_arrays(*home);
     if (names.empty()) throw FormatError("it is a folder with no Zarr array in it");
     array = ZarrArray::open(home, folder_of(choose_dataset(names, wanted)));
   }
@@ -128,7 +128,8 @@ std::optional<fs::path> zarr_folder(const fs::path& path) {
   return std::nullopt;
 }
 
-std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& options, Reading reading) {
+std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& options,
+                                 Reading reading) {
   const bool is_raw = options.type.bytes != 0 || !options.shape.empty();
   auto& own = immortal<OwnFormats>();
   std::unique_lock lock(own.mutex);
@@ -148,7 +149,8 @@ std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& option
   if (format == Format::hdf5) {
     const bool by_chunks = reading == Reading::once_by_units;
     auto reader = options.dataset.empty() ? nullptr : hdf5().open(path, options.dataset, by_chunks);
-    if (!reader) reader = hdf5().open(path, choose_dataset(hdf5().list(path), options.dataset), by_chunks);
+    if (!reader)
+      reader = hdf5().open(path, choose_dataset(hdf5().list(path), options.dataset), by_chunks);
     if (!reader) throw FormatError("its dataset has just been removed");
     return adapt_reader(std::move(reader), quote(path.native()));
   }
@@ -157,7 +159,7 @@ std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& option
     return make_flat_reader(std::move(file),
                             variables.at(choose_dataset(keys_of(variables), options.dataset)));
   }
-  if (!options.dataset.empty()) {
+  if (!options.dataset.empty() && options.dataset != "/") {
     throw FormatError("it holds one unnamed array, and no dataset " + quote(options.dataset));
   }
   const FlatLayout layout = is_raw ? raw_layout(file, options) : read_npy_header(file);
@@ -194,7 +196,8 @@ std::string choose_dataset(const std::vector<std::string>& names, std::string_vi
       names.size() > most_listed ? concat(" and ", names.size() - most_listed, " more") : ""));
 }
 
-std::shared_ptr<Reader> open_reader(const fs::path& path, const FileOptions& options, Reading reading) {
+std::shared_ptr<Reader> open_reader(const fs::path& path, const FileOptions& options,
+                                    Reading reading) {
   return naming(path, [&] { return open_any(path, options, reading); });
 }
 

@@ -38,7 +38,7 @@ void order_index(std::vector<std::uint64_t>& index, const ZarrMetadata::Sharding
 
 }  // namespace
 
-Shard::Shard(const Object& stored, const ZarrMetadata& metadata)
+ShardIndex::ShardIndex(const Object& stored, const ZarrMetadata& metadata)
     : index_(2 * metadata.sharding->chunks.product()) {
   const ZarrMetadata::Sharding& sharding = *metadata.sharding;
   if (!sharding.outer.empty()) {
@@ -50,8 +50,7 @@ Shard::Shard(const Object& stored, const ZarrMetadata& metadata)
   }
   size_ = object(stored).size();
   Bytes encoded(index_bytes(sharding));
-  if (size_ < encoded.size())
-    throw FormatError("its shard is too short to hold an index");
+  if (size_ < encoded.size()) throw FormatError("its shard is too short to hold an index");
   object(stored).read(sharding.index_at_end ? size_ - encoded.size() : 0, encoded);
   try {
     decode(index_codecs(sharding), encoded, std::as_writable_bytes(std::span(index_)));
@@ -61,7 +60,7 @@ Shard::Shard(const Object& stored, const ZarrMetadata& metadata)
   order_index(index_, sharding);
 }
 
-std::optional<Run> Shard::find(std::size_t slot) const {
+std::optional<Run> ShardIndex::find(std::size_t slot) const {
   const std::uint64_t offset = index_[2 * slot];
   const std::uint64_t size = index_[2 * slot + 1];
   if (offset == UINT64_MAX && size == UINT64_MAX) return std::nullopt;
@@ -71,8 +70,8 @@ std::optional<Run> Shard::find(std::size_t slot) const {
   return Run{offset, offset + size};
 }
 
-Bytes Shard::pack(const ZarrMetadata& metadata,
-                  const std::function<void(std::size_t, Bytes&)>& add) {
+Bytes ShardIndex::pack(const ZarrMetadata& metadata,
+                       const std::function<void(std::size_t, Bytes&)>& add) {
   const ZarrMetadata::Sharding& sharding = *metadata.sharding;
   std::vector<std::uint64_t> index(2 * sharding.chunks.product(), UINT64_MAX);
   Bytes shard;

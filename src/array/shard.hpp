@@ -5,11 +5,10 @@
 
 namespace larder::detail {
 
-/// An object that holds several encoded chunks and their index. Throws `FormatError`.
-class Shard {
+/// Where the encoded chunks of one shard lie. Throws `FormatError`.
+class ShardIndex {
  public:
-  
-  Shard(const Object& object, const ZarrMetadata& metadata);
+  ShardIndex(const Object& object, const ZarrMetadata& metadata);
 
   /// What the chunks are read from, given the object that this was made of.
   const Object& object(const Object& stored) const { return unpacked_ ? *unpacked_ : stored; }

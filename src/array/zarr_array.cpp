@@ -56,7 +56,9 @@ ZarrArray::ZarrArray(std::shared_ptr<Home> home, std::string folder, ZarrMetadat
       metadata_(std::move(metadata)),
       objects_(grid_of_objects(metadata_)),
       cache_(chunks_to_keep(grid())),
- shards_(2 * threads_for(metadata_.sharding && !metadata_.sharding->outer.empty() ? 2 * object_bytes() : 0)) {}
+      shards_(2 * threads_for(metadata_.sharding && !metadata_.sharding->outer.empty()
+                                  ? 2 * object_bytes()
+                                  : 0)) {}
 
 template <class Action>
 auto ZarrArray::naming(std::size_t page, const Action& action) const {
@@ -85,7 +87,8 @@ std::size_t ZarrArray::first_page_of(std::size_t object) const {
 
 std::size_t ZarrArray::object_of(std::size_t page) const {
   Axes object = grid().cell_of(page);
-  for (std::size_t axis = 0; axis < object.size(); ++axis) object[axis] /= objects_.page_shape()[axis];
+  for (std::size_t axis = 0; axis < object.size(); ++axis)
+    object[axis] /= objects_.page_shape()[axis];
   return objects_.page_at(object);
 }
 
@@ -140,14 +143,20 @@ void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byt
 
 void ZarrArray::require_present() const {
   if (!published_ || home_->open(join(folder_, metadata_.file_name()))) return;
-  throw StoreError(concat("the array ", quote(folder_), " has gone from ", home_->name(), " since it was opened"));
+  throw StoreError(concat("the array ", quote(folder_), " has gone from ", home_->name(),
+                          " since it was opened"));
 }
 
-std::shared_ptr<const Shard> ZarrArray::shard_of(std::size_t page, const Object& stored) const {
-  const std::size_t index_end = metadata_.sharding->index_at_end ? stored.size() : 16 * metadata_.sharding->chunks.product() + 4;
+std::shared_ptr<const ShardIndex> ZarrArray::shard_of(std::size_t page,
+                                                      const Object& stored) const {
+  const std::size_t index_end = metadata_.sharding->index_at_end
+                                    ? stored.size()
+                                    : 16 * metadata_.sharding->chunks.product() + 4;
   const std::uint64_t fingerprint = fingerprint_of(stored, {0, std::min(index_end, stored.size())});
-  std::shared_ptr<const Shard> shard = shards_.find(object_of(page), fingerprint);
-  if (!shard) shards_.add(object_of(page), fingerprint, shard = std::make_shared<Shard>(stored, metadata_));
+  std::shared_ptr<const ShardIndex> shard = shards_.find(object_of(page), fingerprint);
+  if (!shard)
+    shards_.add(object_of(page), fingerprint,
+                shard = std::make_shared<ShardIndex>(stored, metadata_));
   return shard;
 }
 
@@ -155,10 +164,12 @@ bool ZarrArray::read(std::size_t page, const Window& out) const {
   const std::unique_ptr<Object> stored = home_->open(key_of(page));
   if (!stored) require_present();
   return stored && naming(page, [&] {
-    const std::shared_ptr<const Shard> shard = metadata_.sharding ? shard_of(page, *stored) : nullptr;
-    const std::optional<Run> where = shard ? shard->find(slot_of(page)) : Run{0, stored->size()};
-    if (!where) return false;
-    const Object& object = shard ? shard->object(*stored) : *stored;
+           const std::shared_ptr<const ShardIndex> shard =
+               metadata_.sharding ? shard_of(page, *stored) : nullptr;
+           const std::optional<Run> where =
+               shard ? shard->find(slot_of(page)) : Run{0, stored->size()};
+           if (!where) return false;
+           const Object& object = shard ? shard->object(*stored) : *stored;
            const Layout padded = padded_layout(page);
            if (out.matches(padded)) {
              decode_chunk(object, *where, {out.data, padded.bytes()});
@@ -166,9 +177,8 @@ bool ZarrArray::read(std::size_t page, const Window& out) const {
            }
            const bool is_part = out.section != grid().section_of(page);
            const std::uint64_t fingerprint =
-               is_part ? fingerprint_of(*stored, &object != stored.get()
-                                                     ? Run{0, stored->size()}
-                                                     : *where)
+               is_part ? fingerprint_of(*stored,
+                                        &object != stored.get() ? Run{0, stored->size()} : *where)
                        : 0;
            std::shared_ptr<const Bytes> chunk = is_part ? cache_.find(page, fingerprint) : nullptr;
            if (!chunk) {
@@ -209,11 +219,11 @@ Encoded ZarrArray::encode_page(const Write& write, const Object* old,
 }
 
 Bytes ZarrArray::pack_shard(std::span<const Write> writes, const Object* old) const {
-  std::optional<Shard> before;
+  std::optional<ShardIndex> before;
   if (old != nullptr) old = &before.emplace(*old, metadata_).object(*old);
   std::map<std::size_t, const Write*> by_slot;
   for (const Write& write : writes) by_slot[slot_of(write.page)] = &write;
-  return Shard::pack(metadata_, [&](std::size_t slot, Bytes& shard) {
+  return ShardIndex::pack(metadata_, [&](std::size_t slot, Bytes& shard) {
     const std::optional<Run> where = before ? before->find(slot) : std::nullopt;
     if (const auto write = by_slot.find(slot); write != by_slot.end()) {
       if (!write->second->bytes.empty()) encode_page(*write->second, old, where).append_to(shard);
@@ -274,6 +284,8 @@ void ZarrArray::complete(std::size_t page, const Reader& source) const {
 }
 
 // A patch of no bytes leaves a stored chunk as it is, even one that is stored meanwhile.
-void ZarrArray::rewrite(std::size_t page, const Reader& source) const { write(pages_from(page, source, {Run()}).writes); }
+void ZarrArray::rewrite(std::size_t page, const Reader& source) const {
+  write(pages_from(page, source, {Run()}).writes);
+}
 
 }  // namespace larder::detail

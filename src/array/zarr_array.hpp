@@ -75,7 +75,7 @@ class ZarrArray {
   };
 
   Pages pages_from(std::size_t page, const Reader& source, const std::vector<Run>& runs) const;
-  std::shared_ptr<const Shard> shard_of(std::size_t page, const Object& stored) const;
+  std::shared_ptr<const ShardIndex> shard_of(std::size_t page, const Object& stored) const;
   std::size_t object_of(std::size_t page) const;
   std::size_t slot_of(std::size_t page) const;
   Layout padded_layout(std::size_t page) const;
@@ -90,7 +90,7 @@ class ZarrArray {
   ZarrMetadata metadata_;
   Grid objects_;  ///< A grid over the grid of chunks.
   mutable ChunkCache<Bytes> cache_;
-  mutable ChunkCache<Shard> shards_;
+  mutable ChunkCache<ShardIndex> shards_;
   mutable std::atomic<bool> published_{false};
 };
 

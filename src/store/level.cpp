@@ -20,7 +20,7 @@ void in_tier(const Tier& tier, const Action& action) {
 
 bool Level::reserve(std::size_t bytes) {
   std::size_t before = used.load();
-  while (bytes <= tier->capacity() - before) {
+  while (bytes <= tier->capacity() - std::min(tier->capacity(), before)) {
     if (used.compare_exchange_weak(before, before + bytes)) return true;
   }
   return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 
 #include "core/bytes.hpp"
@@ -21,6 +22,7 @@ struct Level {
   std::atomic<std::size_t> promotions{0};
   std::atomic<std::size_t> demotions{0};
 
+  std::size_t room() const { return tier->capacity() - std::min(tier->capacity(), used.load()); }
   /// Adds to `used`, if the bytes fit.
   bool reserve(std::size_t bytes);
   void note_score(float blob_score);

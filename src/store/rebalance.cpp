@@ -47,13 +47,13 @@ void Tiers::rebalance() {
     if (move.to == move.from && move.to != below) levels_[move.to].note_score(move.blob.score);
   }
 
-  // Those that go furthest down leave first, and make room. Some must wait for a later round.
+  // Those that go furthest down leave first, and make room.
   std::erase_if(moves, [](const Move& move) { return move.to == move.from; });
   std::ranges::stable_sort(moves, std::greater(), &Move::to);
-  const auto make = [&](const Move& move) {
+  const auto make = [&](const Move& move, bool overfill = false) {
     try {
-      if (closing_ ||
-          !move.tag->move(move.blob.name, move.to != below ? &levels_[move.to] : nullptr)) {
+      if (closing_ || !move.tag->move(move.blob.name,
+                                      move.to != below ? &levels_[move.to] : nullptr, overfill)) {
         return false;
       }
     } catch (const std::exception&) {
@@ -62,8 +62,21 @@ void Tiers::rebalance() {
     ++(move.to < move.from ? levels_[move.to].promotions : levels_[move.from].demotions);
     return true;
   };
-  while (std::erase_if(moves, make) != 0) {
+  std::erase_if(moves, make);
+  // Full tiers can only swap: one blob goes down before there is room, and another then comes up.
+  std::vector<std::deque<Move>> rising(levels_.size());
+  for (const Move& move : moves) {
+    if (move.to < move.from) rising[move.from].push_back(move);
   }
+  for (const Move& move : moves) {
+    if (move.to < move.from || make(move)) continue;
+    std::deque<Move>& leaving = rising[move.to];
+    const bool has_made_room = !leaving.empty() &&
+                               levels_[move.to].used <= levels_[move.to].tier->capacity() &&
+                               make(move, true);
+    while (has_made_room && !leaving.empty() && make(leaving.front())) leaving.pop_front();
+  }
+  for (const std::deque<Move>& rest : rising) std::ranges::for_each(rest, make);
   for (const Move& move : moves) levels_[move.from].note_score(move.blob.score);
 }
 

@@ -70,10 +70,11 @@ std::vector<std::string> Tag::list() {
 }
 
 bool Tag::place_in(Level& level, Entry& entry, ByteView bytes,
-                   const std::shared_ptr<Version>& draft) {
+                   const std::shared_ptr<Version>& draft, bool overfill) {
   const bool succeeds = entry.placed.use_count() == 1 && &entry.placed->level == &level;
   const std::size_t inherited = succeeds ? std::min(entry.placed->counted, bytes.size()) : 0;
-  if (!level.reserve(bytes.size() - inherited)) return false;
+  if (overfill) level.used += bytes.size() - inherited;
+  if (!overfill && !level.reserve(bytes.size() - inherited)) return false;
   std::shared_ptr<Placed> placed;
   try {
     if (draft && level.index == 0) {
@@ -189,7 +190,7 @@ std::shared_ptr<Version> Tag::draft(const std::string& name, std::size_t size) {
   const Level& first = *tiers_.choice(blob->score.value_or(score_), 0);
   if (first.index != 0 || !first.tier->is_memory()) return nullptr;
   const bool succeeds = blob->placed && &blob->placed->level == &first;
-  if (!succeeds && size > first.tier->capacity() - first.used) return nullptr;
+  if (!succeeds && size > first.room()) return nullptr;
   auto version = first.tier->allocate(size);
   return version && version->pinned() ? version : nullptr;
 }

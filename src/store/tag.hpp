@@ -84,8 +84,9 @@ class Tag : public std::enable_shared_from_this<Tag> {
   void prefetch(const std::string& name, std::uint64_t when);
   /// Of the blobs in the tiers, and those in the home that were prefetched or rescored.
   std::vector<Standing> standings();
-  /// To a tier or, with null, to the home alone. Returns false if there is no room.
-  bool move(const std::string& name, Level* to);
+  /// To a tier or, with null, to the home alone. Returns false if there is no room, unless it is to
+  /// `overfill` a tier that another blob is about to leave.
+  bool move(const std::string& name, Level* to, bool overfill);
 
   /// The array that lives in this tag, if any. The `array` part keeps it.
   struct Tenancy {
@@ -114,7 +115,8 @@ class Tag : public std::enable_shared_from_this<Tag> {
   class Locked;
 
   std::mutex& saving_mutex(const std::string& name);
-  bool place_in(Level& level, Entry& entry, ByteView bytes, const std::shared_ptr<Version>& draft);
+  bool place_in(Level& level, Entry& entry, ByteView bytes, const std::shared_ptr<Version>& draft,
+                bool overfill = false);
   bool place(Locked& blob, ByteView bytes, const std::shared_ptr<Version>& draft,
              std::string& obstacles);
   void note_unsaved(Locked& blob, std::span<const Run> runs);

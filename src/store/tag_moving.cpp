@@ -52,7 +52,7 @@ std::vector<Tag::Standing> Tag::standings() {
   return all;
 }
 
-bool Tag::move(const std::string& name, Level* to) {
+bool Tag::move(const std::string& name, Level* to, bool overfill) {
   if (to == nullptr) {
     refresh(name);
     return true;
@@ -64,7 +64,8 @@ bool Tag::move(const std::string& name, Level* to) {
   }
   Bytes buffer;
   const Found current(*blob->placed);
-  return &blob->placed->level == to || place_in(*to, *blob, current.bytes(buffer), nullptr);
+  return &blob->placed->level == to ||
+         place_in(*to, *blob, current.bytes(buffer), nullptr, overfill);
 }
 
 }  // namespace larder::detail

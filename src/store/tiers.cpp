@@ -116,7 +116,7 @@ Level* Tiers::choice(float score, std::size_t rank) {
 std::string Tiers::describe_full(std::size_t bytes) const {
   std::string text;
   for (const Level& level : levels_) {
-    if (bytes <= level.tier->capacity() - level.used) continue;
+    if (bytes <= level.room()) continue;
     text += concat("tier ", level.tier->name(), " is full, with ", format_size(level.used), " of ",
                    format_size(level.tier->capacity()), " used; ");
   }

@@ -51,7 +51,7 @@ class Flat(FileTest):
                     self.assertRegex(complaint.replace(str(path), ""), causes[path.suffix[1:]])
                     continue
                 raw = ("--dtype", row["dtype"], "--shape", row["shape"])
-                options = raw if path.suffix == ".bin" else ("--dataset", row["dataset"])
+                options = raw if path.suffix == ".bin" else ("--dataset", row["dataset"] or "/")
                 found = self.converted(path, *options)
                 self.assertEqual(found.dtype.name, row["dtype"])
                 self.assertEqual("x".join(map(str, found.shape)), row["shape"])

@@ -5,8 +5,6 @@ namespace {
 
 using testing::Each;
 
-constexpr Range first_page{0, page_elements};
-
 class Failures : public Paged {
  protected:
   Numbers make(std::size_t frames) {

@@ -13,6 +13,7 @@ using Numbers = PagedView<Number*>;
 
 inline constexpr std::size_t page_elements = 37;
 inline constexpr std::size_t page_bytes = page_elements * sizeof(Number);
+inline constexpr Range first_page{0, page_elements};
 
 /// Runs a test on the direct and the mailbox path, with teams of one thread and of several.
 class Paged : public testing::TestWithParam<std::tuple<Transport, int>> {

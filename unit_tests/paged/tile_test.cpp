@@ -14,10 +14,14 @@ using Plane = PagedView<Number**>;
 using HostPlane = Kokkos::View<Number**, Kokkos::LayoutRight, Kokkos::HostSpace>;
 
 /// to(i, j) = from(i - 1, j) + 1, by way of scratch memory.
-void shift_down(const Plane& to, const Plane& from, const Box<2>& box, Generation wanted = {}, Generation made = {}) {
+void shift_down(const Plane& to, const Plane& from, const Box<2>& box, Generation wanted = {},
+                Generation made = {}, int threads = detail::has_device ? 8 : 1) {
   const std::size_t bytes = to.page_extent(0) * to.page_extent(1) * sizeof(Number);
   for_each_tile(
-      "test::shift", TilePolicy(box, reads(from, {1, periodic}).at(wanted), overwrites(to).at(made)).set_scratch_size(1, Kokkos::PerTeam(bytes + 8)),
+      "test::shift",
+      TilePolicy(box, reads(from, {1, periodic}).at(wanted), overwrites(to).at(made))
+          .set_team_size(threads)
+          .set_scratch_size(1, Kokkos::PerTeam(bytes + 8)),
       KOKKOS_LAMBDA(const Tile<2>& tile, Plane::const_tile_type in, Plane::tile_type out) {
         auto* const kept = static_cast<Number*>(tile.team.team_scratch(1).get_shmem(bytes));
         tile.for_each([&](int i, int j) { kept[i * tile.extent(1) + j] = in(i, j + 1); });
@@ -42,14 +46,19 @@ std::pair<Number, Number> sum_and_largest(const Plane& x, const Box<2>& box) {
 void count_last_digits(const Plane& x, const Kokkos::View<int*, Kokkos::HostSpace>& counts) {
   reduce_tiles(
       "test::digits", TilePolicy(x.box(), reads(x)),
-      KOKKOS_LAMBDA(const Tile<2>& tile, Plane::const_tile_type in, int* sums) { tile.for_each([&](int i, int j) { ++sums[in(i, j) % 10]; }); },
+      KOKKOS_LAMBDA(const Tile<2>& tile, Plane::const_tile_type in, int* sums) {
+        tile.for_each([&](int i, int j) { ++sums[in(i, j) % 10]; });
+      },
       counts);
 }
 
 class Tiles : public testing::Test {
  protected:
-  Plane plane(const std::string& name, std::size_t rows, std::size_t columns, std::vector<std::size_t> page, std::size_t frames) const {
-    return Plane::create(store, name, {rows, columns}, {.cache_bytes = frames * page[0] * page[1] * sizeof(Number), .page_shape = page});
+  Plane plane(const std::string& name, std::size_t rows, std::size_t columns,
+              std::vector<std::size_t> page, std::size_t frames) const {
+    return Plane::create(
+        store, name, {rows, columns},
+        {.cache_bytes = frames * page[0] * page[1] * sizeof(Number), .page_shape = page});
   }
 
   // Each element is its place in C order.
@@ -62,7 +71,8 @@ class Tiles : public testing::Test {
 
   static std::vector<Number> shifted(const Plane& x, std::size_t times) {
     std::vector<Number> values;
-    for (std::size_t i = 0; i < x.size(); ++i) values.push_back((i + x.size() - times * x.extent(1)) % x.size() + times);
+    for (std::size_t i = 0; i < x.size(); ++i)
+      values.push_back((i + x.size() - times * x.extent(1)) % x.size() + times);
     return values;
   }
 
@@ -91,20 +101,24 @@ TEST_F(Tiles, FewLargePagesAreSharedAndCutToFitTheBuffers) {
     shift_down(u, v, u.box());
     EXPECT_EQ(read_all(u), shifted(u, 2));
     EXPECT_TRUE(is_at_rest(u));
-    const detail::TileLoop loop("", detail::section_of(u.box()), {{v.handle(), update, false, {}, {0, 0}, {clamped, clamped}}}, 16, 1, false);
+    const detail::TileLoop loop("", detail::section_of(u.box()),
+                                {{v.handle(), update, false, {}, {0, 0}, {clamped, clamped}}}, 16,
+                                1, false);
     EXPECT_EQ(loop.schedule().crew, 16U);
   }
 }
 
 TEST_F(Tiles, ASweepWithThreeRowsOfPagesCachedLoadsEachAboutOnce) {
-  if (detail::has_device || Kokkos::DefaultExecutionSpace().concurrency() > 4) GTEST_SKIP() << "more teams need more frames";
+  const int all_threads = Kokkos::DefaultExecutionSpace().concurrency();
+  if (detail::has_device || all_threads > 8)
+    GTEST_SKIP() << "the count is exact for one team alone";
   const Plane u = plane("u", 60, 200, {2, 2}, 300);
   const Plane v = plane("v", 60, 200, {2, 2}, 4);
   count_in(u);
-  shift_down(v, u, u.box());
+  shift_down(v, u, u.box(), {}, {}, all_threads);
   EXPECT_EQ(v.stats().bytes_read, 0U);
   EXPECT_EQ(read_all(v), shifted(v, 1));
-  EXPECT_LE(u.stats().misses, 3000 * 11 / 10);
+  EXPECT_LE(u.stats().misses, (30 + 2) * 100U);  // The halo wraps to the first and last rows.
 }
 
 TEST_F(Tiles, IndexPastThirtyTwoBits) {
@@ -129,14 +143,16 @@ TEST_F(Tiles, HalvesOfADomainExchangeHalosByGenerations) {
         const Box<2> to{{row, 0}, {row + 1, 5}};
         pager.fetch(fields[step % 2], from, read, step + 1);
         pager.fetch(fields[1 - step % 2], to, overwrite);
-        for (int j = 0; j < 5; ++j) pager.hold(fields[1 - step % 2], to)(0, j) = pager.hold(fields[step % 2], from)(0, j) + 1;
+        for (int j = 0; j < 5; ++j)
+          pager.hold(fields[1 - step % 2], to)(0, j) = pager.hold(fields[step % 2], from)(0, j) + 1;
         pager.flush(fields[1 - step % 2], to, step + 2);
         pager.unpin(fields[1 - step % 2], to);
         pager.unpin(fields[step % 2], from);
       }
     }
   });
-  for (std::size_t step = 0; step < 4; ++step) shift_down(fields[1 - step % 2], fields[step % 2], {{0, 0}, {6, 5}}, step + 1, step + 2);
+  for (std::size_t step = 0; step < 4; ++step)
+    shift_down(fields[1 - step % 2], fields[step % 2], {{0, 0}, {6, 5}}, step + 1, step + 2);
   fields[0].await(fields[0].box(), 5);
   EXPECT_EQ(read_all(fields[0]), shifted(fields[0], 4));
 }
@@ -144,10 +160,14 @@ TEST_F(Tiles, HalvesOfADomainExchangeHalosByGenerations) {
 TEST_F(Tiles, RefuseWhatCannotBeRight) {
   const Plane u = plane("u", 4, 4, {2, 2}, 2);
   const Plane wide = plane("wide", 4, 5, {2, 2}, 2);
-  EXPECT_THAT(thrown<UsageError>([&] { shift_down(u, u, u.box()); }), mentions("halo", "'u'", "also writes"));
-  EXPECT_THAT(thrown<UsageError>([&] { shift_down(Plane::open(store, "u"), u, u.box()); }), mentions("also writes"));
-  EXPECT_THAT(thrown<UsageError>([&] { shift_down(wide, u, u.box()); }), mentions("4 x 4", "4 x 5"));
-  EXPECT_THAT(thrown<UsageError>([&] { sum_and_largest(u, wide.box()); }), mentions("out of bounds", "axis 1"));
+  EXPECT_THAT(thrown<UsageError>([&] { shift_down(u, u, u.box()); }),
+              mentions("halo", "'u'", "also writes"));
+  EXPECT_THAT(thrown<UsageError>([&] { shift_down(Plane::open(store, "u"), u, u.box()); }),
+              mentions("also writes"));
+  EXPECT_THAT(thrown<UsageError>([&] { shift_down(wide, u, u.box()); }),
+              mentions("4 x 4", "4 x 5"));
+  EXPECT_THAT(thrown<UsageError>([&] { sum_and_largest(u, wide.box()); }),
+              mentions("out of bounds", "axis 1"));
 }
 
 TEST_F(Tiles, DeepCopyCrossesLayoutsAndSpaces) {
@@ -160,7 +180,8 @@ TEST_F(Tiles, DeepCopyCrossesLayoutsAndSpaces) {
   deep_copy(x, {{0, 4}, {2, 9}}, part);
   deep_copy(host, x);
   for (Number i = 0; i < 7; ++i) {
-    for (Number j = 0; j < 9; ++j) EXPECT_EQ(host(i, j), i < 2 && j >= 4 ? (i + 4) * 9 + j - 1 : i * 9 + j);
+    for (Number j = 0; j < 9; ++j)
+      EXPECT_EQ(host(i, j), i < 2 && j >= 4 ? (i + 4) * 9 + j - 1 : i * 9 + j);
   }
   EXPECT_THAT(thrown<UsageError>([&] { deep_copy(x, part); }), mentions("7 x 9", "2 x 5"));
 }
@@ -174,7 +195,10 @@ TEST_F(Tiles, GatherAndScatterAddRepeatedRows) {
   const Kokkos::DefaultExecutionSpace exec;
   const Kokkos::View<Number**, Kokkos::LayoutLeft> out("out", 100, 7);
   gather(exec, out, table, rows);
-  scatter_add(exec, table, Kokkos::create_mirror_view_and_copy(exec, Kokkos::View<int*, Kokkos::HostSpace>(rows.data(), 100)), out);
+  scatter_add(exec, table,
+              Kokkos::create_mirror_view_and_copy(
+                  exec, Kokkos::View<int*, Kokkos::HostSpace>(rows.data(), 100)),
+              out);
   const auto gathered = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), out);
   for (std::size_t i = 0; i < 700; ++i) {
     const Number place = static_cast<Number>(rows[i / 7]) * 7 + i % 7;
@@ -182,7 +206,8 @@ TEST_F(Tiles, GatherAndScatterAddRepeatedRows) {
     expected[place] += place;
   }
   rows[99] = -1;
-  EXPECT_THAT(thrown<UsageError>([&] { scatter_add(exec, table, rows, out); }), mentions("-1", "place 99", "41 rows"));
+  EXPECT_THAT(thrown<UsageError>([&] { scatter_add(exec, table, rows, out); }),
+              mentions("-1", "place 99", "41 rows"));
   EXPECT_EQ(read_all(table), expected);
   EXPECT_GT(table.stats().evictions, 0U);
 }
@@ -199,7 +224,8 @@ TEST_F(Tiles, ADatasetGivesEachRowOnceAnEpoch) {
       for (const auto& batch : Dataset(features, labels, batching).epoch(epoch)) {
         const auto x = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), batch.features);
         const auto y = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), batch.labels);
-        for (std::size_t i = 0; i < batch.size(); ++i) EXPECT_EQ(x(i, 1), 2 * order.emplace_back(y(i)) + 1);
+        for (std::size_t i = 0; i < batch.size(); ++i)
+          EXPECT_EQ(x(i, 1), 2 * order.emplace_back(y(i)) + 1);
       }
       EXPECT_TRUE(std::ranges::is_permutation(order, std::views::iota(Number{0}, Number{103})));
       EXPECT_TRUE(batching.window_pages == 0 || features.stats().misses - misses < 2 * 21);

@@ -5,8 +5,6 @@ namespace {
 
 using testing::Each;
 
-constexpr Range first_page{0, page_elements};
-
 class Verbs : public Paged {
  protected:
   Numbers make(std::size_t pages, std::size_t frames, Number fill = 0) {

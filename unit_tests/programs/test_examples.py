@@ -37,4 +37,6 @@ class Examples(ProgramTest):
 
     def test_a_producer_feeds_a_kernel(self):
         total = int((np.arange(9 * 8192) ** 2 % 1009 + 3).sum())
-        self.assertIn(f"frame 3 sums to {total}\nit matches", self.run_program("PRODUCER", 9).stdout)
+        self.assertIn(
+            f"frame 3 sums to {total}\nit matches", self.run_program("PRODUCER", 9).stdout
+        )

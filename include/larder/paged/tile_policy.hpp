@@ -67,9 +67,11 @@ class TilePolicy {
        ...),
       "this execution space cannot reach the memory space of a PagedView; name another first");
 
-  TilePolicy(const Exec& exec, const Box<rank>& part, const Operands&... each)
+  template <std::size_t axes>
+  TilePolicy(const Exec& exec, const Box<axes>& part, const Operands&... each)
       : exec_(exec), box_(part), operands_(each...) {}
-  TilePolicy(const Box<rank>& part, const Operands&... each) : TilePolicy(Exec(), part, each...) {}
+  template <std::size_t axes>
+  TilePolicy(const Box<axes>& part, const Operands&... each) : TilePolicy(Exec(), part, each...) {}
 
   /// As for a `Kokkos::TeamPolicy`.
   TilePolicy& set_scratch_size(int level, const decltype(Kokkos::PerTeam(0))& team) {
@@ -119,7 +121,5 @@ class TilePolicy {
 template <std::size_t rank, class... Operands>
 TilePolicy(const Box<rank>&, const Operands&...)
     -> TilePolicy<Kokkos::DefaultExecutionSpace, Operands...>;
-template <class Exec, std::size_t rank, class... Operands>
-TilePolicy(const Exec&, const Box<rank>&, const Operands&...) -> TilePolicy<Exec, Operands...>;
 
 }  // namespace larder
