@@ -30,7 +30,11 @@
 
 // Those whose `impl_allocate` and `impl_deallocate` take the name to give to tools. Clang inlines
 // the public functions into the records of a shared Kokkos, which then call these.
-#define LARDER_SPACES_WITH_INNER_CALLS(SPACE)                                                   \
-  SPACE(9HostSpace, host)                                                                       \
-  SPACE(9CudaSpace, device) SPACE(12CudaUVMSpace, unified) SPACE(19CudaHostPinnedSpace, pinned) \
-      SPACE(15HIPManagedSpace, unified)
+// clang-format off
+#define LARDER_SPACES_WITH_INNER_CALLS(SPACE) \
+  SPACE(9HostSpace, host)                     \
+  SPACE(9CudaSpace, device)                   \
+  SPACE(12CudaUVMSpace, unified)              \
+  SPACE(19CudaHostPinnedSpace, pinned)        \
+  SPACE(15HIPManagedSpace, unified)
+// clang-format on

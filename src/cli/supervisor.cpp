@@ -152,7 +152,8 @@ int supervise(const std::vector<std::string>& words) {
         stopped = WIFSTOPPED(status);
       }
     } else if (signal > 0) {
-      const bool has_it = witness.also_received(signal) && ::getpgid(program) == ::getpgrp() && ::sigismember(&early, signal) == 0;
+      const bool has_it = witness.also_received(signal) && ::getpgid(program) == ::getpgrp() &&
+                          ::sigismember(&early, signal) == 0;
       ::sigdelset(&early, signal);
       if (!has_it && info.si_code == SI_QUEUE) {
         ::sigqueue(program, signal, info.si_value);
