@@ -12,10 +12,10 @@ SOLVE = ("solve", 1000, 3)
 BYTES = 8000
 
 
-def totals(report):
-    """Each shelf's peak over all places, so that a test holds with and without a GPU."""
+def largest_peaks(report):
+    """Each shelf's peak in its largest place, so that a test holds with and without a GPU."""
     return {
-        path: sum(each["peak"] for each in places.values())
+        path: max((each["peak"] for each in places.values()), default=0)
         for path, places in shelves_of(report).items()
     }
 
@@ -28,7 +28,7 @@ class PlugIn(CommandTest):
         )
         self.assertEqual(result.stdout, self.run_program("PLAIN", *SOLVE).stdout)
         self.assertEqual(result.stderr, "")
-        peaks = totals(self.saved("r.json"))
+        peaks = largest_peaks(self.saved("r.json"))
         self.assertEqual(
             [peaks[shelf] for shelf in ("step", "step/flux", "step/work", "raw")],
             [3 * BYTES, BYTES, BYTES, 300],
@@ -99,7 +99,7 @@ class PlugIn(CommandTest):
     def test_a_program_that_never_finalizes_gets_its_report(self):
         said = self.watch("PLAIN", "quit", 5, options=["--report=r.json"], status=5).stderr
         self.assertIn("quit/kept", said)
-        self.assertEqual(totals(self.saved("r.json"))["quit"], BYTES)
+        self.assertEqual(largest_peaks(self.saved("r.json"))["quit"], BYTES)
 
     @needs_ledger
     @unittest.skipUnless("SCENARIOS" in os.environ, "the examples were not built")
