@@ -64,7 +64,7 @@ def fio(folder: Path, *options: str) -> float:
     manner = ["--file_service_type=sequential", "--fallocate=none", "--thread", "--group_reporting"]
     command = ["fio", "--name=f", f"--directory={folder}", "--output-format=json", *files, *manner]
     said = subprocess.run([*command, *options], capture_output=True, check=True).stdout
-    job = json.loads(said)["jobs"][0]
+    job = json.loads(said[said.index(b"{") :])["jobs"][0]
     return float(max(job["read"]["runtime"], job["write"]["runtime"])) / 1000
 
 

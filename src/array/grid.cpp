@@ -84,8 +84,15 @@ Axes choose_page_shape(const Axes& shape, const Axes& order, std::size_t element
     page[order[0]] = rows;
     return page;
   }
-  // Short axes choose first, and leave what they cannot use to the others.
   std::vector<std::size_t> axes(order.begin(), order.end());
+  // Long lines are cheap to copy and to loop over, as long as the tile stays thick.
+  const std::size_t line = std::min(page[axes.back()], divide_up(4 * KiB, element));
+  if (axes.size() > 2 && room / line >= std::size_t{1} << 3 * (axes.size() - 1)) {
+    page[axes.back()] = divide_up(page[axes.back()], divide_up(page[axes.back()], line));
+    room /= page[axes.back()];
+    axes.pop_back();
+  }
+  // Short axes choose first, and leave what they cannot use to the others.
   std::ranges::stable_sort(axes, {}, [&](std::size_t axis) { return shape[axis]; });
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const double side =

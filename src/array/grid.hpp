@@ -55,8 +55,8 @@ class Grid {
   std::size_t element_ = 1;
 };
 
-/// Whole rows if one fits in `bytes`, and otherwise a tile that is near a cube. An element must
-/// fit.
+/// Whole rows if one fits in `bytes`, and otherwise a tile with even sides and long lines. An
+/// element must fit.
 Axes choose_page_shape(const Axes& shape, const Axes& order, std::size_t element,
                        std::size_t bytes);
 

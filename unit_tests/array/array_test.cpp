@@ -79,6 +79,16 @@ TEST(Array, MatchesAModelThroughSyncsSnapshotsAndReopening) {
   }
 }
 
+TEST(Array, APageIsWholeRowsOrElseAThickTile) {
+  const auto page = [](const Axes& shape) {
+    return detail::choose_page_shape(shape, detail::c_order(shape.size()), 8, MiB);
+  };
+  EXPECT_THAT(page({1000, 256, 256}), ElementsAre(2, 256, 256));
+  EXPECT_THAT(page({1024, 1024, 1024}), ElementsAre(16, 16, 512));
+  EXPECT_THAT(page({1024, 1024, 1024, 2}), ElementsAre(40, 40, 40, 2));
+  EXPECT_THAT(page({4, MiB}), ElementsAre(4, 32 * KiB));
+}
+
 TEST(Array, ASnapshotCopiesNoPageUntilOneIsWritten) {
   const Store store = Store::open("ram:1MiB");
   const auto array = Array::create(store.tiers(), "a", spec_of({100}, {10}));
@@ -156,7 +166,9 @@ TEST(Array, OverASourceItIsWholeInTheHomeOrNotThere) {
   const auto array = Array::create(store_at(folder.path()).tiers(), "a", spec_of({5}, {2}), reader);
   array->sync();
   EXPECT_FALSE(std::filesystem::exists(folder.path() / "a/zarr.json"));
-  EXPECT_THAT(thrown<UsageError>([&] { Array::create(store_at(folder.path()).tiers(), "a", spec_of({1}, {1})); }), mentions("unfinished"));
+  EXPECT_THAT(thrown<UsageError>(
+                  [&] { Array::create(store_at(folder.path()).tiers(), "a", spec_of({1}, {1})); }),
+              mentions("unfinished"));
   const auto before = array->snapshot("before");
   set_to(*array, {{2}, {3}}, 9);
   array->sync();

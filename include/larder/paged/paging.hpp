@@ -48,7 +48,7 @@ class PageCache {
 /// How a View is paged. With neither `cache_bytes` nor `cache`, it shares a default cache of
 /// 256 MiB with the other such Views of its space and page size.
 struct Paging {
-  /// An upper bound: a page holds as many whole rows as fit or, if none does, a tile near a cube.
+  /// An upper bound: a page holds as many whole rows as fit or, if none does, a tile.
   std::size_t page_bytes = std::size_t{1} << 20;
   /// The size of a cache of this View's own.
   std::size_t cache_bytes = 0;
