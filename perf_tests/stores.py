@@ -42,7 +42,7 @@ def compare(title: str, ours: Job, theirs: Job) -> None:
     ratios = sorted(peer / own for peer, own in pairs)
     speed = PAGES / statistics.median(own for _, own in pairs)
     spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
-    print(f"{title:44} {statistics.median(ratios):5.2f} ({spread}); Larder {speed:.0f} MiB/s")
+    print(f"{title:54} {statistics.median(ratios):5.2f} ({spread}); {speed:.0f} MiB/s")
 
 
 def empty(folder: Path) -> Path:
@@ -98,17 +98,21 @@ def against_fio(home: Home, folder: Path) -> None:
     compare("durable write, over fio", home.write, lambda: fio(empty(folder), *durable))
     compare("cold read, over fio", home.stream, lambda: fio(folder, "--rw=read", "--invalidate=1"))
     for engine in ("psync", "io_uring"):
-        direct = (f"--ioengine={engine}", "--direct=1", "--iodepth=8")
-        compare(
-            f"durable write, over fio direct {engine}",
-            home.write,
-            lambda direct=direct: fio(empty(folder), *durable, *direct),  # type: ignore[misc]
-        )
-        compare(
-            f"cold read, over fio direct {engine}",
-            home.stream,
-            lambda direct=direct: fio(folder, "--rw=read", *direct),  # type: ignore[misc]
-        )
+        against_direct(folder, durable, (f"--ioengine={engine}", "--direct=1", "--iodepth=8"))
+
+
+def against_direct(folder: Path, durable: tuple[str, ...], direct: tuple[str, ...]) -> None:
+    """Whether Larder is right to go through the system's cache."""
+    compare(
+        f"fio's write, buffered over direct {direct[0]}",
+        lambda: fio(empty(folder), *durable),
+        lambda: fio(empty(folder), *durable, *direct),
+    )
+    compare(
+        f"fio's read, buffered over direct {direct[0]}",
+        lambda: fio(folder, "--rw=read", "--invalidate=1"),
+        lambda: fio(folder, "--rw=read", *direct),
+    )
 
 
 def against_library(name: str, home: Home, folder: Path, opener: Callable[[Path], Any]) -> None:
