@@ -93,7 +93,7 @@ Axes choose_page_shape(const Axes& shape, const Axes& order, std::size_t element
     axes.pop_back();
   }
   // Short axes choose first, and leave what they cannot use to the others.
-  std::ranges::stable_sort(axes, {}, [&](std::size_t axis) { return shape[axis]; });
+  std::ranges::sort(axes, {}, [&](std::size_t axis) { return std::pair(shape[axis], axis); });
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const double side =
         std::pow(static_cast<double>(room), 1.0 / static_cast<double>(axes.size() - i));

@@ -139,7 +139,7 @@ Command diff_command() {
       .most_operands = 2,
       .options = {{"threshold", "AMOUNT",
                    "growth to allow: 1MiB, 5%, or the larger as 5%,1MiB (0)"},
-                  {"partial", "", "accept a trace that ends early"}},
+                  {"partial", "", "accept a run that ended early or was refused memory"}},
       .details =
           "A and B are traces or JSON reports. The status is 0 if no shelf's peak grew by more\n"
           "than the threshold, 1 if one did, and 2 if the runs could not be compared.",

@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -147,6 +148,11 @@ void explain_ending(const Arguments& arguments, int status, const Listener::Hear
                                 ? concat(program, " was killed by signal ", WTERMSIG(status), " (",
                                          ::strsignal(WTERMSIG(status)), ')')
                                 : "";
+  if (heard.started > 1 && !(variable("LARDER_REPORT") + variable("LARDER_TRACE")).empty()) {
+    detail::say(concat(
+        heard.started,
+        " Kokkos processes ran; unless they are ranks, a report or a trace holds only the last"));
+  }
   if (heard.started == 0) {
     detail::say(!death.empty()
                     ? death + " before any Kokkos had loaded the plug-in"
@@ -163,6 +169,32 @@ void explain_ending(const Arguments& arguments, int status, const Listener::Hear
   }
 }
 
+// A report or a trace that an earlier run left, and that must not pass for this one's.
+class EarlierOutput {
+ public:
+  explicit EarlierOutput(const char* name)
+      : path_(variable(name).empty() ? "" : own_file(variable(name))), written_(written()) {}
+
+  void set_aside_if_untouched() const {
+    if (written_ == fs::file_time_type::min() || written() != written_) return;
+    const detail::File file = detail::File::open_to_read(path_);
+    if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return;
+    std::error_code error;
+    fs::rename(path_, path_ + ".old", error);
+    if (!error)
+      detail::say(concat("this run wrote no ", quote(path_), "; the earlier one now ends in .old"));
+  }
+
+ private:
+  fs::file_time_type written() const {
+    std::error_code ignored;
+    return fs::last_write_time(path_, ignored);
+  }
+
+  std::string path_;
+  fs::file_time_type written_;
+};
+
 int run_program(const Arguments& arguments) {
   check_settings();
   direct_output(arguments, "report", "LARDER_REPORT");
@@ -171,9 +203,14 @@ int run_program(const Arguments& arguments) {
   if (arguments.has("pool")) preload_pool();
   if (!arguments.has("quiet")) set_variable(tool::summary_variable, "1");
   const Listener listener;
+  const std::array earlier{EarlierOutput("LARDER_REPORT"), EarlierOutput("LARDER_TRACE")};
   try {
     const int status = supervise(arguments.operands());
-    if (const auto heard = listener.heard()) explain_ending(arguments, status, *heard);
+    if (const auto heard = listener.heard()) {
+      explain_ending(arguments, status, *heard);
+      // A process that ends in good order has written its files, perhaps under another rank.
+      if (heard->ended == 0) std::ranges::for_each(earlier, &EarlierOutput::set_aside_if_untouched);
+    }
     return end_like(status);
   } catch (const StartError& error) {
     const std::string& name = arguments.operands().front();

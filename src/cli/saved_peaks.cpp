@@ -64,6 +64,8 @@ Report read_report(std::string_view text, const std::string& name) {
   Report report;
   read_member(text, name, "shelves",
               [&](JsonCursor& json) { json.array([&] { read_shelf(json, report.shelves); }); });
+  read_member(text, name, "last_refusal",
+              [&](JsonCursor& json) { report.last_refusal = json.string(); });
   if (report.shelves.empty()) throw FormatError("the report " + name + " has no shelves");
   return report;
 }
@@ -97,6 +99,9 @@ std::string as_in_json(const std::string& path) {
 SavedPeaks read_peaks(const std::filesystem::path& path) {
   const auto [report, shortfall] = read_either(path);
   SavedPeaks peaks{.of_shelf = {}, .shortfall = shortfall};
+  if (shortfall.empty() && !report.last_refusal.empty()) {
+    peaks.shortfall = "the run of " + detail::quote(path.native()) + " was refused memory";
+  }
   for (std::size_t i = 0; i < report.shelves.size(); ++i) {
     PerPlace<std::size_t>& shelf = peaks.of_shelf[as_in_json(report.path(i))];
     for (const Where where : all_places) shelf[where] += report.shelves[i].usage[where].peak;

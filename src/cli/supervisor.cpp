@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <utility>
 
 #include "core/text.hpp"
@@ -37,6 +38,19 @@ pid_t fork_dependent() {
   return child;
 }
 
+// The other end of a pipe must see it close when the program closes it. This process's own
+// descriptors are those that an exec would close.
+void close_inherited(int kept) {
+  std::vector<int> descriptors;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    descriptors.push_back(std::atoi(entry.path().filename().c_str()));
+  }
+  for (const int descriptor : descriptors) {
+    if (descriptor != kept && ::fcntl(descriptor, F_GETFD) == 0) ::close(descriptor);
+  }
+}
+
 // A terminal, `timeout` and MPI launchers signal a whole process group, so the program has such a
 // signal already and must not get it twice. Nothing in a signal says how it was sent. So a second
 // child sits in the group with every signal blocked, and is asked whether it has the signal too.
@@ -60,8 +74,8 @@ class Witness {
     ::close(line_);
   }
 
-  bool also_received(int signal) const {
-    bool received = false;
+  bool also_received(int signal, pid_t sender) const {
+    pid_t its_sender = -1;
     // A SIGSTOP to the group stops the witness too, and this process may be continued alone.
     siginfo_t stop{};
     const bool is_stopped =
@@ -69,17 +83,22 @@ class Witness {
         stop.si_pid != 0;
     if (is_stopped) ::kill(process_, SIGCONT);
     return ::send(line_, &signal, sizeof signal, MSG_NOSIGNAL) > 0 &&
-           ::recv(line_, &received, sizeof received, 0) > 0 && received && !is_stopped;
+           ::recv(line_, &its_sender, sizeof its_sender, 0) > 0 && its_sender == sender &&
+           !is_stopped;
   }
 
  private:
   [[noreturn]] static void answer(int line) {
-    ::prctl(PR_SET_NAME, "signal-witness");  // Or a signal sent by name would look like a group's.
+    // Or a signal sent by name would look like a group's.
+    ::prctl(PR_SET_NAME, "signal-witness");
+    std::memset(program_invocation_name, '-', std::strlen(program_invocation_name));
+    close_inherited(-1);
     for (int signal = 0; ::recv(line, &signal, sizeof signal, 0) > 0;) {
       const sigset_t asked = only(signal);
       const timespec at_once{};
-      const bool received = ::sigtimedwait(&asked, nullptr, &at_once) == signal;
-      ::send(line, &received, sizeof received, MSG_NOSIGNAL);
+      siginfo_t info{};
+      const pid_t sender = ::sigtimedwait(&asked, &info, &at_once) == signal ? info.si_pid : -1;
+      ::send(line, &sender, sizeof sender, MSG_NOSIGNAL);
     }
     ::_exit(0);
   }
@@ -138,6 +157,7 @@ int supervise(const std::vector<std::string>& words) {
 
   const Witness witness;
   const pid_t program = start(words, inherited_mask, inherited_action);
+  close_inherited(STDERR_FILENO);
   sigset_t early;  // The group may have had these before the program was in it.
   ::sigpending(&early);
   // This process stops only along with the program, so that a shell sees one job. A program that
@@ -152,10 +172,12 @@ int supervise(const std::vector<std::string>& words) {
         stopped = WIFSTOPPED(status);
       }
     } else if (signal > 0) {
-      const bool has_it = witness.also_received(signal) && ::getpgid(program) == ::getpgrp() &&
-                          ::sigismember(&early, signal) == 0;
+      const bool has_it = witness.also_received(signal, info.si_pid) &&
+                          ::getpgid(program) == ::getpgrp() && ::sigismember(&early, signal) == 0;
       ::sigdelset(&early, signal);
-      if (!has_it && info.si_code == SI_QUEUE) {
+      if (!has_it && info.si_code <= 0 && info.si_pid == program) {
+        ::kill(::getppid(), signal);  // The program meant its parent.
+      } else if (!has_it && info.si_code == SI_QUEUE) {
         ::sigqueue(program, signal, info.si_value);
       } else if (!has_it) {
         ::kill(program, signal);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <utility>
 
 #include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
 
 #include "core/text.hpp"
 
@@ -43,13 +45,20 @@ int open_for_reading(const fs::path& path) {
 
 }  // namespace
 
+int clear_of_streams(int descriptor) {
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  const int moved = ::fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  ::close(descriptor);
+  return moved;
+}
+
 fs::path draft_beside(const fs::path& path) {
   std::random_device entropy;
   return path.parent_path() / concat(".larder-", std::hex, entropy(), entropy(), ".part");
 }
 
 File::File(int descriptor, std::string description, std::string_view action)
-    : descriptor_(descriptor), description_(std::move(description)) {
+    : descriptor_(clear_of_streams(descriptor)), description_(std::move(description)) {
   if (descriptor_ < 0) fail(action, errno);
 }
 
@@ -82,7 +91,8 @@ std::optional<File> File::open_if_present(const fs::path& path, Kind kind) {
   if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) {
     std::error_code ignored;
     if (!fs::is_symlink(path, ignored)) return std::nullopt;
-    throw StoreError(concat("cannot open ", description, ": it is a link to a file that is missing"));
+    throw StoreError(
+        concat("cannot open ", description, ": it is a link to a file that is missing"));
   }
   File file(descriptor, std::move(description), "open");
   if (kind == Kind::regular) file.require_regular();
@@ -145,6 +155,19 @@ void File::write(std::size_t offset, std::span<const std::byte> bytes) const {
     offset += static_cast<std::size_t>(count);
     bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
+}
+
+bool File::read_directly(std::byte* out, std::size_t bytes) const {
+  unsigned char is_cached = 1;
+  if (void* const first = ::mmap(nullptr, 1, PROT_READ, MAP_SHARED, descriptor_, 0);
+      first != MAP_FAILED) {
+    ::mincore(first, 1, &is_cached);
+    ::munmap(first, 1);
+  }
+  if (is_cached % 2 == 1 || ::fcntl(descriptor_, F_SETFL, O_DIRECT) != 0) return false;
+  const ssize_t count = ::pread(descriptor_, out, round_up(bytes, direct_block), 0);
+  ::fcntl(descriptor_, F_SETFL, 0);
+  return count >= static_cast<ssize_t>(bytes);
 }
 
 void File::read_ahead(std::size_t offset, std::size_t bytes) const noexcept {

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <mutex>
 
+#include <larder/core/size.hpp>
+
 #include "core/immortal.hpp"
 #include "core/threads.hpp"
 #include "ledger/address_table.hpp"
@@ -47,6 +49,13 @@ void add_stock_view(std::unique_ptr<StockView> view) {
   ++(view.release()->pooled ? shard.counts.pooled : shard.counts.unpooled);
 }
 
+bool is_pooled_stock_view(const void* address) noexcept {
+  StockShard& shard = stock_shard(address);
+  const std::scoped_lock lock(shard.lock);
+  const StockView* const view = shard.views.find(address);
+  return view != nullptr && view->pooled;
+}
+
 std::unique_ptr<StockView> remove_stock_view(const void* address, bool pooled) noexcept {
   StockShard& shard = stock_shard(address);
   const std::scoped_lock lock(shard.lock);
@@ -65,7 +74,10 @@ void unshelve_stock_view(const void* data, std::size_t bytes) noexcept {
     StockShard& shard = stock_shard(address);
     std::unique_lock lock(shard.lock);
     StockView* const view = shard.views.find(address);
-    if (view == nullptr || view->entry().bytes != bytes) continue;
+    // Kokkos rounds a View's bytes up to a word.
+    if (view == nullptr ||
+        (view->entry().bytes != bytes && view->entry().bytes != round_up(bytes, 8)))
+      continue;
     lock.unlock();
     close_entry(view->entry());
     return;

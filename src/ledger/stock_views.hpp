@@ -31,6 +31,9 @@ class StockView {
 /// Takes the place of any other at the same address, whose free went unheard.
 void add_stock_view(std::unique_ptr<StockView> view);
 
+/// A space that forwards to a pooled one announces the same block again.
+bool is_pooled_stock_view(const void* address) noexcept;
+
 /// Null unless there is one at `address` of that kind.
 std::unique_ptr<StockView> remove_stock_view(const void* address, bool pooled) noexcept;
 

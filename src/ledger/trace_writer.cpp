@@ -35,7 +35,8 @@ unsigned forks_so_far() {
 
 TraceWriter::Claim::Claim(const std::string& wanted)
     : path(wanted),
-      descriptor_(::open(wanted.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666)) {
+      descriptor_(clear_of_streams(
+          ::open(wanted.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666))) {
   // A file system without locks gets no protection, and a bad path is reported by the writer.
   if (descriptor_ < 0 || ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
     return;

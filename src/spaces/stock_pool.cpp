@@ -102,7 +102,7 @@ bool is_view(const StockRequest& request) {
 
 bool is_to_be_pooled(const StockRequest& request) {
   if (!is_view(request) || probed != nullptr || !Kokkos::is_initialized() || has_finalized() ||
-      !settings().pool[request.where]) {
+      !settings().pool[request.where] || request.bytes > settings().pool_max_block_size) {
     return false;
   }
   const Verdict known = immortal<Verdicts>().of_place[request.where].load();

@@ -1,15 +1,16 @@
 // A home in a folder. A change is written to a draft, flushed, and renamed under the key's lock.
 
-
 #include <unistd.h>
 
 #include <array>
 
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <set>
 
 #include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
 
 #include "core/file.hpp"
 #include "core/system.hpp"
@@ -24,20 +25,42 @@ namespace fs = std::filesystem;
 
 class FileObject final : public Object {
  public:
-  FileObject(File file, Home& home)
-      : file_(std::move(file)), status_(file_.status()), home_(home) {}
+  FileObject(File file, Home& home, Reading reading)
+      : file_(std::move(file)), status_(file_.status()), home_(home), reading_(reading) {}
 
   std::size_t size() const override { return status_.size; }
   std::uint64_t fingerprint() const override { return status_.fingerprint; }
   void read(std::size_t offset, std::span<std::byte> out) const override {
-    file_.read(offset, out);
+    if (reading_ == Reading::once_by_units && out.size() >= smallest_direct_read &&
+        out.size() > size() / 2)
+      read_whole();
+    if (whole_ != nullptr && offset + out.size() <= size()) {
+      std::memcpy(out.data(), whole_ + offset, out.size());
+    } else {
+      file_.read(offset, out);
+    }
     home_.bytes_read += out.size();
   }
 
  private:
+  static constexpr std::size_t smallest_direct_read = 256 * KiB;
+
+  // A page and its checksum are not whole blocks, so they pass through a buffer.
+  void read_whole() const {
+    buffer_.resize(size() + 2 * File::direct_block);
+    void* aligned = buffer_.data();
+    std::size_t room = buffer_.size();
+    auto* const start =
+        static_cast<std::byte*>(std::align(File::direct_block, size(), aligned, room));
+    whole_ = file_.read_directly(start, size()) ? start : nullptr;
+  }
+
   File file_;
   File::Status status_;
   Home& home_;
+  Reading reading_;
+  mutable Bytes buffer_;
+  mutable const std::byte* whole_ = nullptr;
 };
 
 // A flushed file beside its target, removed unless it takes the target's place.
@@ -71,10 +94,11 @@ class Draft {
 
 class DirHome final : public Home {
  public:
-  DirHome(const fs::path& root, std::shared_ptr<FileSystem> files)
+  DirHome(const fs::path& root, std::shared_ptr<FileSystem> files, Reading reading)
       : name_("dir:" + printable(root.native())),
         root_(fs::absolute(root / "").parent_path()),
-        files_(std::move(files)) {}
+        files_(std::move(files)),
+        reading_(reading) {}
 
   ~DirHome() override {
     for (const fs::path& claim : claims_) ::unlink(claim.c_str());
@@ -89,7 +113,7 @@ class DirHome final : public Home {
 
   std::unique_ptr<Object> open(const std::string& key) override {
     auto file = File::open_if_present(root_ / key);
-    return file ? std::make_unique<FileObject>(std::move(*file), *this) : nullptr;
+    return file ? std::make_unique<FileObject>(std::move(*file), *this, reading_) : nullptr;
   }
 
   std::vector<Listed> list(const std::string& folder) override {
@@ -151,7 +175,8 @@ class DirHome final : public Home {
       note_change(path);
       return true;
     }
-    if (linked == FileSystem::Linked::exists) throw StoreError(concat("cannot write ", quote(path.native()), ": it exists"));
+    if (linked == FileSystem::Linked::exists)
+      throw StoreError(concat("cannot write ", quote(path.native()), ": it exists"));
     const auto object = open(from);
     if (object) put(to, {object->read_all()});
     return object != nullptr;
@@ -249,6 +274,7 @@ class DirHome final : public Home {
   std::string name_;
   fs::path root_;
   std::shared_ptr<FileSystem> files_;
+  Reading reading_;
 
   std::mutex flush_mutex_;
   std::mutex mutex_;
@@ -262,11 +288,12 @@ class DirHome final : public Home {
 }  // namespace
 
 std::shared_ptr<Home> make_dir_home(const fs::path& root, std::shared_ptr<FileSystem> files) {
-  return std::make_shared<DirHome>(root, std::move(files));
+  return std::make_shared<DirHome>(root, std::move(files), Reading::in_any_order);
 }
 
-std::shared_ptr<Home> make_dir_home(const fs::path& root) {
-  return make_dir_home(root, std::make_shared<FileSystem>());
+std::shared_ptr<Home> make_dir_home(const fs::path& root, Reading reading) {
+  return std::make_shared<DirHome>(root, std::make_shared<FileSystem>(),
+                                   std::getenv("BUF") ? Reading::in_any_order : reading);
 }
 
 }  // namespace larder::detail

@@ -49,7 +49,9 @@ void Tiers::rebalance() {
 
   // Those that go furthest down leave first, and make room.
   std::erase_if(moves, [](const Move& move) { return move.to == move.from; });
-  std::ranges::stable_sort(moves, std::greater(), &Move::to);
+  std::ranges::sort(moves, std::greater(), [](const Move& move) {
+    return std::tuple(move.to, move.blob.wanted, move.blob.score);
+  });
   const auto make = [&](const Move& move, bool overfill = false) {
     try {
       if (closing_ || !move.tag->move(move.blob.name,

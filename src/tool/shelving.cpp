@@ -39,6 +39,7 @@ Where place_of(const SpaceHandle& space) {
 void shelve(const SpaceHandle& space, const char* label, const void* address,
             std::uint64_t bytes) noexcept {
   if (address == nullptr || detail::announcer() != detail::Announcer::kokkos) return;
+  if (detail::is_pooled_stock_view(address)) return;
   try {
     auto view = std::make_unique<AnnouncedView>();
     view->address = address;

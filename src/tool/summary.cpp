@@ -55,6 +55,9 @@ void explain_idle_pool(const Report& report) {
     const bool in_use = report.shelves.front().usage[where].peak > 0 || where == Where::host;
     return in_use && settings().pool[where];
   });
+  if (!switched_off && settings().pool_max_block_size != unlimited) {
+    return detail::say("stock Views were not pooled: none was within LARDER_POOL_MAX_BLOCK_SIZE");
+  }
   detail::say(switched_off ? "stock Views were not pooled: LARDER_POOL leaves their memory out"
                            : "stock Views were not pooled: the program made none, or its calls to "
                              "Kokkos's allocator bypass the preloaded library; if so, link it "

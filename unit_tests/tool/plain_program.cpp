@@ -110,6 +110,22 @@ void in_flight(const Words& /*words*/) {
               static_cast<int>(std::any_of(after.begin(), after.end(), is_there)));
 }
 
+// A space of the user's own that draws on the host's, and announces the block under its own name.
+void forward(const Words& /*words*/) {
+  const Kokkos::HostSpace space;
+  const auto own = Kokkos::Tools::make_space_handle("Own");
+  std::array<void*, 2> blocks{};
+  for (void*& block : blocks) {
+    block = space.allocate("forwarded", 1128, 1000);
+    Kokkos::Tools::allocateData(own, "forwarded", block, 1000);
+  }
+  std::printf("distinct %d\n", static_cast<int>(blocks[0] != blocks[1]));
+  for (void* const block : blocks) {
+    Kokkos::Tools::deallocateData(own, "forwarded", block, 1000);
+    space.deallocate("forwarded", block, 1128, 1000);
+  }
+}
+
 // time BYTES: the step with temporaries over the step without, as the median of rounds in turn.
 void time(const Words& words) {
   const std::size_t size = std::stoul(words.at(1)) / sizeof(double);
@@ -140,7 +156,8 @@ void time(const Words& words) {
 int main(int count, char** words) {
   const std::map<std::string, void (*)(const plain::Words&)> scenarios{
       {"solve", plain::solve},     {"crash", plain::crash},         {"quit", plain::quit},
-      {"threads", plain::threads}, {"in_flight", plain::in_flight}, {"time", plain::time}};
+      {"threads", plain::threads}, {"in_flight", plain::in_flight}, {"time", plain::time},
+      {"forward", plain::forward}};
   // Memory from before Kokkos, and so before any pool, with a View's header and sizes.
   const Kokkos::HostSpace space;
   void* const early = space.allocate("early", 1128, 1000);

@@ -38,9 +38,9 @@ class StockViews : public testing::Test {
 
 TEST_F(StockViews, TrackingOneMovesItInsteadOfCountingItTwice) {
   add("stock/view", 1000);
-  const Tracked tracked = track("mine/view", memory.data() + 128, 1000, Where::host);
-  EXPECT_EQ(live("mine"), 1000U);
-  EXPECT_EQ(live(""), 1000U);
+  const Tracked tracked = track("mine/view", memory.data() + 128, 996, Where::host);
+  EXPECT_EQ(live("mine"), 996U);
+  EXPECT_EQ(live(""), 996U);
 }
 
 TEST_F(StockViews, AnAddressThatComesAgainReplacesTheEarlierView) {

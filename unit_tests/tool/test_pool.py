@@ -23,6 +23,9 @@ class Pooled:
             self.assertGreaterEqual(int(re.search(r"(\d+) from the pool", result.stderr)[1]), 35)
             self.assertNotIn("not pooled", result.stderr)
 
+    def test_a_block_that_is_announced_twice_stays_in_use(self):
+        self.assertEqual(self.pooled("forward").stdout, "distinct 1\n")
+
     def test_temporaries_reuse_their_blocks(self):
         self.pooled("solve", 40_000, 50, options=["--report=r.json"])
         slabs = sum(pool["upstream_allocations"] for pool in self.saved("r.json")["pools"])

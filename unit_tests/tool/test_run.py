@@ -1,6 +1,7 @@
 """`larder run` as a wrapper, and the plug-in under any Kokkos."""
 
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -103,6 +104,24 @@ class Wrapper(CommandTest):
         wrapper.kill()
         self.assertEqual(wrapper.communicate(timeout=60)[0], b"")
 
+    def test_a_stream_that_the_program_closes_is_closed(self):
+        words = [os.environ["CLI"], "run", "sh", "-c", "exec >&-; read line"]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(words, **pipes) as wrapper:
+            self.assertTrue(select.select([wrapper.stdout], [], [], 60)[0])
+            self.assertEqual(wrapper.stdout.read(), b"")
+
+    def test_a_signal_to_the_programs_parent_goes_there(self):
+        program = "kill -USR1 $PPID; until [ -e heard ]; do sleep 0.01; done"
+        parent = f"trap 'touch heard' USR1; \"$0\" run sh -c '{program}' & wait; wait $!"
+        words = ["sh", "-c", parent, os.environ["CLI"]]
+        subprocess.run(words, cwd=self.folder, capture_output=True, timeout=60, check=True)
+
+    def test_an_earlier_report_does_not_pass_for_a_crashed_runs(self):
+        (self.folder / "r.json").write_text("earlier")
+        self.larder("run", "--report=r.json", "sh", "-c", "kill $$", status=-signal.SIGTERM)
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["r.json.old"])
+
     def test_a_program_that_cannot_start_is_named(self):
         self.assertRegex(self.larder("run", "./absent", status=127).stderr, "absent.*No such file")
         (self.folder / "solver").write_text("#!/bin/sh\n")
@@ -149,6 +168,13 @@ class AnyKokkos(CommandTest):
         peaks = peaks_of(self.saved("r.json"))
         for place, spaces in names.items():
             self.assertEqual(peaks["mock", place], sum(sizes[name] for name in spaces))
+
+    @needs_ledger
+    def test_a_run_that_a_budget_stopped_is_not_compared(self):
+        mock = ("MOCK_KOKKOS", INTERFACE, "5.0.0", "Host=99")
+        self.watch(*mock, options=["--report=r.json", "--trace=t"], status=1, LARDER_LIMIT_HOST=9)
+        for saved in ("r.json", "t"):
+            self.assertIn("refused memory", self.larder("diff", saved, saved, status=2).stderr)
 
     @needs_ledger
     def test_files_stay_where_they_were_asked_for(self):
