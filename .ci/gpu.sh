@@ -29,7 +29,7 @@ library_files() {
 
 kernel_files() {
   files unit_tests/spaces/{interface,reuse}_test.cpp unit_tests/paged/stress_test.cpp \
-    unit_tests/paged/tile_test.cpp examples/standardise/kernels.cpp
+    examples/paged/{gray_scott,k_means}.cpp examples/standardise/kernels.cpp
 }
 
 # nvcc may be a link or a wrapper, so only it knows where its headers are.
@@ -46,7 +46,7 @@ compile_cuda() {
   fi
   write_overlay "$overlay" CUDA Kokkos_Setup_Cuda.hpp KOKKOS_ARCH_HOPPER KOKKOS_ARCH_HOPPER90
   { kernel_files && library_files cuda; } | xargs -P "${jobs:?}" -I {} \
-    nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr \
+    nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr --Ofast-compile=max \
     -Werror cross-execution-space-call -isystem "$overlay" "${includes[@]}" -c {} -o /dev/null
   clang-tidy-19 --quiet src/backend/cuda.cpp -- -std=c++20 "${includes[@]}" -isystem "$(cuda_headers)"
 }

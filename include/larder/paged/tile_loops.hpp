@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <larder/paged/detail/tile_launch.hpp>
+#include <larder/paged/detail/tile_reduction.hpp>
 
 namespace larder {
 
@@ -47,8 +47,8 @@ void reduce_tiles(const std::string& label, const Policy& policy, const Body& bo
     static_assert(sizeof...(Results) == 1, "a View of sums is the only result of its loop");
     detail::sum_into(label, launch, body, results...);
   } else {
-    detail::reduce_with(label, launch, body, detail::reducer_for(results)...);
-    launch.loop().check();
+    detail::reduce_with(label, launch, body, std::index_sequence_for<Results...>(),
+                        detail::reducer_for(results)...);
   }
   launch.loop().publish();
 }

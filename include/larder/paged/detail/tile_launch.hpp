@@ -25,14 +25,15 @@ class TileLaunch<TilePolicy<Exec, Operands...>> {
                                        ? sizeof(typename Operands::view_type::value_type)
                                        : 1)...})>;
 
-  /// Calls a body with each tile of a team's cell, its Views, and then `extra`.
+  /// Calls a body with each tile of a team's cell, its Views, and then `extra`. Returns the team's
+  /// place in the order of the cells.
   template <class Body>
   struct Tiles {
     Plan plan;
     Body body;
 
     template <class... Extra>
-    KOKKOS_FORCEINLINE_FUNCTION void run(const Member& team, Extra&... extra) const {
+    KOKKOS_FORCEINLINE_FUNCTION Word run(const Member& team, Extra&... extra) const {
       auto turn = static_cast<Word>(team.league_rank());
       if (plan.schedule.words != nullptr) {
         Kokkos::single(
@@ -40,9 +41,11 @@ class TileLaunch<TilePolicy<Exec, Operands...>> {
             turn);
       }
       const Word number = turn / plan.schedule.crew;
-      if (plan.schedule.pass != TileSchedule::all && !plan.is_in_pass(plan.cell(number))) return;
+      if (plan.schedule.pass != TileSchedule::all && !plan.is_in_pass(plan.cell(number)))
+        return turn;
       TileWalk<Member, Plan> walk(team, plan, number, turn % plan.schedule.crew);
       while (walk.next()) call(team, walk, std::index_sequence_for<Operands...>(), extra...);
+      return turn;
     }
 
    private:
@@ -141,7 +144,9 @@ class TileLaunch<TilePolicy<Exec, Operands...>> {
             {},
             {},
             {},
-            operand.access, operand.generation.number != 0, operand.left != is_left_loop,
+            operand.access,
+            operand.generation.number != 0,
+            operand.left != is_left_loop,
             sizeof(Value),
             operand.buffer_bytes,
             operand.for_crew};
@@ -165,71 +170,10 @@ class TileLaunch<TilePolicy<Exec, Operands...>> {
   Kokkos::View<Word*, Memory> words_;
 };
 
-template <class Tiles, class Member, class... Values>
+template <class Tiles, class Member>
 struct TileKernel {
   Tiles tiles;
-  KOKKOS_FUNCTION void operator()(const Member& team, Values&... values) const {
-    tiles.run(team, values...);
-  }
+  KOKKOS_FUNCTION void operator()(const Member& team) const { tiles.run(team); }
 };
-
-/// Each thread sums into an array of its own, and adds that to the result at the end of its cell.
-template <class Tiles, class Member, class T>
-struct TileSumKernel {
-  Tiles tiles;
-  T* result;
-  std::size_t size;
-
-  KOKKOS_FUNCTION void operator()(const Member& team) const {
-    T* sums =
-        static_cast<T*>(team.thread_scratch(1).get_shmem_aligned(size * sizeof(T), alignof(T)));
-    for (std::size_t i = 0; i < size; ++i) sums[i] = T();
-    tiles.run(team, sums);
-    for (std::size_t i = 0; i < size; ++i) Kokkos::atomic_add(&result[i], sums[i]);
-  }
-};
-
-template <class Result>
-inline constexpr bool is_array_of_results = false;
-template <class Result>
-  requires Kokkos::is_view_v<Result>
-inline constexpr bool is_array_of_results<Result> = Result::rank() > 0;
-
-template <class Result>
-auto reducer_for(Result& result) {
-  using Plain = std::remove_cv_t<Result>;
-  if constexpr (Kokkos::is_reducer_v<Plain>) {
-    return result;
-  } else if constexpr (Kokkos::is_view_v<Plain>) {
-    return Kokkos::Sum<typename Plain::value_type, typename Plain::memory_space>(result);
-  } else {
-    return Kokkos::Sum<Plain, Kokkos::HostSpace>(result);
-  }
-}
-
-template <class Launch, class Body, class... Reducers>
-void reduce_with(const std::string& label, Launch& launch, const Body& body,
-                 const Reducers&... reducers) {
-  using Kernel = TileKernel<typename Launch::template Tiles<Body>, typename Launch::Member,
-                            typename Reducers::value_type...>;
-  Kokkos::parallel_reduce(label, launch.teams(), Kernel{launch.tiles(body, TileSchedule::all)},
-                          reducers...);
-}
-
-template <class Launch, class Body, class Results>
-void sum_into(const std::string& label, Launch& launch, const Body& body, const Results& results) {
-  using T = typename Results::value_type;
-  if (!results.span_is_contiguous())
-    throw UsageError("the results of the tile loop '" + label + "' must be a View without gaps");
-  const auto teams = launch.teams(results.size() * sizeof(T) + buffer_alignment);
-  const Kokkos::View<T*, typename Launch::Memory> sums(
-      Kokkos::view_alloc(teams.space(), "larder/tile loop"), results.size());
-  using Kernel = TileSumKernel<typename Launch::template Tiles<Body>, typename Launch::Member, T>;
-  Kokkos::parallel_for(label, teams,
-                       Kernel{launch.tiles(body, TileSchedule::all), sums.data(), sums.size()});
-  launch.loop().check();
-  Kokkos::deep_copy(
-      Kokkos::View<T*, typename Results::memory_space>(results.data(), results.size()), sums);
-}
 
 }  // namespace larder::detail
