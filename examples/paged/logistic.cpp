@@ -28,13 +28,15 @@ int descend(const Vector& weights, const Table& x, const Vector& y) {
       right);
   Kokkos::parallel_for(
       "descend", weights.size(), KOKKOS_LAMBDA(std::size_t d) {
-        for (std::size_t i = 0; i < y.size(); ++i) weights(d) -= 0.5 * errors(i) * x(i, d) / static_cast<double>(y.size());
+        for (std::size_t i = 0; i < y.size(); ++i)
+          weights(d) -= 0.5 * errors(i) * x(i, d) / static_cast<double>(y.size());
       });
   return right;
 }
 
 // The same batches, picked out of arrays that are all in memory.
-Vector in_core(const Features& features, const Labels& labels, const std::vector<std::vector<std::int64_t>>& batches) {
+Vector in_core(const Features& features, const Labels& labels,
+               const std::vector<std::vector<std::int64_t>>& batches) {
   const std::size_t width = features.extent(1);
   std::vector<double> all_x(features.size());
   std::vector<double> all_y(labels.size());
@@ -49,7 +51,8 @@ Vector in_core(const Features& features, const Labels& labels, const std::vector
       y(i) = all_y[static_cast<std::size_t>(rows[i])];
     }
     const Vector::memory_space space;
-    descend(weights, Kokkos::create_mirror_view_and_copy(space, x), Kokkos::create_mirror_view_and_copy(space, y));
+    descend(weights, Kokkos::create_mirror_view_and_copy(space, x),
+            Kokkos::create_mirror_view_and_copy(space, y));
   }
   return weights;
 }
@@ -68,15 +71,19 @@ bool run(const example::Arguments& arguments) {
       right += descend(weights, batch.features, batch.labels);
       batches.push_back(batch.rows);
     }
-    std::cout << "epoch " << epoch << ": accuracy " << right / static_cast<double>(data.size()) << '\n';
+    std::cout << "epoch " << epoch << ": accuracy " << right / static_cast<double>(data.size())
+              << '\n';
   }
   std::cout << features.stats().evictions << " evictions\n";
 
   const auto found = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), weights);
-  const auto expected = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), in_core(features, labels, batches));
+  const auto expected =
+      Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), in_core(features, labels, batches));
   return std::equal(found.data(), found.data() + found.size(), expected.data());
 }
 
 }  // namespace logistic
 
-int main(int argc, char** argv) { return example::run(argc, argv, "FEATURES.npy LABELS.npy [EPOCHS]", logistic::run); }
+int main(int argc, char** argv) {
+  return example::run(argc, argv, "FEATURES.npy LABELS.npy [EPOCHS]", logistic::run);
+}

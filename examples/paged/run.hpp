@@ -24,7 +24,8 @@ struct Arguments {
     if (place >= words.size()) return otherwise;
     const std::string& word = words[place];
     std::size_t value = 0;
-    if (*std::from_chars(word.data(), word.data() + word.size(), value).ptr == '\0' && value > 0) return value;
+    if (*std::from_chars(word.data(), word.data() + word.size(), value).ptr == '\0' && value > 0)
+      return value;
     throw std::invalid_argument("'" + word + "' is not a positive number; " + usage);
   }
 };
@@ -33,7 +34,8 @@ struct Arguments {
 inline int run(int argc, char** argv, const std::string& operands, bool (*job)(const Arguments&)) {
   const Kokkos::ScopeGuard kokkos(argc, argv);
   try {
-    const bool matches = job({{argv + 1, argv + argc}, "usage: " + std::string(argv[0]) + ' ' + operands});
+    const bool matches =
+        job({{argv + 1, argv + argc}, "usage: " + std::string(argv[0]) + ' ' + operands});
     std::cout << (matches ? "it matches" : "it DIFFERS from") << " the in-core version\n";
     return matches ? 0 : 1;
   } catch (const std::exception& error) {

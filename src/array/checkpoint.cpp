@@ -96,7 +96,8 @@ std::size_t save_field(const Array& from, const std::shared_ptr<Home>& home,
 
 }  // namespace
 
-std::vector<Checkpoint> Checkpoint::list(Tiers& tiers, const std::string& name, std::map<std::int64_t, std::string>* unreadable) {
+std::vector<Checkpoint> Checkpoint::list(Tiers& tiers, const std::string& name,
+                                         std::map<std::int64_t, std::string>* unreadable) {
   const std::shared_ptr<Home>& home = home_for_checkpoints(tiers);
   std::vector<Checkpoint> all;
   for (const auto& listed : home->list(folder_of(name))) {
@@ -108,7 +109,8 @@ std::vector<Checkpoint> Checkpoint::list(Tiers& tiers, const std::string& name, 
         all.push_back({home, folder, std::move(*manifest)});
     } catch (const FormatError& error) {
       if (unreadable == nullptr) continue;
- (*unreadable)[std::strtoll(&listed.name[step_prefix.size()], nullptr, 10)] = concat("cannot read the checkpoint ", quote(folder), " in ", home->name(), ": ", error.what());
+      (*unreadable)[std::strtoll(&listed.name[step_prefix.size()], nullptr, 10)] = concat(
+          "cannot read the checkpoint ", quote(folder), " in ", home->name(), ": ", error.what());
     }
   }
   std::ranges::sort(all, {}, [](const Checkpoint& each) { return each.manifest_.sequence; });
@@ -206,10 +208,12 @@ void write_checkpoint(Tiers& tiers, const std::string& name, std::int64_t step,
     home->remove(join(folder, unfinished_name));
     std::size_t kept = 1;
     for (auto older = earlier.rbegin(); older != earlier.rend(); ++older) {
-      if (older->manifest().step == step || kept++ >= keep) remove_checkpoint(*home, older->folder());
+      if (older->manifest().step == step || kept++ >= keep)
+        remove_checkpoint(*home, older->folder());
     }
   } catch (const Error& error) {
-    say(concat("the checkpoint ", quote(folder), " is saved, but an older one is left: ", error.what()));
+    say(concat("the checkpoint ", quote(folder),
+               " is saved, but an older one is left: ", error.what()));
   }
 }
 

@@ -20,7 +20,8 @@ class Checkpoint {
  public:
   /// The oldest first. What is wrong with any others goes in `unreadable`, by their steps. Throws
   /// `UsageError` without a home.
-  static std::vector<Checkpoint> list(Tiers& tiers, const std::string& name, std::map<std::int64_t, std::string>* unreadable = nullptr);
+  static std::vector<Checkpoint> list(Tiers& tiers, const std::string& name,
+                                      std::map<std::int64_t, std::string>* unreadable = nullptr);
 
   const Manifest& manifest() const { return manifest_; }
   const std::string& folder() const { return folder_; }

@@ -6,12 +6,10 @@
 #include <memory>
 #include <mutex>
 
-
-
 namespace larder::detail {
 
-/// The decoded chunks or shard indexes that were used last, for readers that want one a part at a time. Each is
-/// kept with a fingerprint of the object that it came from. Thread-safe.
+/// The decoded chunks or shard indexes that were used last, for readers that want one a part at a
+/// time. Each is kept with a fingerprint of the object that it came from. Thread-safe.
 template <class Decoded>
 class ChunkCache {
  public:

@@ -85,7 +85,8 @@ struct DraftFolder {
 };
 
 // Where the file system cannot exchange two names, the old array steps aside for a moment.
-void put_in_place(const std::filesystem::path& draft, const std::filesystem::path& target, bool replaces) {
+void put_in_place(const std::filesystem::path& draft, const std::filesystem::path& target,
+                  bool replaces) {
   FileSystem files;
   if (!replaces) {
     files.rename(draft, target);

@@ -10,7 +10,8 @@ namespace larder::detail {
 struct Hdf5Module {
   std::vector<std::string> (*list)(const std::string& path);
   /// Null if the name is not a dataset's. `by_chunks` promises that each chunk is read once.
-  std::unique_ptr<ArrayReader> (*open)(const std::string& path, const std::string& dataset, bool by_chunks);
+  std::unique_ptr<ArrayReader> (*open)(const std::string& path, const std::string& dataset,
+                                       bool by_chunks);
 };
 
 inline constexpr const char* hdf5_module_symbol = "larder_hdf5_module";

@@ -78,7 +78,7 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
         std::make_shared<ZarrArray>(home_->home(), folder_of(name), home_->metadata());
     if (!home->claim()) throw_name_taken(name);
     try {
- home_->share_with(*home);
+      home_->share_with(*home);
       for (std::size_t i = 0; !home_->is_published() && i < home->object_count(); ++i) {
         home->complete(home->first_page_of(i), *source_);
       }
@@ -99,8 +99,11 @@ void Array::materialize() {
   if (home_) {
     const bool may_share = home_->is_published();
     sync();
-    const std::vector<std::size_t> firsts = may_share ? home_->stored() : std::vector<std::size_t>();
-    in_parallel(firsts.size(), [&](std::size_t i) { home_->rewrite(firsts[i], StoredReader(*this)); }, threads_for(2 * home_->object_bytes()));
+    const std::vector<std::size_t> firsts =
+        may_share ? home_->stored() : std::vector<std::size_t>();
+    in_parallel(
+        firsts.size(), [&](std::size_t i) { home_->rewrite(firsts[i], StoredReader(*this)); },
+        threads_for(2 * home_->object_bytes()));
     return home_->home()->flush();
   }
   const std::vector<std::size_t> pages = pages_in_use();

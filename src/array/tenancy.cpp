@@ -165,21 +165,27 @@ void Array::require_vacant(Tag& tag) {
   if (!tag.tiers().home()) return;
   Home& home = *tag.tiers().home();
   const std::string folder = folder_of(tag.name());
-  for (std::size_t slash = folder.find('/'); slash != std::string::npos; slash = folder.find('/', slash + 1)) {
+  for (std::size_t slash = folder.find('/'); slash != std::string::npos;
+       slash = folder.find('/', slash + 1)) {
     const std::string next = folder.substr(slash + 1, folder.find('/', slash + 1) - slash - 1);
     if (!is_chunk_name(next) || !holds_array(home, folder.substr(0, slash))) continue;
-    throw UsageError(concat(quote(tag.name()), " is where the array above it keeps a page; choose another name"));
+    throw UsageError(concat(quote(tag.name()),
+                            " is where the array above it keeps a page; choose another name"));
   }
   const bool has_metadata = home.open(join(folder, metadata_name)) != nullptr;
-  if (const auto maker = has_metadata ? std::nullopt : read_metadata(home, join(folder, unfinished_name))) {
+  if (const auto maker =
+          has_metadata ? std::nullopt : read_metadata(home, join(folder, unfinished_name))) {
     if (!has_ended(*maker)) {
-      throw UsageError(concat(quote(tag.name()), " exists in the store already, unfinished by the process ", quote(*maker),
-                              "; if that has ended, remove it with Store::erase"));
+      throw UsageError(concat(quote(tag.name()),
+                              " exists in the store already, unfinished by the process ",
+                              quote(*maker), "; if that has ended, remove it with Store::erase"));
     }
     remove_array_folder(home, folder);
   }
   if (has_metadata && !holds_array(home, folder)) {
-    throw UsageError(concat(quote(tag.name()), " exists in the store already, as a group of other arrays; choose another name"));
+    throw UsageError(
+        concat(quote(tag.name()),
+               " exists in the store already, as a group of other arrays; choose another name"));
   }
   if (is_occupied(home, folder)) throw_name_taken(tag.name());
 }
@@ -221,7 +227,9 @@ std::shared_ptr<Array> Array::open(const std::shared_ptr<Tiers>& tiers, const st
           concat("there is no array ", quote(name), " in ",
                  tiers->home() ? tiers->home()->name() : "this store, which has no durable home"));
     }
-    if (!tag.list().empty()) throw UsageError(concat("this process has put plain blobs in ", quote(name), ", which is now an array"));
+    if (!tag.list().empty())
+      throw UsageError(
+          concat("this process has put plain blobs in ", quote(name), ", which is now an array"));
     return move_in(tag, spec_of(home->metadata()), home, nullptr);
   });
 }
@@ -253,9 +261,10 @@ void Array::publish() const {
   const std::scoped_lock lock(publishing_);
   if (home_->is_published()) return home_->require_present();
   if (!written_ && tag_->list().empty()) return;
-  in_parallel(home_->object_count(),
-              [&](std::size_t object) { home_->complete(home_->first_page_of(object), *source_);
-  }, threads_for(2 * home_->object_bytes()));
+  in_parallel(
+      home_->object_count(),
+      [&](std::size_t object) { home_->complete(home_->first_page_of(object), *source_); },
+      threads_for(2 * home_->object_bytes()));
   if (!home_->publish()) throw_name_taken(name_);
 }
 

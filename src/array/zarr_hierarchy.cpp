@@ -76,8 +76,7 @@ void find_arrays(Home& home, const std::string& folder, const std::string& tag, 
   const bool found = is_array(home, folder);
   if (found) tags.push_back(tag);
   for (const auto& [name, is_folder] : home.list(folder)) {
-    const bool holds_chunks =
-        found && is_chunk_name(name);
+    const bool holds_chunks = found && is_chunk_name(name);
     if (!is_folder || name.starts_with('.') || holds_chunks || depth == deepest_group) continue;
     find_arrays(home, join(folder, name), (depth == 0 ? "" : tag + '/') + unescape_name(name),
                 depth + 1, tags);

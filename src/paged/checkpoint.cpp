@@ -85,7 +85,8 @@ std::optional<std::int64_t> restore(const Store& store, const std::string& name,
   std::vector<Checkpoint> all = Checkpoint::list(*store.tiers(), name, &unreadable);
   std::erase_if(all, [&](const Checkpoint& each) { return step && each.manifest().step != *step; });
   for (const auto& [its_step, problem] : unreadable) {
-    const bool may_be_meant = step ? all.empty() && its_step == *step : all.empty() || its_step > all.back().manifest().step;
+    const bool may_be_meant = step ? all.empty() && its_step == *step
+                                   : all.empty() || its_step > all.back().manifest().step;
     if (may_be_meant) throw FormatError(problem);
   }
   if (all.empty()) return std::nullopt;

@@ -78,7 +78,8 @@ class HostPager::Pages {
     for (const std::size_t number : grid_.pages_of(section)) {
       if (generation == 0 && !pinned_.contains(number)) continue;
       Page& page = fetched(number, {});
-      for (const Section& part : generation != 0 ? page.written.within(section) : unstored(page, section)) {
+      for (const Section& part :
+           generation != 0 ? page.written.within(section) : unstored(page, section)) {
         store(page, part, generation != 0);
         page.note_stored(part);
       }
@@ -93,7 +94,8 @@ class HostPager::Pages {
       SectionSet rest = page->second.fetched;
       rest.subtract(section);
       if (rest.empty()) {
-        for (const Section& part : unstored(page->second, page->second.layout.section)) store(page->second, part, false);
+        for (const Section& part : unstored(page->second, page->second.layout.section))
+          store(page->second, part, false);
         release(page->second);
       } else {
         page->second.fetched = std::move(rest);
@@ -203,7 +205,8 @@ class HostPager::Pages {
     const bool is_writable = array().array().tiers() != nullptr;
     if (is_writable) array().check();
     for (const Section& each : missing) {
-      is_writable ? array().read(page.window(each)) : array().traffic().read(page.number, page.window(each));
+      is_writable ? array().read(page.window(each))
+                  : array().traffic().read(page.number, page.window(each));
     }
     page.loaded.add(page.layout.section);
     bar_kernels(page, Notice::host_at_work);
@@ -222,7 +225,8 @@ class HostPager::Pages {
   static SectionSet unstored(const Page& page, const Section& section) {
     SectionSet parts = page.written.within(section);
     for (const Section& stored : page.stored) {
-      if (parts.count(stored) != 0 && page.is_as_stored(stored.within(section))) parts.subtract(stored);
+      if (parts.count(stored) != 0 && page.is_as_stored(stored.within(section)))
+        parts.subtract(stored);
     }
     return parts;
   }

@@ -86,7 +86,7 @@ TileLoop::TileLoop(std::string label, const Section& box, std::vector<LoopOperan
     refuse("its box lies on more than 2^31 pages; use larger pages, or several loops");
   if (box.empty()) return;
   size_buffers(on_device);
-  
+
   const auto all_pages =
       demand_of(operands_, [](const LoopOperand& each) { return grid_of(each).page_count(); });
   const bool streams = std::ranges::any_of(

@@ -18,7 +18,8 @@ class BlobBacking final : public Backing {
 
   void check(const std::string& name, std::size_t /*size*/) const override {
     if (home_->list(key(name)).empty()) return;
-    throw UsageError(concat("the blob ", quote(name), " of ", quote(tag_), " would take the place of a tag in ", home_->name()));
+    throw UsageError(concat("the blob ", quote(name), " of ", quote(tag_),
+                            " would take the place of a tag in ", home_->name()));
   }
 
   std::optional<std::size_t> size_of(const std::string& name) override {

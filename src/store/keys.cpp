@@ -113,9 +113,11 @@ void remove_tag_folder(Home& home, const std::string& folder) {
   if (holds_array(home, folder)) return remove_array_folder(home, folder);
   const std::vector<Home::Listed> all = home.list(folder);
   const bool has_blobs = std::ranges::count(all, private_name, &Home::Listed::name) != 0;
-  const bool has_children = std::ranges::any_of(all, [](const Home::Listed& each) { return each.is_folder && each.name != private_name; });
+  const bool has_children = std::ranges::any_of(
+      all, [](const Home::Listed& each) { return each.is_folder && each.name != private_name; });
   for (const auto& [name, is_folder] : all) {
-    if (!is_folder && (name == metadata_name ? !has_children : has_blobs)) home.remove(join(folder, name));
+    if (!is_folder && (name == metadata_name ? !has_children : has_blobs))
+      home.remove(join(folder, name));
   }
   remove_contents(home, join(folder, private_name), false);
   home.remove_folder(folder);

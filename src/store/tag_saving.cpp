@@ -71,13 +71,16 @@ void Tag::sync(const std::vector<std::string>& names) {
   }
   std::atomic<bool> failed{false};
   std::exception_ptr first_error;
-  in_parallel(groups.size(), [&](std::size_t i) {
-    try {
-      save(groups[i]);
-    } catch (const std::exception&) {
-      if (!failed.exchange(true)) first_error = std::current_exception();
-    }
-  }, threads_for(backing()->group_bytes()));
+  in_parallel(
+      groups.size(),
+      [&](std::size_t i) {
+        try {
+          save(groups[i]);
+        } catch (const std::exception&) {
+          if (!failed.exchange(true)) first_error = std::current_exception();
+        }
+      },
+      threads_for(backing()->group_bytes()));
   if (first_error) std::rethrow_exception(first_error);
   tiers_.home()->flush();
 }

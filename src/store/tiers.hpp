@@ -76,8 +76,8 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   Workers mover_{1};
 };
 
-/// Keeps the array that a home has under this tag open, if there is one, so that the tag's blobs are
-/// its pages. The `array` part defines it.
+/// Keeps the array that a home has under this tag open, if there is one, so that the tag's blobs
+/// are its pages. The `array` part defines it.
 std::shared_ptr<void> visit_tenant(const std::shared_ptr<Tiers>& tiers, const std::string& tag);
 
 /// Throws `UsageError` unless it is from 0 to 1.

@@ -147,13 +147,16 @@ TEST(Durability, ANameThatAKilledProcessLeftUnfinishedIsFree) {
   const TemporaryFolder folder;
   const Values source(4, 1);
   status_of(in_a_process([&] {
-    const auto reader = detail::make_memory_reader(window_on({{0}, {4}}, source), element_type_of<std::uint32_t>());
-    const auto array = Array::create(store_at(folder.path()).tiers(), "a", spec_of({4}, {2}), reader);
+    const auto reader =
+        detail::make_memory_reader(window_on({{0}, {4}}, source), element_type_of<std::uint32_t>());
+    const auto array =
+        Array::create(store_at(folder.path()).tiers(), "a", spec_of({4}, {2}), reader);
     array->home()->write_from(0, *reader);
     (void)::raise(SIGKILL);
   }));
   ASSERT_TRUE(std::filesystem::exists(folder.path() / "a/0"));
-  EXPECT_EQ(values_of(*Array::create(store_at(folder.path()).tiers(), "a", spec_of({4}, {2}))), Values(4, 0));
+  EXPECT_EQ(values_of(*Array::create(store_at(folder.path()).tiers(), "a", spec_of({4}, {2}))),
+            Values(4, 0));
 }
 
 TEST(Durability, ACheckpointSurvivesRealKills) {

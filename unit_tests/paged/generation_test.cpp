@@ -11,13 +11,15 @@ using testing::ElementsAre;
 
 class Ordering : public Paged {
  protected:
-  static void produce(HostPager& pager, const Numbers& view, Range range, Number value, Generation made) {
+  static void produce(HostPager& pager, const Numbers& view, Range range, Number value,
+                      Generation made) {
     pager.fetch(view, range, overwrite);
     std::fill_n(pager.hold(view, range).data(), range.size(), value);
     pager.flush(view, range, made);
   }
 
-  static std::vector<Number> consume(HostPager& pager, const Numbers& view, Range range, Generation wanted) {
+  static std::vector<Number> consume(HostPager& pager, const Numbers& view, Range range,
+                                     Generation wanted) {
     pager.fetch(view, range, read, wanted);
     const auto held = pager.hold(view, range);
     return {held.data(), held.data() + held.size()};
@@ -33,14 +35,17 @@ TEST_P(Ordering, AHostThreadAndAKernelTakeTurnsOnPartsOfAPage) {
   std::vector<Line> lines;
   for (Number round = 0; round < 3; ++round) {
     for (const Range slot : slots) {
-      lines.insert(lines.end(), {{Line::update, slot, 2 * round + 1}, {Line::add, slot, 1}, {Line::flush, slot, 2 * round + 2}});
+      lines.insert(lines.end(), {{Line::update, slot, 2 * round + 1},
+                                 {Line::add, slot, 1},
+                                 {Line::flush, slot, 2 * round + 2}});
     }
   }
   std::jthread host([&] {
     HostPager pager(y.pins(1));
     for (Number round = 0; round < 3; ++round) {
       produce(pager, y, {0, 10}, 10 * round, 2 * round + 1);
-      for (const Range slot : slots) EXPECT_THAT(consume(pager, y, slot, 2 * round + 2), Each(10 * round + 1));
+      for (const Range slot : slots)
+        EXPECT_THAT(consume(pager, y, slot, 2 * round + 2), Each(10 * round + 1));
     }
   });
   run(teams(1), {y, lines});
@@ -58,10 +63,13 @@ TEST_P(Ordering, AProducerFeedsMorePagesThanTheCacheHolds) {
   y.check();
   const std::jthread producer([&] {
     HostPager pager(y.pins(1));
-    for (std::size_t page = 12; page-- > 0; pager.unpin(y, y.page_range(page))) produce(pager, y, y.page_range(page), 5, 1);
+    for (std::size_t page = 12; page-- > 0; pager.unpin(y, y.page_range(page)))
+      produce(pager, y, y.page_range(page), 5, 1);
   });
   const Range page = y.page_range(0);
-  run(teams(12), {.view = y, .lines = {{Line::update, page, 1}, {Line::add, page, 2}}, .stride = page_elements});
+  run(teams(12), {.view = y,
+                  .lines = {{Line::update, page, 1}, {Line::add, page, 2}},
+                  .stride = page_elements});
   EXPECT_THAT(read_all(y), Each(7));
   EXPECT_GT(y.stats().evictions, 0U);
 }
@@ -90,8 +98,12 @@ TEST_P(Ordering, APinnedStaleFrameKeepsItsBytes) {
     produce(pager, y, {1, 2}, 40, 2);
   });
   run(teams(1), {.view = y,
-                 .lines = {{Line::update, {0, 1}}, {Line::set, {0, 1}, 7}, {Line::flush, {0, 1}, 1},
-                           {Line::update, {1, 2}, 2}, {Line::add_again, {}, 1}, {Line::add, {1, 2}, 1}},
+                 .lines = {{Line::update, {0, 1}},
+                           {Line::set, {0, 1}, 7},
+                           {Line::flush, {0, 1}, 1},
+                           {Line::update, {1, 2}, 2},
+                           {Line::add_again, {}, 1},
+                           {Line::add, {1, 2}, 1}},
                  .pins = 2});
   EXPECT_THAT(read_all(y), ElementsAre(8, 41));
 }
@@ -103,7 +115,8 @@ TEST_P(Ordering, OneThatNeverComesIsNamed) {
   run(teams(2), {y, {{Line::read, y.page_range(2), 7}}});
   const auto complaint = mentions("'y'", "page 2", "generation 7", "generation 2 was found");
   EXPECT_THAT(thrown<PagingError>([&] { y.check(); }), complaint);
-  EXPECT_THAT(thrown<PagingError>([&] { HostPager(y.pins(1)).fetch(y, y.page_range(2), read, 7); }), complaint);
+  EXPECT_THAT(thrown<PagingError>([&] { HostPager(y.pins(1)).fetch(y, y.page_range(2), read, 7); }),
+              complaint);
   EXPECT_TRUE(is_at_rest(y));
   add_everywhere(teams(3), y, 1);
   EXPECT_THAT(read_all(y), Each(1));

@@ -17,7 +17,8 @@ void add_in_boxes(const LeftCube& cube, const std::vector<Box<3>>& all) {
   const Kokkos::View<Box<3>*> boxes("boxes", all.size());
   Kokkos::deep_copy(boxes, Kokkos::View<const Box<3>*, Kokkos::HostSpace>(all.data(), all.size()));
   Kokkos::parallel_for(
-      "test::boxes", Kokkos::TeamPolicy<>(static_cast<int>(all.size()), 1), KOKKOS_LAMBDA(const Team& team) {
+      "test::boxes", Kokkos::TeamPolicy<>(static_cast<int>(all.size()), 1),
+      KOKKOS_LAMBDA(const Team& team) {
         Pager pager(team, cube.pins(1));
         for (std::size_t page = 0; page < cube.page_count(); ++page) {
           const Box<3> box = cube.page_box(page).within(boxes(team.league_rank()));
@@ -28,7 +29,8 @@ void add_in_boxes(const LeftCube& cube, const std::vector<Box<3>>& all) {
             const std::size_t i = n % held.extent(0);
             const std::size_t j = n / held.extent(0) % held.extent(1);
             const std::size_t k = n / held.extent(0) / held.extent(1);
-            Kokkos::atomic_add(&held(i, j, k), 100 * (box.begin[0] + i) + 10 * (box.begin[1] + j) + box.begin[2] + k + 1);
+            Kokkos::atomic_add(&held(i, j, k), 100 * (box.begin[0] + i) + 10 * (box.begin[1] + j) +
+                                                   box.begin[2] + k + 1);
           }
           if (page % 2 == 0) pager.flush(cube, box);
           pager.unpin(cube, box);
@@ -46,14 +48,18 @@ class Keeping : public testing::Test {
     return values;
   }
 
-  std::size_t links_to(const char* file) const { return std::filesystem::hard_link_count(folder.path() / file); }
+  std::size_t links_to(const char* file) const {
+    return std::filesystem::hard_link_count(folder.path() / file);
+  }
 
   TemporaryFolder folder;
 };
 
 TEST_F(Keeping, AnyPagingAndLayoutSeesTheSameData) {
   const std::vector<Number> values = counting(105);
-  Cube::create(open(), "c", {3, 5, 7}, {.page_shape = {2, 2, 4}, .compression = Compression::zstd, .shard_shape = {2, 4, 8}})
+  Cube::create(
+      open(), "c", {3, 5, 7},
+      {.page_shape = {2, 2, 4}, .compression = Compression::zstd, .shard_shape = {2, 4, 8}})
       .write({0, 105}, values.data());
   EXPECT_EQ(Cube::open(open(), "c").page_extent(1), 2U);
   const auto rows = Cube::open(open(), "c", {.page_bytes = 24});
@@ -63,9 +69,13 @@ TEST_F(Keeping, AnyPagingAndLayoutSeesTheSameData) {
   EXPECT_TRUE(std::equal(part.begin(), part.end(), values.begin() + 17));
   LeftCube::open(open(), "c", {.page_shape = {3, 1, 3}}).read({{1, 4, 0}, {3, 5, 2}}, part.data());
   EXPECT_THAT(std::span(part).first(4), ElementsAre(64, 99, 65, 100));
-  EXPECT_THAT(thrown<FormatError>([&] { PagedView<float***>::open(open(), "c"); }), mentions("float32", "uint64"));
+  EXPECT_THAT(thrown<FormatError>([&] { PagedView<float***>::open(open(), "c"); }),
+              mentions("float32", "uint64"));
   EXPECT_THAT(thrown<UsageError>([&] { Cube::open(open(), "d"); }), mentions("no array 'd'"));
-  EXPECT_THAT(thrown<UsageError>([&] { Cube::create(open(), "d", {9, 9, 9}, {.page_shape = {2, 2, 2}, .shard_shape = {3, 4, 4}}); }),
+  EXPECT_THAT(thrown<UsageError>([&] {
+                Cube::create(open(), "d", {9, 9, 9},
+                             {.page_shape = {2, 2, 2}, .shard_shape = {3, 4, 4}});
+              }),
               mentions("whole number of its pages"));
 }
 
@@ -73,15 +83,18 @@ TEST_F(Keeping, AnyPagingAndLayoutSeesTheSameData) {
 TEST_F(Keeping, WritesToBoxesNeverSpread) {
   std::mt19937 random(8);
   for (const Transport transport : {Transport::direct, Transport::mailbox}) {
-    const Paging paging{.cache_bytes = 2 * 60 * sizeof(Number), .page_shape = {4, 5, 3}, .transport = transport};
+    const Paging paging{
+        .cache_bytes = 2 * 60 * sizeof(Number), .page_shape = {4, 5, 3}, .transport = transport};
     const std::string name = transport == Transport::direct ? "direct" : "mailbox";
-    const std::array cubes{LeftCube::create(open(), name, {7, 5, 5}, paging), LeftCube::open(open(), name, paging)};
+    const std::array cubes{LeftCube::create(open(), name, {7, 5, 5}, paging),
+                           LeftCube::open(open(), name, paging)};
     std::vector<Number> expected(175);
     for (std::size_t side = 0; side < 2; ++side) {
       std::vector<Box<3>> boxes(30);
       for (Box<3>& box : boxes) {
         box.begin = {random() % 7, 2 * side + random() % 2, random() % 5};
-        box.end = {box.begin[0] + 1 + random() % (7 - box.begin[0]), 2 * side + 2, box.begin[2] + 1 + random() % (5 - box.begin[2])};
+        box.end = {box.begin[0] + 1 + random() % (7 - box.begin[0]), 2 * side + 2,
+                   box.begin[2] + 1 + random() % (5 - box.begin[2])};
         detail::for_each_index(detail::section_of(box), {0, 1, 2}, [&](const Axes& at) {
           expected[at[0] + 7 * at[1] + 35 * at[2]] += 100 * at[0] + 10 * at[1] + at[2] + 1;
         });
@@ -103,7 +116,8 @@ TEST_F(Keeping, AHostPagerHoldsBoxes) {
     const auto held = pager.hold(cube, box);
     EXPECT_THAT((std::array{held.extent(0), held.extent(1), held.extent(2)}), ElementsAre(2, 1, 2));
     Kokkos::subview(held, 1, 0, Kokkos::ALL)(1) = held(0, 0, 0) + 1;
-    EXPECT_THAT(thrown<PagingError>([&] { pager.fetch(cube, {{0, 0, 0}, {2, 4, 1}}, read); }), mentions("[0, 4)", "out of bounds"));
+    EXPECT_THAT(thrown<PagingError>([&] { pager.fetch(cube, {{0, 0, 0}, {2, 4, 1}}, read); }),
+                mentions("[0, 4)", "out of bounds"));
   }
   std::vector<Number> expected(24, 9);
   expected[12 + 4 + 2] = 10;
@@ -123,11 +137,13 @@ TEST_F(Keeping, ASnapshotHasWhatKernelsLeftInTheCache) {
 }
 
 TEST_F(Keeping, ADamagedPageIsNamedByAKernel) {
-  add_everywhere({3, 1}, Numbers::create(open(), "y", {3 * page_elements}, {.page_bytes = page_bytes}), 1);
+  add_everywhere({3, 1},
+                 Numbers::create(open(), "y", {3 * page_elements}, {.page_bytes = page_bytes}), 1);
   folder.write("y/1", "\x02" + contents(folder.path() / "y/1").substr(1));
   const auto y = Numbers::open(open(), "y");
   add_everywhere({3, 1}, y, 1);
-  EXPECT_THAT(thrown<PagingError>([&] { y.check(); }), mentions("page 1 of 'y'", "dir:", "checksum"));
+  EXPECT_THAT(thrown<PagingError>([&] { y.check(); }),
+              mentions("page 1 of 'y'", "dir:", "checksum"));
 }
 
 TEST_F(Keeping, ACheckpointRestoresEveryKindOfFieldAcrossLayouts) {
@@ -142,7 +158,9 @@ TEST_F(Keeping, ACheckpointRestoresEveryKindOfFieldAcrossLayouts) {
   cube.write({0, 1}, &values[9]);
   cube.publish(cube.box(), 6);
   checkpoint(store, "run", 20, {{"c", cube}, {"p", plain}, {"time", 0.5}});
-  EXPECT_THAT((std::array{links_to("run/step-20/c/0.0.0"), links_to("run/step-20/c/1.0.0"), links_to("run/step-20/p/0.0.0")}), ElementsAre(1, 2, 2));
+  EXPECT_THAT((std::array{links_to("run/step-20/c/0.0.0"), links_to("run/step-20/c/1.0.0"),
+                          links_to("run/step-20/p/0.0.0")}),
+              ElementsAre(1, 2, 2));
 
   const auto left = LeftCube::create(store, "left", {2, 3, 4}, {.page_shape = {2, 2, 2}});
   add_in_boxes(left, {left.box()});
@@ -150,7 +168,8 @@ TEST_F(Keeping, ACheckpointRestoresEveryKindOfFieldAcrossLayouts) {
   EXPECT_EQ(time, 0.5);
   EXPECT_EQ(left.generation(left.box()), 6U);
   add_in_boxes(left, {{{0, 0, 0}, {1, 1, 1}}});
-  EXPECT_THAT(std::span(static_cast<const std::vector<Number>&>(read_all(left))).first(3), ElementsAre(11, 13, 5));
+  EXPECT_THAT(std::span(static_cast<const std::vector<Number>&>(read_all(left))).first(3),
+              ElementsAre(11, 13, 5));
   EXPECT_THAT(read_all(cube), Each(0));
   EXPECT_EQ(restore(store, "run", {{"c", plain}}, 10), 10);
   EXPECT_EQ(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), plain)(1, 0, 2), 15U);
@@ -166,7 +185,9 @@ TEST_F(Keeping, ARestoreThatCannotSucceedChangesNothing) {
   checkpoint(store, "run", 1, {{"first", first}, {"y", y}});
   first = 2;
   const auto shorter = Numbers::create(store, "shorter", {3});
-  const auto second = [&](const CheckpointField& field) { return [&] { restore(store, "run", {{"first", first}, field}); }; };
+  const auto second = [&](const CheckpointField& field) {
+    return [&] { restore(store, "run", {{"first", first}, field}); };
+  };
   EXPECT_THAT(thrown<UsageError>(second({"y", shorter})), mentions("'y'", "(4)", "(3)"));
   EXPECT_THAT(thrown<UsageError>(second({"z", y})), mentions("no such field", "'y'"));
   EXPECT_THAT(thrown<UsageError>(second({"first", 5})), mentions("const"));
@@ -179,7 +200,8 @@ TEST_F(Keeping, ARestoreThatCannotSucceedChangesNothing) {
   EXPECT_EQ(first, 2);
   checkpoint(store, "run", 2, {{"first", 8}});
   EXPECT_EQ(restore(store, "run", {{"first", first}}), 2);
-  EXPECT_THAT(thrown<UsageError>([&] { checkpoint(Store::temporary(), "run", 1, {{"y", y}}); }), mentions("durable home"));
+  EXPECT_THAT(thrown<UsageError>([&] { checkpoint(Store::temporary(), "run", 1, {{"y", y}}); }),
+              mentions("durable home"));
 }
 
 TEST_F(Keeping, AUsersReaderIsAskedOnlyForPagesThatAreTouched) {
@@ -202,7 +224,8 @@ TEST_F(Keeping, AUsersReaderIsAskedOnlyForPagesThatAreTouched) {
   std::array<Number, 2> values{};
   y.read({73, 75}, values.data());
   EXPECT_THAT(values, ElementsAre(73 * 73 + 1, 74 * 74));
-  EXPECT_THAT(thrown<PagingError>([&] { y.read({500, 502}, values.data()); }), mentions("page 13", "the tape is missing"));
+  EXPECT_THAT(thrown<PagingError>([&] { y.read({500, 502}, values.data()); }),
+              mentions("page 13", "the tape is missing"));
 }
 
 }  // namespace larder::test

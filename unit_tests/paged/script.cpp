@@ -21,7 +21,8 @@ void run(const Kokkos::TeamPolicy<>& teams, const Script& script) {
           const Range range{line.range.begin + shift, line.range.end + shift};
           if (line.verb <= Line::overwrite || line.verb == Line::read_other) {
             const bool own = line.verb != Line::read_other;
-            if (!pager.fetch(own ? view : other, range, own ? Access{line.verb} : read, line.value)) return;
+            if (!pager.fetch(own ? view : other, range, own ? Access{line.verb} : read, line.value))
+              return;
           } else if (line.verb == Line::update_const) {
             if (!pager.fetch(read_only, range, update)) return;
           } else if (line.verb == Line::begin_fetch) {

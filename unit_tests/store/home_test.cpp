@@ -49,9 +49,11 @@ TEST(Home, ErasingATagSparesThoseUnderIt) {
   const Store store = store_at(folder.path());
   for (const char* const name : {"a", "a/0x", "a/b/7"})
     set_to(*Array::create(store.tiers(), name, spec_of({2}, {1})), {{0}, {2}}, 4);
-  EXPECT_THAT(thrown<UsageError>([&] { Array::open(store.tiers(), "a")->snapshot("a/1"); }), mentions("keeps a page"));
+  EXPECT_THAT(thrown<UsageError>([&] { Array::open(store.tiers(), "a")->snapshot("a/1"); }),
+              mentions("keeps a page"));
   folder.write("results/thesis", "kept");
-  for (const char* const foreign : {"a/0", "a/b", "results", "results/thesis"}) store.erase(foreign);
+  for (const char* const foreign : {"a/0", "a/b", "results", "results/thesis"})
+    store.erase(foreign);
   EXPECT_EQ(contents(folder.path() / "results/thesis"), "kept");
   EXPECT_EQ(values_of(*Array::open(store.tiers(), "a")), Values(2, 4));
   store.erase("a");

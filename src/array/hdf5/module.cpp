@@ -224,7 +224,8 @@ std::vector<std::string> list(const std::string& path) {
   return names;
 }
 
-std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& dataset, bool by_chunks) {
+std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& dataset,
+                                  bool by_chunks) {
   const Turn turn;
   {
     const Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));

@@ -13,7 +13,7 @@ KOKKOS_INLINE_FUNCTION bool is_in_doubt(const Frame& frame, const Claim& claim) 
 }
 
 // Records a frame that this team has just pinned, or unpins it again.
-KOKKOS_INLINE_FUNCTION Pin* Leader::record_pin(Call& call, Word index) {
+LARDER_OUT_OF_LINE Pin* Leader::record_pin(Call& call, Word index) {
   const Directory& directory = call.view->cache->directory;
   Wait wait(*call.view->cache, Awaited::frame);
   if (Pin* const pin = add_pin(*call.claim, call.piece.page, index, worker_, wait)) {
@@ -35,7 +35,8 @@ KOKKOS_INLINE_FUNCTION bool Leader::try_hit(Call& call) {
     note_fetch(call.view->geometry, *own, call.piece.extent, call.access);
   } else if (Pin* const pin = find_pin(claim, call.piece.page)) {
     const bool known =
-        !pin->filling || pin->filled || (!pin->has_unknown_gaps() && pin->written.covers(call.view->geometry, call.piece.extent));
+        !pin->filling || pin->filled ||
+        (!pin->has_unknown_gaps() && pin->written.covers(call.view->geometry, call.piece.extent));
     if (!known && call.access != Access::overwrite) return false;
     note_fetch(call.view->geometry, *pin, call.piece.extent, call.access);
   } else {
@@ -55,7 +56,7 @@ KOKKOS_INLINE_FUNCTION bool Leader::try_hit(Call& call) {
   return true;
 }
 
-KOKKOS_INLINE_FUNCTION Step Leader::borrow(Call call) {
+LARDER_OUT_OF_LINE Step Leader::borrow(Call call) {
   if (reservation_.failed() || !accept(call)) return {};
   Claim& claim = *call.claim;
   if (claim.allowed != 1 || claim.pinned != 0 || claim.host_work != 0) return {};
@@ -108,7 +109,7 @@ KOKKOS_INLINE_FUNCTION bool Leader::claim_page(Call& call, Word& spare, bool& bu
 }
 
 // Asks the host about a frame that is in doubt. It is then current, or the victim.
-KOKKOS_INLINE_FUNCTION void Leader::review(Call& call) {
+LARDER_OUT_OF_LINE void Leader::review(Call& call) {
   const Directory& directory = cache_->directory;
   std::uint64_t changed = 0;
   for (bool asked = false; !reservation_.failed(); asked = true) {
@@ -154,13 +155,15 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
       spare = finish_eviction();
     }
     if (call.generation != 0 && !call.settled && call.progress == 0 && !reservation_.failed()) {
-      const bool has_room = claim.pinned != claim.allowed && find_pin(claim, call.piece.page) == nullptr;
+      const bool has_room =
+          claim.pinned != claim.allowed && find_pin(claim, call.piece.page) == nullptr;
       const bool is_stored = is_shared_frame_stored(call);
       if (spare != nothing && !(is_stored && has_room)) {
         give_free_frame(cache_->directory, spare);
         spare = nothing;
       }
-      if (!is_stored && victim_.frame == nothing && !wait.again()) return fail(*call.view, call.piece.page, wait);
+      if (!is_stored && victim_.frame == nothing && !wait.again())
+        return fail(*call.view, call.piece.page, wait);
       if (!is_stored) continue;
     }
     if (spare == nothing && call.generation == 0 && try_hit(call)) {
@@ -208,7 +211,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::load_after_all(Call& call, Pin& pin) {
                               call.piece.whole);
 }
 
-KOKKOS_INLINE_FUNCTION Step Leader::fill(Call& call) {
+LARDER_OUT_OF_LINE Step Leader::fill(Call& call) {
   if (peek(&frame().state) == Frame::loading) {
     phase_ = loading;
     return transfer_.start_load(*call.view, call.piece.page, cache_->bytes_of(frame_),
@@ -240,7 +243,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::finish_load(Call& call) {
   return {Step::again};
 }
 
-KOKKOS_INLINE_FUNCTION Step Leader::hint_page(Call& call) {
+LARDER_OUT_OF_LINE Step Leader::hint_page(Call& call) {
   const Directory& directory = call.view->cache->directory;
   const bool overwritten =
       call.access == Access::overwrite && call.piece.extent == call.piece.whole;

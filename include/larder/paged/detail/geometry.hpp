@@ -76,7 +76,7 @@ struct Geometry : Packing {
   }
 
   /// The pieces of a box are numbered as their pages are.
-  KOKKOS_FUNCTION Piece piece(const Bounds& box, std::uint64_t number) const {
+  LARDER_OUT_OF_LINE Piece piece(const Bounds& box, std::uint64_t number) const {
     Piece found;
     std::uint64_t step = 1;
     for (std::uint32_t axis = rank; axis-- > 0; step *= counts[axis]) {
@@ -96,7 +96,7 @@ struct Geometry : Packing {
     return found;
   }
 
-  KOKKOS_FUNCTION Extent whole(std::uint64_t page) const {
+  LARDER_OUT_OF_LINE Extent whole(std::uint64_t page) const {
     Extent all;
     for (std::uint32_t axis = rank; axis-- > 0; page /= counts[axis]) {
       const std::uint64_t start = page % counts[axis] * page_shape[axis];

@@ -74,7 +74,9 @@ class Leader {
     Pin* pin = private_pin_with(call);
     if (pin == nullptr || !pin->writable.covers(geometry, call.piece.extent)) {
       Pin* const shared = find_pin(*call.claim, call.piece.page);
-      if (pin == nullptr || (shared != nullptr && shared->writable.covers(geometry, call.piece.extent))) pin = shared;
+      if (pin == nullptr ||
+          (shared != nullptr && shared->writable.covers(geometry, call.piece.extent)))
+        pin = shared;
     }
     if (pin == nullptr || !pin->fetched.covers(geometry, call.piece.extent)) {
       fail(call, Trouble::not_fetched, call.piece.page);
@@ -128,7 +130,7 @@ class Leader {
     return {Step::again};
   }
 
-  KOKKOS_FUNCTION bool accept(Call& call) {
+  LARDER_OUT_OF_LINE bool accept(Call& call) {
     if (call.view == nullptr) return fail(call, Trouble::unknown_view);
     call.claim = reservation_.find(call.view);
     if (call.claim == nullptr) return fail(call, Trouble::not_named);

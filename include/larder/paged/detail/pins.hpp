@@ -69,7 +69,8 @@ KOKKOS_INLINE_FUNCTION void note_hold(const Packing& packing, Pin& pin, const Pi
     if (!pin.written.add(packing, packing.within(pin.writable.items[i], piece.extent)))
       pin.written_is_exact = false;
   }
-  pin.filled = pin.filled || (pin.filling && pin.held_size >= packing.size(piece.whole) && pin.written.covers(packing, piece.whole));
+  pin.filled = pin.filled || (pin.filling && pin.held_size >= packing.size(piece.whole) &&
+                              pin.written.covers(packing, piece.whole));
 }
 
 /// Returns whether nothing of the page is wanted any more.

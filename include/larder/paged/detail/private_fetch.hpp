@@ -8,7 +8,7 @@
 namespace larder::detail {
 
 // The host answers at once whether it is there, so no slot is held during the wait.
-KOKKOS_INLINE_FUNCTION bool Leader::await_generation(Call& call) {
+LARDER_OUT_OF_LINE bool Leader::await_generation(Call& call) {
   for (Wait wait(*call.view->cache, Awaited::generation);;) {
     std::uint64_t found = 0;
     const Failure failure =
@@ -32,7 +32,7 @@ KOKKOS_INLINE_FUNCTION bool Leader::await_generation(Call& call) {
 
 // What earlier teams left dirty in the cache must reach the store first, so its frame becomes the
 // victim. One that is pinned belongs to teams that are not ordered with this one.
-KOKKOS_INLINE_FUNCTION bool Leader::is_shared_frame_stored(Call& call) {
+LARDER_OUT_OF_LINE bool Leader::is_shared_frame_stored(Call& call) {
   const Directory& directory = cache_->directory;
   const std::uint64_t page = call.piece.page & ~private_bit;
   const LockedSet set(directory, set_of(directory, page_hash(call.view->id, page)));
@@ -46,7 +46,7 @@ KOKKOS_INLINE_FUNCTION bool Leader::is_shared_frame_stored(Call& call) {
 
 // What the team has written in the range is stored first. Then the range is read over it, in parts
 // that leave the rest of the frame alone.
-KOKKOS_INLINE_FUNCTION Step Leader::fetch_privately(Call& call, Pin& pin) {
+LARDER_OUT_OF_LINE Step Leader::fetch_privately(Call& call, Pin& pin) {
   const Geometry& geometry = call.view->geometry;
   frame_ = pin.frame;
   pin_ = &pin;

@@ -9,7 +9,7 @@ struct Claim {
   ViewState* view = nullptr;
   std::uint64_t allowed = 0;   ///< Pins.
   std::uint64_t for_crew = 0;  ///< The pages that all the teams of its crew can pin at once.
-  bool is_ordered = false;  ///< The host has waited for its generation.
+  bool is_ordered = false;     ///< The host has waited for its generation.
   std::uint64_t ticket = 0;    ///< The frames that it took from its cache, for all its Views.
   std::uint64_t epoch = 0;     ///< From the host's notice, as are the bits below.
   std::uint8_t host_work = 0;
@@ -73,7 +73,8 @@ class Reservation {
     for (Claim& claim : *this) {
       const std::uint64_t notice = peek<Scope::system>(claim.view->notice);
       claim.epoch = notice >> Notice::epoch_shift;
-      claim.host_work = claim.is_ordered ? 0 : notice & (Notice::host_overwrites | Notice::host_at_work);
+      claim.host_work =
+          claim.is_ordered ? 0 : notice & (Notice::host_overwrites | Notice::host_at_work);
     }
   }
 

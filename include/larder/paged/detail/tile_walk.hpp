@@ -69,7 +69,8 @@ class TileWalk {
   KOKKOS_FUNCTION static Kokkos::Array<Claim, views> claims_of(const Plan& plan) {
     Kokkos::Array<Claim, views> claims{};
     for (std::size_t view = 0; view < views; ++view)
-      claims[view] = {plan.operands[view].view, 1, plan.operands[view].for_crew, plan.operands[view].is_ordered};
+      claims[view] = {plan.operands[view].view, 1, plan.operands[view].for_crew,
+                      plan.operands[view].is_ordered};
     return claims;
   }
 
@@ -77,8 +78,8 @@ class TileWalk {
     return reversed_if(plan_.operands[view].flipped, box);
   }
 
-  KOKKOS_FUNCTION bool run(Call::Verb verb, std::size_t view, const Box<rank>& box,
-                           Access access = Access::read) {
+  LARDER_OUT_OF_LINE bool run(Call::Verb verb, std::size_t view, const Box<rank>& box,
+                              Access access = Access::read) {
     return access_.run({verb, plan_.operands[view].view, target_of(own(view, box)), access});
   }
 

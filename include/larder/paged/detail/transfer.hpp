@@ -11,8 +11,8 @@ namespace larder::detail {
 class Transfer {
  public:
   /// The gaps of the extent may be overwritten too.
-  KOKKOS_FUNCTION Step start_load(ViewState& view, std::uint64_t page, std::byte* frame,
-                                  Extent extent) {
+  LARDER_OUT_OF_LINE Step start_load(ViewState& view, std::uint64_t page, std::byte* frame,
+                                     Extent extent) {
     begin(view, page, extent, 0);
     if (is_direct()) {
       KOKKOS_IF_ON_HOST((note_error(load_directly(view.traffic, page, extent, frame));))
@@ -65,8 +65,8 @@ class Transfer {
   }
 
   /// A request that moves no bytes. It is not progress, or a poll would never time out.
-  KOKKOS_FUNCTION Failure ask(Word request, ViewState& view, const Piece& piece,
-                              std::uint64_t number, std::uint64_t& answer) {
+  LARDER_OUT_OF_LINE Failure ask(Word request, ViewState& view, const Piece& piece,
+                                 std::uint64_t number, std::uint64_t& answer) {
     begin(view, piece.page, piece.extent, number);
     if (is_direct()) {
       KOKKOS_IF_ON_HOST((note_error(ask_directly(view.traffic, request, page_, extent_, number));
@@ -142,7 +142,7 @@ class Transfer {
     slot_ = nothing;
   }
 
-  KOKKOS_FUNCTION bool try_slots() {
+  LARDER_OUT_OF_LINE bool try_slots() {
     const Word slots = mailbox().slot_count;
     const auto first = static_cast<Word>(page_ % slots);
     for (Word step = 0; step < slots; ++step) {
@@ -158,7 +158,7 @@ class Transfer {
     return false;
   }
 
-  KOKKOS_FUNCTION bool take_slot() {
+  LARDER_OUT_OF_LINE bool take_slot() {
     for (Wait wait(*view_->cache, Awaited::slot); !try_slots();) {
       if (wait.again()) continue;
       failure_ = wait.failure();
@@ -177,7 +177,7 @@ class Transfer {
     store_release<Scope::system>(&letter().sequence, ++slot().sequence);
   }
 
-  KOKKOS_FUNCTION bool await_reply() {
+  LARDER_OUT_OF_LINE bool await_reply() {
     for (Wait wait(*view_->cache, Awaited::reply); !is_answered();) {
       if (wait.again()) continue;
       failure_ = wait.failure();

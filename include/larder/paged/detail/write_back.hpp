@@ -9,7 +9,7 @@
 
 namespace larder::detail {
 
-KOKKOS_INLINE_FUNCTION bool Leader::lock_for_writing(Claim& claim, Pin& pin) {
+LARDER_OUT_OF_LINE bool Leader::lock_for_writing(Claim& claim, Pin& pin) {
   cache_ = claim.view->cache;
   frame_ = pin.frame;
   pin_ = &pin;
@@ -25,13 +25,13 @@ KOKKOS_INLINE_FUNCTION bool Leader::lock_for_writing(Claim& claim, Pin& pin) {
   return true;
 }
 
-KOKKOS_INLINE_FUNCTION Step Leader::digest_of(Extent extent) {
+LARDER_OUT_OF_LINE Step Leader::digest_of(Extent extent) {
   const Geometry& geometry = frame().view->geometry;
   const ByteRun run = geometry.span(extent, geometry.whole(frame().page & ~private_bit));
   return {Step::digest, run.size, nullptr, cache_->bytes_of(frame_) + run.begin};
 }
 
-KOKKOS_INLINE_FUNCTION Step Leader::flush_page(Call& call) {
+LARDER_OUT_OF_LINE Step Leader::flush_page(Call& call) {
   const Geometry& geometry = call.view->geometry;
   const Directory& directory = call.view->cache->directory;
   Pin* const pin = find_pin(*call.claim, call.piece.page);
@@ -63,7 +63,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::flush_page(Call& call) {
   return digest_of(extent_);
 }
 
-KOKKOS_INLINE_FUNCTION void Leader::finish_flushing(Call& call) {
+LARDER_OUT_OF_LINE void Leader::finish_flushing(Call& call) {
   const Piece piece = call.piece;
   const std::uint64_t number = call.number;
   next_page(call);
@@ -83,7 +83,8 @@ KOKKOS_INLINE_FUNCTION void Leader::finish_flushing(Call& call) {
     Pin* const stamped = twin == 0 ? own : shared;
     if (stamped == nullptr || !stamped->written.try_subtract(geometry, piece.extent)) continue;
     stamped->has_stamped = true;
-    if (!geometry.within(stamped->flushed, piece.extent).empty()) stamped->flushed_is_stamped = true;
+    if (!geometry.within(stamped->flushed, piece.extent).empty())
+      stamped->flushed_is_stamped = true;
   }
 }
 
@@ -92,7 +93,7 @@ KOKKOS_INLINE_FUNCTION bool Leader::is_last_flush(const Call& call) const {
          (!call.claim->has_private_pins || is_private(call.piece.page));
 }
 
-KOKKOS_INLINE_FUNCTION Step Leader::start_store(Purpose purpose) {
+LARDER_OUT_OF_LINE Step Leader::start_store(Purpose purpose) {
   purpose_ = purpose;
   phase_ = copying;
   const std::uint64_t epoch = purpose == to_evict   ? frame().epoch
@@ -139,13 +140,14 @@ KOKKOS_INLINE_FUNCTION Step Leader::finish_comparing(std::uint64_t digest) {
   if (digest == pin_->digest && load_acquire(&frame().write_backs) == pin_->write_backs) {
     pin_->written.try_subtract(geometry, pin_->flushed);
   }
-  if (digest != pin_->digest && pin_->flushed_is_stamped) pin_->written.add(geometry, pin_->flushed);
+  if (digest != pin_->digest && pin_->flushed_is_stamped)
+    pin_->written.add(geometry, pin_->flushed);
   pin_->flushed = {};
   return {Step::again};
 }
 
 // Does the next thing that stands between a pin and its end.
-KOKKOS_INLINE_FUNCTION Step Leader::end_pin(Claim& claim, Pin& pin) {
+LARDER_OUT_OF_LINE Step Leader::end_pin(Claim& claim, Pin& pin) {
   const Geometry& geometry = claim.view->geometry;
   cache_ = claim.view->cache;
   frame_ = pin.frame;
