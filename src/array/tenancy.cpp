@@ -227,10 +227,11 @@ std::shared_ptr<Array> Array::open(const std::shared_ptr<Tiers>& tiers, const st
           concat("there is no array ", quote(name), " in ",
                  tiers->home() ? tiers->home()->name() : "this store, which has no durable home"));
     }
-    if (!tag.list().empty())
-      throw UsageError(
-          concat("this process has put plain blobs in ", quote(name), ", which is now an array"));
-    return move_in(tag, spec_of(home->metadata()), home, nullptr);
+    // A prefetch may have brought up its chunks as plain blobs, which are not its pages.
+    tag.sync();
+    std::shared_ptr<Array> array = move_in(tag, spec_of(home->metadata()), home, nullptr);
+    tag.clear();
+    return array;
   });
 }
 

@@ -63,6 +63,20 @@ TEST(Home, ErasingATagSparesThoseUnderIt) {
   EXPECT_EQ(values_of(*Array::create(store.tiers(), "a", spec_of({2}, {1}))), Values(2, 0));
 }
 
+TEST(Home, TheBlobsOfAClosedArrayAreItsPages) {
+  const TemporaryFolder folder;
+  const Store store = store_at(folder.path(), MiB);
+  detail::ArraySpec spec = spec_of({3}, {2});
+  spec.compression = Compression::zstd;
+  set_to(*Array::create(store.tiers(), "a", spec), {{0}, {3}}, 4);
+  store.rescore("a", 1);
+  store.settle();
+  EXPECT_EQ(blob_text(store, "a", "1"), std::string("\4\0\0\0", 4));
+  EXPECT_THAT(thrown<UsageError>([&] { store.put("a", "1", Values{1, 2}); }), mentions("2 pages"));
+  store.put("a", "0", Values{1, 2});
+  EXPECT_EQ(values_of(*Array::open(store_at(folder.path()).tiers(), "a")), (Values{1, 2, 4}));
+}
+
 TEST(Home, RefusesASecondWriterWhereLocksDoNotWork) {
   struct NoLocks : UnflushedDisk {
     std::shared_ptr<void> lock(const Path& /*file*/, std::size_t /*byte*/) override {
