@@ -104,9 +104,8 @@ std::vector<std::string> keys_of(const Map& map) {
   return keys;
 }
 
-std::shared_ptr<Reader> open_zarr(const fs::path& path, const std::string& dataset,
-                                  Reading reading) {
-  const std::shared_ptr<Home> home = make_dir_home(path, reading);
+std::shared_ptr<Reader> open_zarr(const fs::path& path, const std::string& dataset) {
+  const std::shared_ptr<Home> home = make_dir_home(path);
   const std::string_view wanted =
       std::string_view(dataset).substr(dataset.starts_with('/') ? 1 : 0);
   std::shared_ptr<ZarrArray> array = ZarrArray::open(home, wanted.empty() ? "" : folder_of(wanted));
@@ -144,7 +143,7 @@ std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& option
   if (!is_raw && options.offset != 0)
     throw FormatError("an offset is for a raw file, which needs a type too");
   if (const auto folder = zarr_folder(path); folder && !is_raw)
-    return open_zarr(*folder, options.dataset, reading);
+    return open_zarr(*folder, options.dataset);
   File file = File::open_to_read(path);
   const Format format = is_raw ? Format::npy : recognise(file);
   if (format == Format::hdf5) {

@@ -8,7 +8,6 @@
 
 #include "array/window.hpp"
 #include "core/file.hpp"
-#include "store/home.hpp"
 
 namespace larder::detail {
 
@@ -40,6 +39,8 @@ class Reader {
 
 /// Throws `FormatError` for too many axes, or a size that overflows.
 void check_readable(const ArrayInfo& info);
+
+enum class Reading : std::uint8_t { in_any_order, once_by_units };
 
 /// Recognises a file's format by its content, unless the options say that it is raw.
 std::shared_ptr<Reader> open_reader(const std::filesystem::path& path, const FileOptions& options,

@@ -33,8 +33,7 @@ Contents find_contents(const Arguments& arguments) {
   std::error_code ignored;
   if (path.starts_with("dir:") && !std::filesystem::exists(path, ignored)) path.erase(0, 4);
   Contents contents;
-  if (std::filesystem::is_directory(path, ignored))
-    contents.home = detail::make_dir_home(path, detail::Reading::once_by_units);
+  if (std::filesystem::is_directory(path, ignored)) contents.home = detail::make_dir_home(path);
   for (const std::string& name : list_datasets(path)) contents.all.push_back({name});
   if (contents.home) find_blob_tags(contents.home, "", "", contents.all);
   if (contents.home && contents.all.empty() &&

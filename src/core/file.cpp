@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/mman.h>
+
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -14,7 +14,6 @@
 #include <utility>
 
 #include <larder/core/error.hpp>
-#include <larder/core/size.hpp>
 
 #include "core/text.hpp"
 
@@ -155,19 +154,6 @@ void File::write(std::size_t offset, std::span<const std::byte> bytes) const {
     offset += static_cast<std::size_t>(count);
     bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
-}
-
-bool File::read_directly(std::byte* out, std::size_t bytes) const {
-  unsigned char is_cached = 1;
-  if (void* const first = ::mmap(nullptr, 1, PROT_READ, MAP_SHARED, descriptor_, 0);
-      first != MAP_FAILED) {
-    ::mincore(first, 1, &is_cached);
-    ::munmap(first, 1);
-  }
-  if (is_cached % 2 == 1 || ::fcntl(descriptor_, F_SETFL, O_DIRECT) != 0) return false;
-  const ssize_t count = ::pread(descriptor_, out, round_up(bytes, direct_block), 0);
-  ::fcntl(descriptor_, F_SETFL, 0);
-  return count >= static_cast<ssize_t>(bytes);
 }
 
 void File::read_ahead(std::size_t offset, std::size_t bytes) const noexcept {

@@ -40,10 +40,6 @@ class File {
   /// Fills all of `bytes`; the end of the file is an error.
   void read(std::size_t offset, std::span<std::byte> bytes) const;
   void write(std::size_t offset, std::span<const std::byte> bytes) const;
-  /// Reads the first `bytes` past the system's cache, into memory that is aligned to, and has room
-  /// for, whole `direct_block`s. Returns false if they are cached, or the file system refuses.
-  bool read_directly(std::byte* out, std::size_t bytes) const;
-  static constexpr std::size_t direct_block = 4096;
   /// Asks the system to start reading a part that will be wanted soon.
   void read_ahead(std::size_t offset, std::size_t bytes) const noexcept;
   /// Gives the disk space of a part back, where the file system can.

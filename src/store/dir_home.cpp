@@ -4,13 +4,11 @@
 
 #include <array>
 
-#include <cstring>
 #include <map>
 #include <mutex>
 #include <set>
 
 #include <larder/core/error.hpp>
-#include <larder/core/size.hpp>
 
 #include "core/file.hpp"
 #include "core/system.hpp"
@@ -25,42 +23,20 @@ namespace fs = std::filesystem;
 
 class FileObject final : public Object {
  public:
-  FileObject(File file, Home& home, Reading reading)
-      : file_(std::move(file)), status_(file_.status()), home_(home), reading_(reading) {}
+  FileObject(File file, Home& home)
+      : file_(std::move(file)), status_(file_.status()), home_(home) {}
 
   std::size_t size() const override { return status_.size; }
   std::uint64_t fingerprint() const override { return status_.fingerprint; }
   void read(std::size_t offset, std::span<std::byte> out) const override {
-    if (reading_ == Reading::once_by_units && out.size() >= smallest_direct_read &&
-        out.size() > size() / 2)
-      read_whole();
-    if (whole_ != nullptr && offset + out.size() <= size()) {
-      std::memcpy(out.data(), whole_ + offset, out.size());
-    } else {
-      file_.read(offset, out);
-    }
+    file_.read(offset, out);
     home_.bytes_read += out.size();
   }
 
  private:
-  static constexpr std::size_t smallest_direct_read = 256 * KiB;
-
-  // A page and its checksum are not whole blocks, so they pass through a buffer.
-  void read_whole() const {
-    buffer_.resize(size() + 2 * File::direct_block);
-    void* aligned = buffer_.data();
-    std::size_t room = buffer_.size();
-    auto* const start =
-        static_cast<std::byte*>(std::align(File::direct_block, size(), aligned, room));
-    whole_ = file_.read_directly(start, size()) ? start : nullptr;
-  }
-
   File file_;
   File::Status status_;
   Home& home_;
-  Reading reading_;
-  mutable Bytes buffer_;
-  mutable const std::byte* whole_ = nullptr;
 };
 
 // A flushed file beside its target, removed unless it takes the target's place.
@@ -94,11 +70,10 @@ class Draft {
 
 class DirHome final : public Home {
  public:
-  DirHome(const fs::path& root, std::shared_ptr<FileSystem> files, Reading reading)
+  DirHome(const fs::path& root, std::shared_ptr<FileSystem> files)
       : name_("dir:" + printable(root.native())),
         root_(fs::absolute(root / "").parent_path()),
-        files_(std::move(files)),
-        reading_(reading) {}
+        files_(std::move(files)) {}
 
   ~DirHome() override {
     for (const fs::path& claim : claims_) ::unlink(claim.c_str());
@@ -113,7 +88,7 @@ class DirHome final : public Home {
 
   std::unique_ptr<Object> open(const std::string& key) override {
     auto file = File::open_if_present(root_ / key);
-    return file ? std::make_unique<FileObject>(std::move(*file), *this, reading_) : nullptr;
+    return file ? std::make_unique<FileObject>(std::move(*file), *this) : nullptr;
   }
 
   std::vector<Listed> list(const std::string& folder) override {
@@ -274,7 +249,6 @@ class DirHome final : public Home {
   std::string name_;
   fs::path root_;
   std::shared_ptr<FileSystem> files_;
-  Reading reading_;
 
   std::mutex flush_mutex_;
   std::mutex mutex_;
@@ -288,12 +262,11 @@ class DirHome final : public Home {
 }  // namespace
 
 std::shared_ptr<Home> make_dir_home(const fs::path& root, std::shared_ptr<FileSystem> files) {
-  return std::make_shared<DirHome>(root, std::move(files), Reading::in_any_order);
+  return std::make_shared<DirHome>(root, std::move(files));
 }
 
-std::shared_ptr<Home> make_dir_home(const fs::path& root, Reading reading) {
-  return std::make_shared<DirHome>(root, std::make_shared<FileSystem>(),
-                                   std::getenv("BUF") ? Reading::in_any_order : reading);
+std::shared_ptr<Home> make_dir_home(const fs::path& root) {
+  return make_dir_home(root, std::make_shared<FileSystem>());
 }
 
 }  // namespace larder::detail

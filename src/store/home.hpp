@@ -12,7 +12,7 @@
 
 namespace larder::detail {
 
-/// One version of an object in a home. It stays the same while it is open. For one thread.
+/// One version of an object in a home. It stays the same while it is open.
 class Object {
  public:
   virtual ~Object() = default;
@@ -77,12 +77,8 @@ class Home {
 
 class FileSystem;
 
-/// What is read once gains nothing from a cache.
-enum class Reading : std::uint8_t { in_any_order, once_by_units };
-
 /// The folder is made by the first write.
-std::shared_ptr<Home> make_dir_home(const std::filesystem::path& root,
-                                    Reading reading = Reading::in_any_order);
+std::shared_ptr<Home> make_dir_home(const std::filesystem::path& root);
 std::shared_ptr<Home> make_dir_home(const std::filesystem::path& root,
                                     std::shared_ptr<FileSystem> files);
 

@@ -25,9 +25,6 @@ class Flat(FileTest):
         values = sample((1500, 701), "f4")
         np.save(self.folder / "in.npy", np.asfortranarray(values))
         self.larder("convert", "in.npy", "between.zarr")
-        for chunk in (self.folder / "between.zarr").glob("[0-9]*"):
-            with chunk.open() as file:  # Uncached chunks are read directly.
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         self.assert_same(self.converted("between.zarr"), values)
 
     def test_raw(self):
