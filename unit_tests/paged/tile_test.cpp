@@ -88,8 +88,10 @@ TEST_F(Tiles, ReduceToScalarsAndToAView) {
   const Kokkos::View<int*, Kokkos::HostSpace> counts("counts", 10);
   count_last_digits(x, counts);
   EXPECT_THAT(std::span(counts.data(), 10), Each(13));
-  store.put("x", "0", std::string("short"));
-  EXPECT_THAT(thrown<PagingError>([&] { sum_and_largest(x, x.box()); }), mentions("page 0"));
+  const Plane damaged = plane("damaged", 2, 2, {2, 2}, 1);
+  store.put("damaged", "0", std::string("short"));
+  EXPECT_THAT(thrown<PagingError>([&] { sum_and_largest(damaged, damaged.box()); }),
+              mentions("page 0"));
 }
 
 TEST_F(Tiles, FewLargePagesAreSharedAndCutToFitTheBuffers) {
