@@ -123,6 +123,30 @@ TEST_F(Tiles, ASweepWithThreeRowsOfPagesCachedLoadsEachAboutOnce) {
   EXPECT_LE(u.stats().misses, (30 + 2) * 100U);  // The halo wraps to the first and last rows.
 }
 
+TEST_F(Tiles, TenTimesTheDataTakesTheSameMemoryOutsideTheStore) {
+  SKIP_WITHOUT_LEDGER();
+  for (const std::size_t rows : {20, 200}) {
+    const std::string name = std::to_string(rows);
+    const ShelfScope scope("scaling/" + name);
+    const Plane u = plane("u" + name, rows, 4, {2, 2}, 6);
+    shift_down(plane("v" + name, rows, 4, {2, 2}, 2), u, u.box());
+  }
+  for (const Where where : all_places)
+    EXPECT_EQ(shelf("scaling/200").usage(where).peak, shelf("scaling/20").usage(where).peak);
+  EXPECT_GT(shelf("scaling/20").usage(Where::device).peak, 0U);
+}
+
+TEST_F(Tiles, AViewThatStreamsLeavesAnothersWorkingSetInTheirCache) {
+  const Paging shared{.page_shape = {2, 2}, .cache = PageCache(32 * 32, 32)};
+  const auto table = Plane::create(store, "table", {4, 4}, shared);
+  const auto stream = Plane::create(store, "stream", {400, 4}, shared);
+  for (int round = 0; round < 3; ++round) {
+    for (const Plane& x : {table, table, stream}) sum_and_largest(x, x.box());
+  }
+  EXPECT_EQ(table.stats().misses, table.page_count());
+  EXPECT_GT(stream.stats().evictions, 1000U);
+}
+
 TEST_F(Tiles, IndexPastThirtyTwoBits) {
   const Plane u = plane("u", 8 * GiB, 1000, {3, 7}, 2);
   const Plane v = plane("v", 8 * GiB, 1000, {3, 7}, 2);
