@@ -141,7 +141,7 @@ class Version3 {
   void read_sharding(const Json& options) {
     if (metadata_.sharding) unsupported("codec", "sharding_indexed inside a shard");
     if (order_ != c_order(order_.size())) unsupported("codec", "transpose around a shard");
-    ZarrMetadata::Sharding& sharding = metadata_.sharding.emplace();
+    ZarrMetadata::Sharding& sharding = metadata_.sharding.emplace(ZarrMetadata::Sharding());
     const Axes inner = chunk_shape_of(options.at("chunk_shape"), info_);
     for (std::size_t axis = 0; axis < inner.size(); ++axis) {
       if (chunk_[axis] % inner[axis] != 0)

@@ -1,4 +1,5 @@
 #include <Kokkos_Core.hpp>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <sycl/sycl.hpp>
@@ -48,7 +49,12 @@ class SyclRuntime final : public Runtime {
   }
 
   void copy(int /*device*/, void* to, const void* from, std::size_t bytes) override {
-    queue().memcpy(to, from, bytes).wait_and_throw();
+    // A CPU device copies on the threads that run kernels, which may all be waiting for this.
+    if (queue().get_device().is_cpu()) {
+      std::memcpy(to, from, bytes);
+    } else {
+      queue().memcpy(to, from, bytes).wait_and_throw();
+    }
   }
 
   // SYCL cannot map existing memory, but some devices reach all of it anyway.

@@ -67,7 +67,7 @@ std::string cause(const Failure& failure, const PagedArray& array) {
     case Trouble::timed_out:
       return timeout_text(static_cast<Awaited>(failure.first));
     case Trouble::aborted:
-      return "a wait of another team in its cache timed out";
+      return "another team in its cache " + timeout_text(static_cast<Awaited>(failure.first));
     default:
       return "it had failed before, and was not checked";
   }

@@ -20,7 +20,7 @@ enum class Trouble : std::uint32_t {
   store,          ///< `first` is the number of the error that the host kept.
   timed_out,      ///< `first` is what was `Awaited`.
   no_generation,  ///< `first` was wanted, and `second` found.
-  aborted,        ///< Another team's wait timed out.
+  aborted,        ///< Another team's wait timed out; `first` is the same.
   earlier         ///< The View had failed before.
 };
 

@@ -23,6 +23,7 @@ LARDER_OUT_OF_LINE bool Leader::await_generation(Call& call) {
           failure.trouble != Trouble::none ? failure.trouble : wait.failure().trouble;
       reservation_.fail({ended == Trouble::timed_out ? Trouble::no_generation : ended,
                          call.view->id, call.piece.page, call.generation, found});
+      if (ended == Trouble::timed_out) wait.abort();
       return false;
     }
   }

@@ -97,6 +97,11 @@ class Reservation {
   /// Sticks a failure to every View of the Pager, and to one more, unless it has one already.
   LARDER_OUT_OF_LINE void fail(Failure failure, ViewState* other = nullptr) {
     failed_ = true;
+    if (failure.trouble == Trouble::aborted) failure.first = static_cast<Word>(Awaited::page);
+    for (const Claim& claim : *this) {
+      const Word aborted = peek(&claim.view->cache->admission.aborted);
+      if (failure.trouble == Trouble::aborted && aborted != 0) failure.first = aborted - 1;
+    }
     for (const Claim& claim : *this) failure.signature += mix(claim.view->id);
     for (const Claim& claim : *this) stick(*claim.view, failure);
     if (other != nullptr) stick(*other, failure);

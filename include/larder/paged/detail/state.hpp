@@ -143,7 +143,7 @@ struct alignas(64) Admission {
   std::uint64_t departures = 0;  ///< Of teams that were inside.
   Word inside = 0;               ///< Teams that are past the door.
   Word closed = 0;               ///< The host has the directory to itself.
-  Word aborted = 0;
+  Word aborted = 0;              ///< One more than what was `Awaited`.
   Word transfers = 0;
 };
 

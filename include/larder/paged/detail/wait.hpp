@@ -31,6 +31,11 @@ class Wait {
     return true;
   }
 
+  /// Ends every wait in the cache, and leaves word of what this one was for.
+  KOKKOS_FUNCTION void abort() const {
+    store_release(&cache_.admission.aborted, 1 + static_cast<Word>(what_));
+  }
+
   /// Why it ended.
   KOKKOS_FUNCTION Failure failure() const {
     return {.trouble = trouble_, .first = static_cast<std::uint64_t>(what_)};
@@ -63,7 +68,9 @@ class Wait {
     if (now - since_ <= patience && looks_this_tick_ < most_looks_per_tick) {
       return true;
     }
-    store_release(&admission.aborted, 1);
+    // A generation's waiter aborts only once its failure has stuck, since that alone names the
+    // page.
+    if (what_ != Awaited::generation) abort();
     trouble_ = Trouble::timed_out;
     return false;
   }
