@@ -56,6 +56,10 @@ foreach(part spaces paged)
   set_target_properties(larder_${part}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
   add_test(NAME ${part} COMMAND larder_${part}_tests --gtest_brief=1)
 endforeach()
+# The conformance suite is mostly Kokkos's own containers, which are very slow to instrument.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT "CUDA" IN_LIST Kokkos_DEVICES)
+  target_compile_options(larder_spaces_tests PRIVATE -O0 -fno-sanitize=undefined)
+endif()
 # Four threads make two teams of two, on any machine.
 set_tests_properties(spaces paged PROPERTIES TIMEOUT 900
                      ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
