@@ -157,13 +157,13 @@ void TileLoop::size_buffers(bool on_device) {
       least *= 1 + 2 * static_cast<double>(operand.halo[axis]);
       most *= static_cast<double>(cell_[axis]) + 2 * static_cast<double>(operand.halo[axis]);
     }
-    const auto limit = static_cast<double>(most_scratch_bytes / haloed);
+    const auto limit = static_cast<double>(most_scratch_bytes) / static_cast<double>(haloed);
     if (least > limit) {
       refuse(concat("the halo of one element of ", quote(operand.handle.label()),
                     " takes more than the limit of ", format_size(most_scratch_bytes / haloed)));
     }
-    const auto usual =
-        static_cast<double>((on_device ? device_buffer_bytes : host_buffer_bytes) / haloed);
+    const auto usual = static_cast<double>(on_device ? device_buffer_bytes : host_buffer_bytes) /
+                       static_cast<double>(haloed);
     operand.buffer_bytes = static_cast<Word>(std::min({std::max(usual, 8 * least), most, limit}));
   }
 }

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <numeric>
 #include <thread>
 
 #include "array/array_fixture.hpp"
@@ -185,8 +186,9 @@ TEST(Durability, ProcessesThatPatchOnePageKeepEachOthersPatches) {
     if (sharded) spec.shard_shape = {100, 3};
     Array::create(store_at(folder.path()).tiers(), "a", spec);
     std::vector<pid_t> children;
-    Values expected;
-    for (std::uint32_t i = 0; i < 300; ++i) expected.push_back(i + 1);
+    children.reserve(3);
+    Values expected(300);
+    std::iota(expected.begin(), expected.end(), 1);
     for (std::size_t column = 0; column < 3; ++column) {
       children.push_back(in_a_process([&] {
         const auto array = Array::open(store_at(folder.path(), MiB).tiers(), "a");

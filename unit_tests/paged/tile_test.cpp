@@ -71,6 +71,7 @@ class Tiles : public testing::Test {
 
   static std::vector<Number> shifted(const Plane& x, std::size_t times) {
     std::vector<Number> values;
+    values.reserve(x.size());
     for (std::size_t i = 0; i < x.size(); ++i)
       values.push_back((i + x.size() - times * x.extent(1)) % x.size() + times);
     return values;
