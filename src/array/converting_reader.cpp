@@ -8,7 +8,6 @@
 namespace larder::detail {
 namespace {
 
-using Kind = ElementType::Kind;
 using Conversion = void (*)(std::span<const std::byte>, std::span<std::byte>);
 
 struct Float16 {
@@ -37,8 +36,8 @@ Conversion among(ElementType from) {
 
 template <class To>
 Conversion conversion_to(ElementType from) {
-  if (from == ElementType{Kind::real, 2}) return convert<Float16, To>;
-  if (from.kind == Kind::boolean) return convert<std::uint8_t, To>;
+  if (from == ElementType{ElementType::Kind::real, 2}) return convert<Float16, To>;
+  if (from.kind == ElementType::Kind::boolean) return convert<std::uint8_t, To>;
   return among<To, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                std::uint16_t, std::uint32_t, std::uint64_t, float, double>(from);
 }
