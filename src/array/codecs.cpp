@@ -132,7 +132,7 @@ void require_codec(Codec::Kind kind) {
 }
 
 void verify_checksum(ByteView body, ByteView checksum) {
-  if (crc32c(body) != read_little_endian(checksum)) throw FormatError("it fails its checksum");
+  if (crc32c_of(body) != read_little_endian(checksum)) throw FormatError("it fails its checksum");
 }
 
 Encoded encode(const Codecs& codecs, ByteView plain) {
@@ -147,7 +147,7 @@ Encoded encode(const Codecs& codecs, ByteView plain) {
     }
     if (codec.kind == Codec::crc32c) {
       done.checksum.resize(4);
-      write_little_endian(done.checksum, crc32c(done.body));
+      write_little_endian(done.checksum, crc32c_of(done.body));
     } else {
       Bytes packed(encoded_limit(done.body.size()));
       packed.resize(compressor_of(codec.kind).pack(codec, done.body, packed));

@@ -38,7 +38,7 @@ void write_little_endian(std::span<std::byte> bytes, std::uint64_t value) {
 
 #if LARDER_HAS_ISAL
 
-std::uint32_t crc32c(ByteView bytes) {
+std::uint32_t crc32c_of(ByteView bytes) {
   std::uint32_t sum = UINT32_MAX;
   for (std::size_t at = 0; at < bytes.size(); at += GiB) {
     auto* const data = reinterpret_cast<unsigned char*>(const_cast<std::byte*>(&bytes[at]));
@@ -49,7 +49,7 @@ std::uint32_t crc32c(ByteView bytes) {
 
 #else
 
-std::uint32_t crc32c(ByteView bytes) {
+std::uint32_t crc32c_of(ByteView bytes) {
   // tables[k][b] is the sum of the byte b followed by k zeros.
   static constexpr auto tables = [] {
     std::array<std::array<std::uint32_t, 256>, 8> made{};

@@ -37,6 +37,6 @@ std::uint64_t read_little_endian(ByteView bytes);
 void write_little_endian(std::span<std::byte> bytes, std::uint64_t value);
 
 /// CRC-32C (Castagnoli).
-std::uint32_t crc32c(ByteView bytes);
+std::uint32_t crc32c_of(ByteView bytes);
 
 }  // namespace larder::detail

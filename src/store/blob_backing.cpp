@@ -33,8 +33,8 @@ class BlobBacking final : public Backing {
     if (!object) return std::nullopt;
     Bytes bytes = object->read_all();
     const std::size_t size = bytes.size() - checksum_bytes;
-    if (bytes.size() < checksum_bytes ||
-        crc32c(ByteView(bytes).first(size)) != read_little_endian(ByteView(bytes).subspan(size))) {
+    if (bytes.size() < checksum_bytes || crc32c_of(ByteView(bytes).first(size)) !=
+                                             read_little_endian(ByteView(bytes).subspan(size))) {
       throw StoreError(concat("the blob ", quote(name), " of ", quote(tag_), " in ", home_->name(),
                               " fails its checksum: it is damaged"));
     }
@@ -56,7 +56,7 @@ class BlobBacking final : public Backing {
   void save(std::span<const Change> changes) override {
     for (const Change& change : changes) {
       std::array<std::byte, checksum_bytes> checksum{};
-      write_little_endian(checksum, crc32c(change.bytes));
+      write_little_endian(checksum, crc32c_of(change.bytes));
       home_->put(key(change.name), {change.bytes, checksum});
     }
   }

@@ -218,7 +218,7 @@ class DirHome final : public Home {
     const fs::path parent = path.parent_path();
     const fs::path folder = parent.filename() == private_name ? parent : parent / private_name;
     make_folders(folder);
-    const std::uint32_t byte = crc32c(bytes_of(path.filename().native())) >> 1;
+    const std::uint32_t byte = crc32c_of(bytes_of(path.filename().native())) >> 1;
     if (auto held = files_->lock(folder / "lock", byte)) return held;
     claim_alone(folder / "writer");
     return std::make_shared<std::unique_lock<std::mutex>>(unshared_[byte % unshared_.size()]);

@@ -9,8 +9,8 @@ std::string blob_text(const Store& store, const std::string& tag, const std::str
 }
 
 TEST(Home, ChecksumsAreCrc32c) {
-  EXPECT_EQ(detail::crc32c(detail::bytes_of("123456789")), 0xE3069283U);
-  EXPECT_EQ(detail::crc32c(std::vector<std::byte>(32)), 0x8A9136AAU);  // RFC 3720, B.4.
+  EXPECT_EQ(detail::crc32c_of(detail::bytes_of("123456789")), 0xE3069283U);
+  EXPECT_EQ(detail::crc32c_of(std::vector<std::byte>(32)), 0x8A9136AAU);  // RFC 3720, B.4.
 }
 
 TEST(Home, KeepsBlobsOfAnyNameInsideItself) {
