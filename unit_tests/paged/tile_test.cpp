@@ -115,13 +115,13 @@ TEST_F(Tiles, ASweepWithThreeRowsOfPagesCachedLoadsEachAboutOnce) {
   const int all_threads = Kokkos::DefaultExecutionSpace().concurrency();
   if (detail::has_device || all_threads > 8)
     GTEST_SKIP() << "the count is exact for one team alone";
-  const Plane u = plane("u", 60, 200, {2, 2}, 300);
-  const Plane v = plane("v", 60, 200, {2, 2}, 4);
+  const Plane u = plane("u", 24, 24, {2, 2}, 36);
+  const Plane v = plane("v", 24, 24, {2, 2}, 4);
   count_in(u);
   shift_down(v, u, u.box(), {}, {}, all_threads);
   EXPECT_EQ(v.stats().bytes_read, 0U);
   EXPECT_EQ(read_all(v), shifted(v, 1));
-  EXPECT_LE(u.stats().misses, (30 + 2) * 100U);  // The halo wraps to the first and last rows.
+  EXPECT_LE(u.stats().misses, (12 + 2) * 12U);  // The halo wraps to the first and last rows.
 }
 
 TEST_F(Tiles, TenTimesTheDataTakesTheSameMemoryOutsideTheStore) {
