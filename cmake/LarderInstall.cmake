@@ -1,5 +1,13 @@
 include(CMakePackageConfigHelpers)
 
+# All that is installed, without the examples and the tests.
+add_custom_target(larder_installed)
+foreach(target larder larder_mpi larder_cli larder_autopool_object)
+  if(TARGET ${target})
+    add_dependencies(larder_installed ${target})
+  endif()
+endforeach()
+
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Larder")
 install(TARGETS larder_base EXPORT LarderTargets)
 if(Larder_ENABLE_KOKKOS)

@@ -18,6 +18,12 @@ foreach(example gray_scott k_means logistic producer)
   list(APPEND examples larder_${example})
 endforeach()
 
+if(TARGET Larder::mpi)
+  add_executable(larder_gray_scott_mpi mpi/gray_scott.cpp)
+  target_link_libraries(larder_gray_scott_mpi PRIVATE Larder::mpi)
+  list(APPEND examples larder_gray_scott_mpi)
+endif()
+
 foreach(example IN LISTS examples)
   target_link_libraries(${example} PRIVATE Larder::larder)
   if(COMMAND larder_target_options)

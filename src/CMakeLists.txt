@@ -12,21 +12,24 @@ endif()
 
 # Always shared, so that every part of a process sees one ledger.
 add_library(larder_base SHARED
-  core/bytes.cpp core/call_stack.cpp core/environment.cpp core/file.cpp core/messages.cpp
+  core/bytes.cpp core/call_stack.cpp core/environment.cpp core/file.cpp core/json_cursor.cpp
+  core/messages.cpp core/ranks.cpp
   core/settings.cpp core/size.cpp core/system.cpp core/text.cpp core/threads.cpp core/workers.cpp
   ledger/books.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/render_json.cpp ledger/render_text.cpp ledger/report.cpp ledger/run.cpp ledger/shelf.cpp
   ledger/take_report.cpp ledger/timeline.cpp ledger/trace.cpp ledger/trace_writer.cpp
-  ledger/stock_views.cpp ledger/trace_scanner.cpp
+  ledger/stock_views.cpp ledger/trace_scanner.cpp ledger/merge.cpp ledger/read_json.cpp
+  ledger/render_merged.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
   store/blob_backing.cpp store/dir_home.cpp store/file_system.cpp store/keys.cpp store/level.cpp
-  store/open.cpp store/ram_tier.cpp store/rebalance.cpp store/spill_tier.cpp store/store.cpp
+  store/open.cpp store/s3_module.cpp
+  store/ram_tier.cpp store/rebalance.cpp store/spill_tier.cpp store/store.cpp
   store/tag.cpp store/tag_moving.cpp store/tag_saving.cpp store/tiers.cpp
   array/array.cpp array/checkpoint.cpp array/codecs.cpp array/converting_reader.cpp array/dtype.cpp
   array/export.cpp array/flat_reader.cpp array/formats.cpp array/generations.cpp array/grid.cpp
   array/netcdf.cpp array/npy.cpp array/reader.cpp array/section_set.cpp array/shard.cpp array/snapshot.cpp
   array/stamps.cpp array/tenancy.cpp array/window.cpp array/zarr_array.cpp array/zarr_hierarchy.cpp
-  ${zarr_metadata})
+  array/checkpoint_writing.cpp array/partition.cpp ${zarr_metadata})
 add_library(Larder::base ALIAS larder_base)
 larder_library_options(larder_base)
 target_include_directories(larder_base
@@ -57,6 +60,19 @@ if(LARDER_HAS_HDF5)
   install(TARGETS larder_hdf5 LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endif()
 
+if(LARDER_HAS_S3)
+  add_library(larder_s3 MODULE
+    store/s3/account.cpp store/s3/bucket.cpp store/s3/client.cpp store/s3/connections.cpp
+    store/s3/downloads.cpp store/s3/home.cpp store/s3/node_cache.cpp store/s3/read_ahead.cpp
+    store/s3/signing.cpp store/s3/xml.cpp)
+  larder_library_options(larder_s3)
+  target_link_libraries(larder_s3 PRIVATE Larder::base CURL::libcurl OpenSSL::Crypto EXPAT::EXPAT)
+  set_target_properties(larder_s3 PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  target_compile_definitions(larder_base PRIVATE
+    LARDER_S3_MODULE="${CMAKE_SHARED_MODULE_PREFIX}larder_s3${CMAKE_SHARED_MODULE_SUFFIX}")
+  install(TARGETS larder_s3 LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
+
 set(CMAKE_REQUIRED_LIBRARIES backtrace)
 check_cxx_source_compiles("#include <backtrace.h>
   int main() { return backtrace_create_state(nullptr, 0, nullptr, nullptr) != nullptr; }"
@@ -72,7 +88,7 @@ endif()
 
 # A shared library over a static Kokkos would hold a second copy of Kokkos's state.
 get_target_property(kokkos_type Kokkos::kokkoscore TYPE)
-string(REPLACE "_LIBRARY" "" linkage "${kokkos_type}")
+string(REPLACE "_LIBRARY" "" larder_linkage "${kokkos_type}")
 set(runtime host)
 foreach(device CUDA HIP SYCL)
   if(Kokkos_ENABLE_${device} OR device IN_LIST Kokkos_DEVICES)
@@ -80,14 +96,14 @@ foreach(device CUDA HIP SYCL)
   endif()
 endforeach()
 
-add_library(larder ${linkage}
+add_library(larder ${larder_linkage}
   backend/${runtime}.cpp backend/devices.cpp backend/stack_watch.cpp
   spaces/advice.cpp spaces/allocation.cpp spaces/checker.cpp spaces/detail/kokkos_adapter.cpp
   spaces/field_layout.cpp spaces/lifetime.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
   spaces/pointer_table.cpp spaces/spaces.cpp spaces/stock_pool.cpp spaces/tool_hooks.cpp
   paged/array_handle.cpp paged/cache.cpp paged/cache_visit.cpp paged/changes.cpp
   paged/checkpoint.cpp paged/dataset.cpp paged/failure.cpp paged/opening.cpp paged/rows.cpp
-  paged/tile_plan.cpp
+  paged/share.cpp paged/tile_plan.cpp
   paged/host_pager.cpp paged/host_team.cpp paged/page_cache.cpp paged/paged_array.cpp
   paged/registry.cpp paged/service.cpp paged/traffic.cpp)
 add_library(Larder::larder ALIAS larder)
@@ -95,3 +111,10 @@ larder_library_options(larder)
 target_link_libraries(larder PUBLIC Larder::base Kokkos::kokkos)
 set_target_properties(larder PROPERTIES POSITION_INDEPENDENT_CODE ON SOVERSION ${PROJECT_VERSION}
                                         INSTALL_RPATH "$ORIGIN")
+if(LARDER_HAS_S3)
+  add_dependencies(larder larder_s3)
+endif()
+
+if(LARDER_HAS_MPI)
+  add_subdirectory(mpi)
+endif()

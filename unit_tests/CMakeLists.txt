@@ -13,7 +13,7 @@ endif()
 function(larder_test_program name)
   add_executable(${name} ${ARGN})
   larder_target_options(${name})
-  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_include_directories(${name} PRIVATE "${Larder_SOURCE_DIR}/unit_tests")
   add_dependencies(larder_tests ${name})
   # Tests spend their time compiling, not running.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize"
@@ -26,12 +26,13 @@ endfunction()
 larder_test_program(larder_base_tests
   core/core_test.cpp ledger/shelf_test.cpp ledger/trace_test.cpp pool/pool_test.cpp
   pool/pool_model_test.cpp store/store_test.cpp store/home_test.cpp array/array_test.cpp
-  array/durability_test.cpp array/npy_test.cpp backend/stack_watch_test.cpp
+  array/durability_test.cpp array/npy_test.cpp array/partition_test.cpp
+  ledger/merge_test.cpp backend/stack_watch_test.cpp
   ../src/backend/devices.cpp ../src/backend/stack_watch.cpp)
 target_link_libraries(larder_base_tests PRIVATE Larder::base GTest::gmock_main)
 set_target_properties(larder_base_tests PROPERTIES ENABLE_EXPORTS ON) # For call stacks.
 # Compiling tests is mostly reading headers, so each program's files are compiled in two halves.
-set_target_properties(larder_base_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+set_target_properties(larder_base_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 add_test(NAME base COMMAND larder_base_tests --gtest_brief=1)
 if(Larder_ENABLE_FUZZER)
   add_executable(larder_fuzz_parsers fuzz/parsers.cpp)
@@ -40,6 +41,9 @@ if(Larder_ENABLE_FUZZER)
 endif()
 add_subdirectory(files)
 add_subdirectory(tool)
+if(LARDER_HAS_S3)
+  add_subdirectory(s3)
+endif()
 
 if(NOT Larder_ENABLE_KOKKOS)
   return()
@@ -63,6 +67,10 @@ endif()
 # Four threads make two teams of two, on any machine.
 set_tests_properties(spaces paged PROPERTIES TIMEOUT 900
                      ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
+
+if(LARDER_HAS_MPI)
+  add_subdirectory(mpi)
+endif()
 
 if(NOT Larder_ENABLE_EXAMPLES)
   return()

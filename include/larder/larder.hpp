@@ -5,6 +5,7 @@
 #include <larder/core/messages.hpp>
 #include <larder/core/settings.hpp>
 #include <larder/core/size.hpp>
+#include <larder/ledger/merged_report.hpp>
 #include <larder/ledger/report.hpp>
 #include <larder/ledger/shelf.hpp>
 #include <larder/ledger/trace.hpp>

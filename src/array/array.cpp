@@ -16,8 +16,14 @@ Found Array::find(std::size_t page) const {
   return found;
 }
 
+void Array::require_kept(const Section& section) const {
+  if (!kept_ || section.empty() || section.within(*kept_) == section) return;
+  throw StoreError("another rank owns it, and the store has no home through which to share it");
+}
+
 // Once the home has published the array, it has all that the source had.
 void Array::read_origin(std::size_t page, const Window& out) const {
+  require_kept(out.section);
   const bool from_source = source_ && !(home_ && home_->is_published());
   if (home_ && home_->read(page, out)) return;
   from_source ? source_->read(out) : fill(out, spec_.fill);
@@ -48,6 +54,7 @@ void Array::read(const Window& out) const {
 }
 
 void Array::write(const Window& in) {
+  require_kept(in.section);
   written_ = true;
   for (const std::size_t page : grid().pages_of(in.section)) {
     const Layout whole = grid().layout_of(page);
@@ -76,10 +83,15 @@ void Array::read_ahead(const Section& section) const {
   }
 }
 
+std::size_t Array::requests_at_once() const {
+  return std::max(home_ ? home_->home()->requests_at_once() : 1,
+                  source_ ? source_->requests_at_once() : 1);
+}
+
 Array::Offer Array::offer(std::size_t page, std::byte* staging) const {
   const Found found = find(page);
   if (found && found->pinned()) return {found->memory(), found.lease()};
-  if (!found && !source_ && !home_ && spec_.fill.empty()) return {};
+  if (!found && !source_ && !home_ && !kept_ && spec_.fill.empty()) return {};
   read(page, {grid().layout_of(page), staging});
   return {staging};
 }
@@ -89,6 +101,7 @@ std::shared_ptr<Version> Array::draft(std::size_t page) const {
 }
 
 void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft) {
+  require_kept(grid().section_of(page));
   written_ = true;
   tag_->commit(std::to_string(page), draft);
 }
@@ -113,6 +126,18 @@ void Array::rescore(const Section& section, double score) const {
       tag_->rescore(std::to_string(page), valid);
   }
   tiers()->rebalance_soon();
+}
+
+void Array::refresh(std::size_t page) const {
+  home_->home()->forget_read_ahead(home_->key_of(page));
+  tag_->refresh(std::to_string(page));
+}
+
+void Array::refresh() const {
+  if (!home_) return;
+  home_->home()->forget_read_ahead(home_->folder());
+  for (const std::string& page : tag_->list()) tag_->refresh(page);
+  announce(grid().whole());
 }
 
 void Array::sync() const {

@@ -42,6 +42,8 @@ class Array {
   /// Changes the window's elements and nothing else.
   void write(const Window& in);
   void read_ahead(const Section& section) const;
+  /// How many reads keep its home or its source busy.
+  std::size_t requests_at_once() const;
 
   /// A page for a device to read: lent if it is in pinned memory, and otherwise read into
   /// `staging`. The address is null for a page of zeros.
@@ -68,8 +70,16 @@ class Array {
   std::shared_ptr<Array> snapshot(const std::string& name) const;
   /// Gives it pages of its own for those that it shares, or reads from a source.
   void materialize();
-  /// Takes the values of an array of the same type and shape, and writes only pages that differ.
-  void assign(const Reader& from);
+  /// Takes a section's values from an array of the same type and shape, and writes only pages that
+  /// differ.
+  void assign(const Reader& from, const Section& section);
+  /// Saves what the home lacks, and drops every copy, so that other processes' writes are seen.
+  void refresh() const;
+
+  /// For an array without a home, of which other processes keep the rest. Reading or writing that
+  /// then throws `StoreError`. Call it before anyone else uses the array.
+  void keep_only(const Section& section) { kept_ = section; }
+  const std::optional<Section>& kept() const { return kept_; }
 
   Generations& generations() { return generations_; }
 
@@ -100,14 +110,18 @@ class Array {
                                         std::shared_ptr<Reader> source);
 
   Found find(std::size_t page) const;
+  void require_kept(const Section& section) const;
   void read_origin(std::size_t page, const Window& out) const;
   void publish() const;
+  /// Drops the copies of a page, so that the next reader goes to the home.
+  void refresh(std::size_t page) const;
 
   std::string name_;
   ArraySpec spec_;
   Tag* tag_;  ///< It owns this object.
   std::shared_ptr<ZarrArray> home_;
   std::shared_ptr<Reader> source_;
+  std::optional<Section> kept_;
   std::atomic<bool> written_{false};
   mutable std::mutex publishing_;
   Generations generations_{*this};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "array/array.hpp"
+#include "core/ranks.hpp"
 
 // Checkpoints in a home. Each is a folder of Zarr arrays, and exists once its group's metadata
 // does.
@@ -8,13 +9,27 @@ namespace larder::detail {
 
 /// A field to save. Its array is made when its turn comes, and dropped after it.
 struct FieldSource {
+  /// Of an array that ranks save together: its pages as they are dealt, and this rank's box.
+  struct Part {
+    Grid pages;
+    Section box;
+  };
+
   std::string name;
   std::function<std::shared_ptr<Array>()> open;
+  std::uint64_t generation = 0;  ///< The lowest in what this rank saves.
+  std::optional<Part> part{};    ///< Without it, rank 0 saves it all.
 };
 
-/// Then removes all but the `keep` latest. Throws `UsageError` without a home.
-void write_checkpoint(Tiers& tiers, const std::string& name, std::int64_t step,
+/// Collective. Fields that live in this home must have been synced, on every rank. Then removes all
+/// but the `keep` latest. Throws `UsageError` without a home.
+void write_checkpoint(Ranks& ranks, Tiers& tiers, const std::string& name, std::int64_t step,
                       const std::vector<FieldSource>& fields, std::size_t keep);
+
+inline constexpr std::string_view step_prefix = "step-";
+
+/// Throws `UsageError` if there is none.
+const std::shared_ptr<Home>& home_for_checkpoints(const Tiers& tiers);
 
 class Checkpoint {
  public:
@@ -22,6 +37,13 @@ class Checkpoint {
   /// `UsageError` without a home.
   static std::vector<Checkpoint> list(Tiers& tiers, const std::string& name,
                                       std::map<std::int64_t, std::string>* unreadable = nullptr);
+
+  /// The one that was written last, or the last of `step`. Throws `FormatError` if the one that is
+  /// meant may be among those that cannot be read.
+  static std::optional<Checkpoint> choose(Tiers& tiers, const std::string& name,
+                                          std::optional<std::int64_t> step);
+  /// Empty if the folder is not a whole checkpoint.
+  static std::optional<Checkpoint> at(const std::shared_ptr<Home>& home, const std::string& folder);
 
   const Manifest& manifest() const { return manifest_; }
   const std::string& folder() const { return folder_; }
@@ -31,12 +53,14 @@ class Checkpoint {
   std::uint64_t generation_of(const std::string& field) const;
   /// Says so if an array is a checkpoint's field that has lost files.
   static std::optional<std::string> lack_in(const ZarrArray& array);
-  /// Reads all of a field, and throws `FormatError` if any of it is damaged or missing.
-  void verify(const std::string& name, const ZarrArray& array) const;
+  /// These throw `FormatError`: if a field has lost files, or a chunk in a section is damaged.
+  void require_whole(const std::string& name, const ZarrArray& array) const;
+  void verify(const std::string& name, const ZarrArray& array, const Section& section) const;
 
  private:
   Checkpoint(std::shared_ptr<Home> home, std::string folder, Manifest manifest)
       : home_(std::move(home)), folder_(std::move(folder)), manifest_(std::move(manifest)) {}
+  std::optional<std::string> lack_of(const std::string& escaped, const ZarrArray& array) const;
 
   std::shared_ptr<Home> home_;
   std::string folder_;
@@ -48,7 +72,9 @@ struct Verdict {
   std::vector<std::string> problems;
 };
 
-/// Reads every stored chunk. `progress` gets the share that is done, from one thread at a time.
-Verdict verify(const ZarrArray& array, const std::function<void(double)>& progress = nullptr);
+/// Reads the stored chunks of a section. `progress` gets the share that is done, from one thread at
+/// a time.
+Verdict verify(const ZarrArray& array, const Section& section,
+               const std::function<void(double)>& progress = nullptr);
 
 }  // namespace larder::detail

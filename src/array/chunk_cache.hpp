@@ -25,6 +25,11 @@ class ChunkCache {
     return known->second->chunk;
   }
 
+  bool has(std::size_t page) {
+    const std::scoped_lock lock(mutex_);
+    return by_page_.contains(page);
+  }
+
   void add(std::size_t page, std::uint64_t fingerprint, Chunk chunk) {
     forget(page);
     const std::scoped_lock lock(mutex_);

@@ -67,6 +67,7 @@ class ConvertingReader final : public Reader {
   }
 
   void read_ahead(const Section& section) const override { from_->read_ahead(section); }
+  std::size_t requests_at_once() const override { return from_->requests_at_once(); }
   Axes unit() const override { return from_->unit(); }
 
  private:

@@ -3,37 +3,27 @@
 #include <fcntl.h>
 
 #include <cstdio>
-#include <mutex>
 
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
+#include "array/array.hpp"
 #include "array/npy.hpp"
-#include "array/zarr_array.hpp"
 #include "core/text.hpp"
 #include "core/workers.hpp"
 #include "store/file_system.hpp"
 #include "store/keys.hpp"
+#include "store/s3_module.hpp"
 
 namespace larder::detail {
 namespace {
 
 constexpr std::size_t best_compression = 1000;
 
-// Runs `work` on each piece, and tells the progress.
-void export_pieces(std::size_t pieces, std::size_t bytes_each, const ExportOptions& options,
+// Runs `work` on each piece, on as many threads as keep the source and the target busy.
+void export_pieces(std::size_t pieces, std::size_t threads, const ExportOptions& options,
                    const std::function<void(std::size_t)>& work) {
-  std::mutex mutex;
-  std::size_t done = 0;
-  in_parallel(
-      pieces,
-      [&](std::size_t piece) {
-        work(piece);
-        const std::scoped_lock lock(mutex);
-        if (options.progress)
-          options.progress(static_cast<double>(++done) / static_cast<double>(pieces));
-      },
-      options.parallel ? threads_for(bytes_each) : 1);
+  with_progress(pieces, work, options.parallel ? threads : 1, options.progress);
 }
 
 // A source's chunks may be larger than is wise to hold.
@@ -54,22 +44,24 @@ void export_npy(const Reader& from, const std::filesystem::path& path,
   Replacement out(path);
   const std::string header = npy_header(info);
   out.file().write(0, bytes_of(header));
-  export_pieces(blocks.page_count(), blocks.page_bytes(), options, [&](std::size_t block) {
-    const Layout layout = blocks.layout_of(block);
-    Bytes bytes(layout.bytes());
-    from.read({layout, bytes.data()});
-    std::size_t done = 0;
-    for (const Run run : stored.runs_of(layout.section)) {
-      out.file().write(header.size() + run.begin, ByteView(bytes).subspan(done, run.size()));
-      done += run.size();
-    }
-  });
+  export_pieces(blocks.page_count(), threads_for(blocks.page_bytes(), from.requests_at_once()),
+                options, [&](std::size_t block) {
+                  const Layout layout = blocks.layout_of(block);
+                  Bytes bytes(layout.bytes());
+                  from.read({layout, bytes.data()});
+                  std::size_t done = 0;
+                  for (const Run run : stored.runs_of(layout.section)) {
+                    out.file().write(header.size() + run.begin,
+                                     ByteView(bytes).subspan(done, run.size()));
+                    done += run.size();
+                  }
+                });
   out.commit(options.overwrite);
 }
 
-bool is_zarr_array(const std::filesystem::path& path) {
+bool is_zarr_array(Home& home) {
   try {
-    return list_zarr_arrays(*make_dir_home(path)) == std::vector<std::string>{""};
+    return list_zarr_arrays(home) == std::vector<std::string>{""};
   } catch (const FormatError&) {
     return false;
   }
@@ -99,32 +91,80 @@ void put_in_place(const std::filesystem::path& draft, const std::filesystem::pat
   files.sync(target.parent_path());
 }
 
-void export_zarr(const Reader& from, const std::filesystem::path& path,
-                 const ExportOptions& options) {
+ZarrMetadata metadata_for(const Reader& from, const std::string& name,
+                          const ExportOptions& options) {
   const ArrayInfo& info = from.info();
   const std::size_t rank = info.shape.size();
-  const bool replaces = std::filesystem::exists(path);
-  if (replaces && !is_zarr_array(path)) {
-    throw UsageError(
-        concat("cannot replace ", quote(path.native()), ": it is not a single Zarr array"));
-  }
   const Axes page = options.page_shape.empty()
                         ? piece_shape(from, MiB)
                         : checked_extents(options.page_shape, rank, "the page shape");
-  ArraySpec spec{info.type, Grid(info.shape, page, c_order(rank), info.type.bytes), options.fill,
-                 options.compression};
-  spec.shard_shape = checked_shard_shape(options.shard_shape, spec.grid, path);
-  if (auto sparse = from.sparse()) spec.fill = std::move(sparse->fill);
+  ArraySpec spec{info.type, Grid(info.shape, page, c_order(rank), info.type.bytes),
+                 from.fill_value(), options.compression};
+  spec.shard_shape = checked_shard_shape(options.shard_shape, spec.grid, name);
+  return make_zarr_metadata(spec);
+}
+
+void write_chunks(const Reader& from, const ZarrArray& to, const ExportOptions& options) {
+  const std::size_t requests = std::max(from.requests_at_once(), to.home()->requests_at_once());
+  export_pieces(to.object_count(), threads_for(2 * to.object_bytes(), requests), options,
+                [&](std::size_t object) { to.write_from(to.first_page_of(object), from); });
+}
+
+[[noreturn]] void refuse_to_replace(const std::string& name) {
+  throw UsageError(concat("cannot replace ", quote(name), ": it is not a single Zarr array"));
+}
+
+void export_zarr(const Reader& from, const std::filesystem::path& path,
+                 const ExportOptions& options) {
+  const bool replaces = std::filesystem::exists(path);
+  if (replaces && !is_zarr_array(*make_dir_home(path))) refuse_to_replace(path);
   const std::filesystem::path target =
       replaces ? std::filesystem::canonical(path) : std::filesystem::absolute(path);
   const DraftFolder draft{draft_beside(target)};
   {
-    const ZarrArray array(make_dir_home(draft.path), "", make_zarr_metadata(spec));
-    export_pieces(array.object_count(), 2 * array.object_bytes(), options,
-                  [&](std::size_t object) { array.write_from(array.first_page_of(object), from); });
+    const ZarrArray array(make_dir_home(draft.path), "", metadata_for(from, path, options));
+    write_chunks(from, array, options);
     array.publish(ZarrArray::Groups::leave);
   }
   put_in_place(draft.path, target, replaces);
+}
+
+// S3 has no renaming. An array that is replaced stays until the new one has been read and stored in
+// full, under a hidden name, since it may be what the source reads from.
+void export_to_s3(const Reader& from, const S3Address& address, const ExportOptions& options) {
+  const std::shared_ptr<Home> home = make_s3_home(address, Listing::required);
+  const ZarrArray array(home, "", metadata_for(from, address.url(), options));
+  const bool replaces = is_zarr_array(*home);
+  const bool was_cut_short = home->has(std::string(unfinished_name));
+  if (!replaces && !was_cut_short && is_occupied(*home, "")) refuse_to_replace(address.url());
+  if ((replaces || was_cut_short) && !options.overwrite) {
+    throw UsageError(concat("cannot write ", quote(address.url()), ": it exists already",
+                            replaces ? "" : ", unfinished"));
+  }
+  const std::filesystem::path aside = draft_beside(address.key);
+  const ZarrArray draft(replaces ? make_s3_home({address.bucket, aside}, Listing::required) : home,
+                        "", array.metadata());
+  if (replaces) {
+    try {
+      write_chunks(from, draft, options);
+    } catch (const std::exception&) {
+      remove_array_folder(*draft.home(), "");
+      throw;
+    }
+  }
+  if (replaces || was_cut_short) remove_array_folder(*home, "");
+  if (!array.claim()) throw_name_taken(address.url());
+  if (replaces) {
+    const std::shared_ptr<Home> both =
+        make_s3_home({address.bucket, aside.parent_path()}, Listing::required);
+    ZarrArray(both, aside.filename(), array.metadata())
+        .share_with({both, std::filesystem::path(address.key).filename(), array.metadata()},
+                    array.grid().whole());
+  } else {
+    write_chunks(from, array, options);
+  }
+  if (!array.publish(ZarrArray::Groups::leave)) throw_name_taken(address.url());
+  if (replaces) remove_array_folder(*draft.home(), "");
 }
 
 }  // namespace
@@ -149,9 +189,16 @@ Axes checked_shard_shape(const std::vector<std::size_t>& shard, const Grid& grid
 
 void export_array(const Reader& from, const std::filesystem::path& given,
                   const ExportOptions& options) {
+  refuse_passwords(given.native());
   const std::filesystem::path path = given.has_filename() ? given : given.parent_path();
   const std::string ending = lowercase(path.extension().native());
   const std::string opening = concat("cannot write ", quote(path.native()), ": ");
+  if (is_s3_url(path.native())) {
+    const S3Address address = S3Address::parse(path.native());
+    if (ending != ".zarr" || address.key.empty())
+      throw UsageError(opening + "in S3, the name must end in .zarr");
+    return export_to_s3(from, address, options);
+  }
   if (ending != ".npy" && ending != ".zarr")
     throw UsageError(opening + "the name must end in .npy or .zarr");
   std::error_code error;

@@ -13,8 +13,6 @@ struct ExportOptions {
   Compression compression = Compression::none;
   /// Whether other threads than the caller's may read the source.
   bool parallel = true;
-  /// The fill value of a Zarr target, where the source has none.
-  std::vector<std::byte> fill{};
   /// Gets the share that is done, from one thread at a time. What it throws ends the export.
   std::function<void(double)> progress{};
 };

@@ -1,4 +1,5 @@
 #include <larder/core/error.hpp>
+#include <larder/core/settings.hpp>
 #include <larder/core/size.hpp>
 
 #include "array/reader.hpp"
@@ -7,13 +8,14 @@
 namespace larder::detail {
 namespace {
 
-// Reading through a gap of this size costs about as much as one more system call.
+// Reading through a gap of this size costs about as much as one more system call, or request.
 constexpr std::size_t cheap_gap = 4 * KiB;
+constexpr std::size_t cheap_remote_gap = MiB;
 constexpr std::size_t largest_detour = 4 * MiB;
 
 class FlatReader final : public Reader {
  public:
-  FlatReader(File file, const FlatLayout& flat)
+  FlatReader(std::unique_ptr<Object> file, const FlatLayout& flat)
       : Reader(flat.info),
         file_(std::move(file)),
         flat_(flat),
@@ -28,7 +30,7 @@ class FlatReader final : public Reader {
     }
     if (flat.offset > largest_size) throw FormatError("the offset of its data overflows");
     const std::size_t end = flat.offset + layout_.span();
-    if (end > file_.size() && layout_.span() != 0) throw_truncated(end, file_.size());
+    if (end > file_->size() && layout_.span() != 0) throw_truncated(end, file_->size());
   }
 
   void read(const Window& out) const override {
@@ -39,7 +41,12 @@ class FlatReader final : public Reader {
   void read_ahead(const Section& section) const override {
     const Layout stored = layout_.part(section);
     if (stored.span() == 0 || stored.span() > 4 * stored.bytes()) return;
-    file_.read_ahead(flat_.offset + layout_.offset_of(section.begin), stored.span());
+    const std::size_t offset = flat_.offset + layout_.offset_of(section.begin);
+    file_->read_ahead({offset, offset + stored.span()});
+  }
+
+  std::size_t requests_at_once() const override {
+    return file_->is_remote() ? settings().s3_connections : io_threads;
   }
 
   Axes unit() const override {
@@ -65,7 +72,7 @@ class FlatReader final : public Reader {
     const std::size_t axis = order_[place];
     const std::size_t slices = out.section.extent(axis);
     const std::size_t waste = span - stored.bytes();
-    if (span <= largest_detour && (waste <= stored.bytes() || waste <= slices * cheap_gap) &&
+    if (span <= largest_detour && (waste <= stored.bytes() || waste <= slices * cheap_gap_) &&
         !(flat_.swap_bytes && flat_.record_bytes % stored.element != 0)) {
       buffer.resize(span);
       read_swapped(offset, buffer);
@@ -79,11 +86,12 @@ class FlatReader final : public Reader {
   }
 
   void read_swapped(std::size_t offset, std::span<std::byte> out) const {
-    file_.read(offset, out);
+    file_->read(offset, out);
     if (flat_.swap_bytes) swap_byte_order(out, info().type);
   }
 
-  File file_;
+  std::unique_ptr<Object> file_;
+  std::size_t cheap_gap_ = file_->is_remote() ? cheap_remote_gap : cheap_gap;
   FlatLayout flat_;
   Axes order_;
   Layout layout_;
@@ -96,7 +104,7 @@ void throw_truncated(std::size_t expected, std::size_t found) {
                            " bytes, found ", found));
 }
 
-std::shared_ptr<Reader> make_flat_reader(File file, const FlatLayout& layout) {
+std::shared_ptr<Reader> make_flat_reader(std::unique_ptr<Object> file, const FlatLayout& layout) {
   return std::make_shared<FlatReader>(std::move(file), layout);
 }
 

@@ -1,7 +1,5 @@
 // Recognises a file's format by its content.
 
-#include <dlfcn.h>
-
 #include <map>
 #include <mutex>
 
@@ -14,8 +12,10 @@
 #include "array/npy.hpp"
 #include "array/zarr_array.hpp"
 #include "core/immortal.hpp"
+#include "core/system.hpp"
 #include "core/text.hpp"
 #include "store/keys.hpp"
+#include "store/s3_module.hpp"
 
 namespace larder {
 namespace detail {
@@ -30,13 +30,13 @@ struct OwnFormats {
   std::map<std::string, FormatOpener> openers;
 };
 
-std::string text_at(const File& file, std::size_t offset) {
+std::string text_at(const Object& file, std::size_t offset) {
   std::string text(std::min<std::size_t>(file.size() - offset, 8), '\0');
   file.read(offset, std::as_writable_bytes(std::span(text)));
   return text;
 }
 
-Format recognise(const File& file) {
+Format recognise(const Object& file) {
   const std::string start = text_at(file, 0);
   if (start.empty()) throw FormatError("it is empty");
   if (start.starts_with(npy_magic) || npy_magic.starts_with(start)) return Format::npy;
@@ -55,24 +55,19 @@ Format recognise(const File& file) {
       "it is not a .npy file, nor HDF5 or netCDF; if it is raw binary, give its type and shape");
 }
 
-const Hdf5Module& hdf5() {
+const Hdf5Module& hdf5(const fs::path& path) {
+  if (is_s3_url(path.native()))
+    throw FormatError("HDF5 and netCDF-4 are read from local files alone; download it first");
 #ifdef LARDER_HDF5_MODULE
-  static const Hdf5Module* const module = [] {
-    Dl_info self{};
-    ::dladdr(reinterpret_cast<void*>(&recognise), &self);
-    const fs::path path = fs::path(self.dli_fname).parent_path() / LARDER_HDF5_MODULE;
-    void* const loaded = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (loaded == nullptr)
-      throw FormatError(concat("the HDF5 reader cannot be loaded: ", ::dlerror()));
-    return static_cast<const Hdf5Module*>(::dlsym(loaded, hdf5_module_symbol));
-  }();
+  static const auto* const module =
+      static_cast<const Hdf5Module*>(load_module(LARDER_HDF5_MODULE, hdf5_module_symbol));
   return *module;
 #else
   throw FormatError("it is an HDF5 or netCDF-4 file, and this Larder was built without HDF5");
 #endif
 }
 
-FlatLayout raw_layout(const File& file, const FileOptions& options) {
+FlatLayout raw_layout(const Object& file, const FileOptions& options) {
   if (options.type.bytes == 0)
     throw FormatError("a raw file needs its element type as well as its shape");
   FlatLayout layout{{options.type, options.shape},
@@ -104,28 +99,35 @@ std::vector<std::string> keys_of(const Map& map) {
   return keys;
 }
 
-std::shared_ptr<Reader> open_zarr(const fs::path& path, const std::string& dataset) {
-  const std::shared_ptr<Home> home = make_dir_home(path);
+std::shared_ptr<Reader> open_zarr(const std::shared_ptr<Home>& home, const std::string& dataset) {
   const std::string_view wanted =
       std::string_view(dataset).substr(dataset.starts_with('/') ? 1 : 0);
-  std::shared_ptr<ZarrArray> array = ZarrArray::open(home, wanted.empty() ? "" : folder_of(wanted));
-  if (!array) array = ZarrArray::open(home, std::string(wanted));  // Others escape no names.
+  std::shared_ptr<ZarrArray> array = open_listed_array(home, std::string(wanted));
   if (!array) {
     const std::vector<std::string> names = list_zarr_arrays(*home);
     if (names.empty()) throw FormatError("it is a folder with no Zarr array in it");
-    array = ZarrArray::open(home, folder_of(choose_dataset(names, wanted)));
+    array = open_listed_array(home, choose_dataset(names, wanted));
   }
   if (!array) throw FormatError("its array has just been removed");
   return make_zarr_reader(std::move(array));
 }
 
 // A user may name the metadata file instead of its folder.
-std::optional<fs::path> zarr_folder(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return path;
-  const bool is_metadata = path.filename() == metadata_name || path.filename() == ".zarray";
-  if (is_metadata && fs::exists(path, ignored)) return fs::absolute(path).parent_path();
-  return std::nullopt;
+bool is_metadata(const fs::path& path) {
+  return path.filename() == metadata_name || path.filename() == ".zarray";
+}
+
+// Without the right to list, an absent key is refused, so a folder is known by its metadata.
+std::shared_ptr<Home> s3_home_at(S3Address address) {
+  if (is_metadata(address.key)) address.key = fs::path(address.key).parent_path();
+  std::shared_ptr<Home> home = make_s3_home(address, Listing::optional);
+  try {
+    if (home->has(std::string(metadata_name)) || !home->list("").empty()) return home;
+  } catch (const StoreError&) {
+    if (!address.key.empty() && home->has("")) return nullptr;
+    throw;
+  }
+  return address.key.empty() ? home : nullptr;
 }
 
 std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& options,
@@ -142,32 +144,34 @@ std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& option
   }
   if (!is_raw && options.offset != 0)
     throw FormatError("an offset is for a raw file, which needs a type too");
-  if (const auto folder = zarr_folder(path); folder && !is_raw)
-    return open_zarr(*folder, options.dataset);
-  File file = File::open_to_read(path);
-  const Format format = is_raw ? Format::npy : recognise(file);
+  if (const auto home = is_raw ? nullptr : home_at(path)) return open_zarr(home, options.dataset);
+  std::unique_ptr<Object> file = open_object(path);
+  const Format format = is_raw ? Format::npy : recognise(*file);
   if (format == Format::hdf5) {
     const bool by_chunks = reading == Reading::once_by_units;
-    auto reader = options.dataset.empty() ? nullptr : hdf5().open(path, options.dataset, by_chunks);
+    auto reader =
+        options.dataset.empty() ? nullptr : hdf5(path).open(path, options.dataset, by_chunks);
     if (!reader)
-      reader = hdf5().open(path, choose_dataset(hdf5().list(path), options.dataset), by_chunks);
+      reader =
+          hdf5(path).open(path, choose_dataset(hdf5(path).list(path), options.dataset), by_chunks);
     if (!reader) throw FormatError("its dataset has just been removed");
     return adapt_reader(std::move(reader), quote(path.native()));
   }
   if (format == Format::netcdf) {
-    const auto variables = read_netcdf_header(file);
+    const auto variables = read_netcdf_header(*file);
     return make_flat_reader(std::move(file),
                             variables.at(choose_dataset(keys_of(variables), options.dataset)));
   }
   if (!options.dataset.empty() && options.dataset != "/") {
     throw FormatError("it holds one unnamed array, and no dataset " + quote(options.dataset));
   }
-  const FlatLayout layout = is_raw ? raw_layout(file, options) : read_npy_header(file);
+  const FlatLayout layout = is_raw ? raw_layout(*file, options) : read_npy_header(*file);
   return make_flat_reader(std::move(file), layout);
 }
 
 template <class Action>
 auto naming(const fs::path& path, const Action& action) {
+  refuse_passwords(path.native());
   try {
     return action();
   } catch (const FormatError& error) {
@@ -176,6 +180,24 @@ auto naming(const fs::path& path, const Action& action) {
 }
 
 }  // namespace
+
+std::shared_ptr<Home> home_at(const fs::path& path) {
+  if (is_s3_url(path.native())) return s3_home_at(S3Address::parse(path.native()));
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return make_dir_home(path);
+  const bool is_in_array = is_metadata(path) && fs::exists(path, ignored);
+  return is_in_array ? make_dir_home(fs::absolute(path).parent_path()) : nullptr;
+}
+
+std::unique_ptr<Object> open_object(const fs::path& path) {
+  if (!is_s3_url(path.native())) return std::make_unique<FileObject>(File::open_to_read(path));
+  const S3Address address = S3Address::parse(path.native());
+  auto object =
+      address.key.empty() ? nullptr : make_s3_home(address, Listing::optional)->open_in_parts("");
+  if (object) return object;
+  throw StoreError(
+      concat("cannot open ", quote(address.url()), ": no object or folder has that name"));
+}
 
 std::string choose_dataset(const std::vector<std::string>& names, std::string_view wanted) {
   constexpr std::size_t most_listed = 20;
@@ -212,11 +234,11 @@ ArrayInfo describe_file(const std::filesystem::path& path, const FileOptions& op
 std::vector<std::string> list_datasets(const std::filesystem::path& path) {
   using namespace detail;
   std::vector<std::string> names = naming(path, [&]() -> std::vector<std::string> {
-    if (const auto folder = zarr_folder(path)) return list_zarr_arrays(*make_dir_home(*folder));
-    const File file = File::open_to_read(path);
-    const Format format = recognise(file);
+    if (const auto home = home_at(path)) return list_zarr_arrays(*home);
+    const std::unique_ptr<Object> file = open_object(path);
+    const Format format = recognise(*file);
     if (format == Format::npy) return {""};
-    return format == Format::hdf5 ? hdf5().list(path) : keys_of(read_netcdf_header(file));
+    return format == Format::hdf5 ? hdf5(path).list(path) : keys_of(read_netcdf_header(*file));
   });
   std::ranges::sort(names);
   return names;

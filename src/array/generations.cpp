@@ -52,7 +52,7 @@ void Generations::stamp(const Section& section, std::uint64_t generation) {
     pages_[pages[i]].add(section.within(page), generation);
     ++stampings_;
   };
-  in_parallel(pages.size(), stamp_page, array_.home_ ? io_threads : 1);
+  in_parallel(pages.size(), stamp_page, array_.home_ ? array_.home_->threads(0) : 1);
   stamped_.notify_all();
 }
 
@@ -72,7 +72,7 @@ void Generations::learn(std::size_t page) {
   lock.unlock();
   const SectionSet risen = merged.add(shared);
   if (risen.empty()) return;
-  array_.tag_->refresh(std::to_string(page));
+  array_.refresh(page);
   for (const Section& part : risen) array_.announce(part);
   lock.lock();
   pages_[page] = std::move(merged);
@@ -132,19 +132,20 @@ std::uint64_t Generations::lowest(const Section& section) {
   return least;
 }
 
-void Generations::reset(std::uint64_t generation) {
-  if (array_.home_) {
-    Home& home = *array_.home_->home();
-    const std::string folder = join(array_.home_->folder(), private_name);
-    for (const auto& listed : home.list(folder)) {
-      if (listed.name.starts_with(stamps_prefix)) home.remove(join(folder, listed.name));
-    }
+void Generations::erase_from_home() {
+  if (!array_.home_) return;
+  Home& home = *array_.home_->home();
+  const std::string folder = join(array_.home_->folder(), private_name);
+  std::vector<std::string> keys;
+  for (const auto& listed : home.list(folder)) {
+    if (listed.name.starts_with(stamps_prefix)) keys.push_back(join(folder, listed.name));
   }
-  {
-    const std::scoped_lock lock(mutex_);
-    pages_.clear();
-  }
-  stamp(array_.grid().whole(), generation);
+  home.remove_all(keys);
+}
+
+void Generations::forget() {
+  const std::scoped_lock lock(mutex_);
+  pages_.clear();
 }
 
 }  // namespace larder::detail

@@ -23,6 +23,11 @@ class Stamps {
   SectionSet add(const Stamps& others);
   std::uint64_t lowest(const Section& section) const;
 
+  /// The parts that are older than a generation.
+  SectionSet before(const Section& section, std::uint64_t generation) const;
+  /// By generation.
+  const std::map<std::uint64_t, SectionSet>& all() const { return stamps_; }
+
   /// As a home keeps them. `parse` throws `FormatError`.
   std::string text() const;
   static Stamps parse(std::string_view text, const Section& page);
@@ -52,8 +57,10 @@ class Generations {
 
   /// The generation that all of a section has.
   std::uint64_t lowest(const Section& section);
-  /// Makes every element's generation this one, even if that is lower.
-  void reset(std::uint64_t generation);
+  /// Together, these make every element's generation zero: the first in the home, and the second
+  /// in this process.
+  void erase_from_home();
+  void forget();
 
  private:
   std::string key_of(std::size_t page) const;

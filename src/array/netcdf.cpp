@@ -14,7 +14,7 @@ constexpr std::size_t longest_netcdf_header = 64 * MiB;
 // Big-endian fields in order, read from the file as they are needed.
 class NetcdfFields {
  public:
-  explicit NetcdfFields(const File& file) : file_(file), file_size_(file.size()) {
+  explicit NetcdfFields(const Object& file) : file_(file), file_size_(file.size()) {
     version_ = static_cast<unsigned char>(take(4)[3]);
     if (version_ != 1 && version_ != 2 && version_ != 5) {
       throw FormatError(concat("it is a netCDF file of version ", version_, ", not of 1, 2 or 5"));
@@ -74,7 +74,7 @@ class NetcdfFields {
     return text_of(buffer_).substr(std::exchange(at_, end), bytes);
   }
 
-  const File& file_;
+  const Object& file_;
   std::size_t file_size_;
   Bytes buffer_;
   std::size_t at_ = 0;
@@ -107,7 +107,7 @@ void interleave(const std::vector<FlatLayout*>& variables, std::uint64_t records
 
 }  // namespace
 
-std::map<std::string, FlatLayout> read_netcdf_header(const File& file) {
+std::map<std::string, FlatLayout> read_netcdf_header(const Object& file) {
   NetcdfFields fields(file);
   const std::uint64_t records = fields.count();
   std::vector<std::size_t> dimensions;

@@ -10,6 +10,6 @@ namespace larder::detail {
 inline constexpr std::string_view netcdf_magic = "CDF";
 
 /// Each variable by name. Throws `FormatError`.
-std::map<std::string, FlatLayout> read_netcdf_header(const File& file);
+std::map<std::string, FlatLayout> read_netcdf_header(const Object& file);
 
 }  // namespace larder::detail

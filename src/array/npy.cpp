@@ -118,7 +118,7 @@ void read_dictionary(std::string_view text, FlatLayout& layout) {
   if (seen != 7) throw FormatError("its header lacks one of descr, fortran_order and shape");
 }
 
-std::string read_text(const File& file, std::size_t offset, std::size_t bytes) {
+std::string read_text(const Object& file, std::size_t offset, std::size_t bytes) {
   if (offset + bytes > file.size()) throw_truncated(offset + bytes, file.size());
   std::string text(bytes, '\0');
   file.read(offset, std::as_writable_bytes(std::span(text)));
@@ -127,7 +127,7 @@ std::string read_text(const File& file, std::size_t offset, std::size_t bytes) {
 
 }  // namespace
 
-FlatLayout read_npy_header(const File& file) {
+FlatLayout read_npy_header(const Object& file) {
   const int version = static_cast<unsigned char>(read_text(file, npy_magic.size(), 2)[0]);
   if (version < 1 || version > 3) {
     throw FormatError(concat("it is a .npy file of version ", version, ", not of 1 to 3"));

@@ -11,7 +11,7 @@ namespace larder::detail {
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
 /// Throws `FormatError`.
-FlatLayout read_npy_header(const File& file);
+FlatLayout read_npy_header(const Object& file);
 
 /// The header of an array in C order.
 std::string npy_header(const ArrayInfo& info);

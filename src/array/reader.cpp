@@ -51,6 +51,7 @@ class ColumnReader final : public Reader {
       from_->read({{rows(out.section), {out.strides[0]}, out.element}, out.data});
   }
   void read_ahead(const Section& section) const override { from_->read_ahead(rows(section)); }
+  std::size_t requests_at_once() const override { return from_->requests_at_once(); }
 
  private:
   static Section rows(const Section& section) { return {{section.begin[0]}, {section.end[0]}}; }
@@ -76,10 +77,8 @@ void check_readable(const ArrayInfo& info) {
   if (info.shape.size() > most_axes) {
     throw FormatError(concat("it has ", info.shape.size(), " axes, over the limit of ", most_axes));
   }
-  std::vector<std::size_t> solid = info.shape;  // A zero would hide an overflow of the strides.
-  std::erase(solid, 0);
   try {
-    array_bytes("its array", solid, info.type.bytes);
+    array_bytes("its array", info.shape, info.type.bytes);
   } catch (const UsageError&) {
     throw FormatError(concat("the size of its shape, ", format_extents(info.shape),
                              ", overflows the limit of 2^62 bytes"));

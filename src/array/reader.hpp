@@ -7,7 +7,7 @@
 #include <larder/array/file.hpp>
 
 #include "array/window.hpp"
-#include "core/file.hpp"
+#include "store/home.hpp"
 
 namespace larder::detail {
 
@@ -26,12 +26,13 @@ class Reader {
   /// The extents of the smallest pieces that are cheap to read.
   virtual Axes unit() const { return Axes::all(info_.shape.size(), 1); }
 
-  /// What is known of an array with few elements that differ from its fill value.
-  struct Sparse {
-    std::vector<std::byte> fill;  ///< Empty for zero.
-    std::vector<Section> written;
-  };
-  virtual std::optional<Sparse> sparse() const { return std::nullopt; }
+  /// How many reads keep its storage busy.
+  virtual std::size_t requests_at_once() const { return io_threads; }
+
+  /// Empty for zero.
+  virtual std::vector<std::byte> fill_value() const { return {}; }
+  /// Where elements may differ from the fill value, if that is known.
+  virtual std::optional<std::vector<Section>> written() const { return std::nullopt; }
 
  private:
   ArrayInfo info_;
@@ -45,6 +46,11 @@ enum class Reading : std::uint8_t { in_any_order, once_by_units };
 /// Recognises a file's format by its content, unless the options say that it is raw.
 std::shared_ptr<Reader> open_reader(const std::filesystem::path& path, const FileOptions& options,
                                     Reading reading = Reading::in_any_order);
+
+/// The home whose root is a Zarr array or group, or a store. Null if the path is a single file.
+std::shared_ptr<Home> home_at(const std::filesystem::path& path);
+/// The file at a path or an `s3://` address. Throws `StoreError`.
+std::unique_ptr<Object> open_object(const std::filesystem::path& path);
 
 enum class Convertible : std::uint8_t { no, on_request };
 
@@ -67,7 +73,7 @@ struct FlatLayout {
 };
 
 /// Throws `FormatError` if the file is too short.
-std::shared_ptr<Reader> make_flat_reader(File file, const FlatLayout& layout);
+std::shared_ptr<Reader> make_flat_reader(std::unique_ptr<Object> file, const FlatLayout& layout);
 [[noreturn]] void throw_truncated(std::size_t expected, std::size_t found);
 
 /// `subject` is put before what `from` throws.

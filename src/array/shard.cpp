@@ -14,7 +14,7 @@ class MemoryObject final : public Object {
  public:
   explicit MemoryObject(Bytes bytes) : bytes_(std::move(bytes)) {}
   std::size_t size() const override { return bytes_.size(); }
-  std::uint64_t fingerprint() const override { return 0; }
+  std::uint64_t fingerprint(Run /*checked*/) const override { return 0; }
   void read(std::size_t offset, std::span<std::byte> out) const override {
     std::copy_n(bytes_.data() + offset, out.size(), out.data());
   }

@@ -1,7 +1,6 @@
 // Whole arrays: sharing, copying and comparing their pages.
 
 #include <cstring>
-#include <numeric>
 
 #include <larder/core/error.hpp>
 
@@ -20,22 +19,12 @@ class StoredReader final : public Reader {
   void read_ahead(const Section& section) const override { array_.read_ahead(section); }
   Axes unit() const override { return array_.grid().page_shape(); }
 
-  std::optional<Sparse> sparse() const override {
-    Sparse known{array_.spec().fill, {}};
-    for (const std::size_t page : array_.pages_in_use())
-      known.written.push_back(array_.grid().section_of(page));
-    return known;
-  }
+  std::size_t requests_at_once() const override { return array_.requests_at_once(); }
+  std::vector<std::byte> fill_value() const override { return array_.spec().fill; }
 
  private:
   const Array& array_;
 };
-
-std::vector<std::size_t> all_pages(const Grid& grid) {
-  std::vector<std::size_t> pages(grid.page_count());
-  std::iota(pages.begin(), pages.end(), 0);
-  return pages;
-}
 
 void sort_unique(std::vector<std::size_t>& pages) {
   std::ranges::sort(pages);
@@ -49,7 +38,7 @@ std::shared_ptr<Reader> make_array_reader(const Array& array) {
 }
 
 std::vector<std::size_t> Array::pages_in_use() const {
-  if (source_) return all_pages(grid());
+  if (source_) return grid().pages_of(grid().whole());
   // A page leaves the tiers only after it has reached the home, so they are listed first.
   std::vector<std::string> names = tag_->list();
   if (home_) std::ranges::move(tag_->backing()->list(), std::back_inserter(names));
@@ -72,16 +61,16 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     require_vacant(tag);
     if (!home_) {
       tag_->share_with(tag);
-      return move_in(tag, spec_, nullptr, source_);
+      std::shared_ptr<Array> copy = move_in(tag, spec_, nullptr, source_);
+      copy->kept_ = kept_;
+      return copy;
     }
     const auto home =
         std::make_shared<ZarrArray>(home_->home(), folder_of(name), home_->metadata());
     if (!home->claim()) throw_name_taken(name);
     try {
-      home_->share_with(*home);
-      for (std::size_t i = 0; !home_->is_published() && i < home->object_count(); ++i) {
-        home->complete(home->first_page_of(i), *source_);
-      }
+      home_->share_with(*home, grid().whole());
+      if (!home_->is_published()) home->complete(*source_);
       if (home->publish()) return move_in(tag, spec_, home, nullptr);
     } catch (const Error&) {
       remove_array_folder(*home->home(), home->folder());
@@ -103,7 +92,7 @@ void Array::materialize() {
         may_share ? home_->stored() : std::vector<std::size_t>();
     in_parallel(
         firsts.size(), [&](std::size_t i) { home_->rewrite(firsts[i], StoredReader(*this)); },
-        threads_for(2 * home_->object_bytes()));
+        home_->threads(2 * home_->object_bytes()));
     return home_->home()->flush();
   }
   const std::vector<std::size_t> pages = pages_in_use();
@@ -116,20 +105,22 @@ void Array::materialize() {
   }
 }
 
-void Array::assign(const Reader& from) {
+void Array::assign(const Reader& from, const Section& section) {
   std::vector<std::size_t> pages;
-  if (const auto sparse = from.sparse(); sparse && sparse->fill == spec_.fill) {
+  const bool may_skip = section == grid().whole() && from.fill_value() == spec_.fill;
+  if (const auto written = may_skip ? from.written() : std::nullopt) {
     pages = pages_in_use();
-    for (const Section& section : sparse->written)
-      std::ranges::copy(grid().pages_of(section), std::back_inserter(pages));
+    for (const Section& part : *written)
+      std::ranges::copy(grid().pages_of(part), std::back_inserter(pages));
     sort_unique(pages);
   } else {
-    pages = all_pages(grid());
+    pages = grid().pages_of(section);
   }
   in_parallel(
       pages.size(),
       [&](std::size_t i) {
-        const Layout whole = grid().layout_of(pages[i]);
+        const Layout whole = Layout::dense(grid().section_of(pages[i]).within(section),
+                                           grid().order(), grid().element());
         Bytes wanted(whole.bytes());
         Bytes current(whole.bytes());
         from.read({whole, wanted.data()});
@@ -141,7 +132,7 @@ void Array::assign(const Reader& from) {
         write({whole, wanted.data()});
         announce(whole.section);
       },
-      threads_for(2 * grid().page_bytes()));
+      threads_for(2 * grid().page_bytes(), from.requests_at_once()));
 }
 
 }  // namespace larder::detail

@@ -39,6 +39,13 @@ std::uint64_t Stamps::lowest(const Section& section) const {
   return 0;
 }
 
+SectionSet Stamps::before(const Section& section, std::uint64_t generation) const {
+  SectionSet older(section);
+  for (auto stamp = stamps_.lower_bound(generation); stamp != stamps_.end(); ++stamp)
+    older.subtract(stamp->second);
+  return older;
+}
+
 std::string Stamps::text() const {
   std::string lines = concat(stamps_magic, ' ', stamps_format, '\n');
   for (const auto& [generation, parts] : stamps_) {

@@ -37,7 +37,7 @@ class Array::Saver final : public Backing {
 
   std::optional<std::size_t> size_of(const std::string& name) override {
     const std::optional<std::size_t> page = page_of(name);
-    if (!page || !home_->home()->open(home_->key_of(*page))) return std::nullopt;
+    if (!page || !home_->home()->has(home_->key_of(*page))) return std::nullopt;
     return home_->grid().bytes_of(*page);
   }
 
@@ -172,7 +172,7 @@ void Array::require_vacant(Tag& tag) {
     throw UsageError(concat(quote(tag.name()),
                             " is where the array above it keeps a page; choose another name"));
   }
-  const bool has_metadata = home.open(join(folder, metadata_name)) != nullptr;
+  const bool has_metadata = home.has(join(folder, metadata_name));
   if (const auto maker =
           has_metadata ? std::nullopt : read_metadata(home, join(folder, unfinished_name))) {
     if (!has_ended(*maker)) {
@@ -262,10 +262,7 @@ void Array::publish() const {
   const std::scoped_lock lock(publishing_);
   if (home_->is_published()) return home_->require_present();
   if (!written_ && tag_->list().empty()) return;
-  in_parallel(
-      home_->object_count(),
-      [&](std::size_t object) { home_->complete(home_->first_page_of(object), *source_); },
-      threads_for(2 * home_->object_bytes()));
+  home_->complete(*source_);
   if (!home_->publish()) throw_name_taken(name_);
 }
 

@@ -29,14 +29,6 @@ Grid grid_of_objects(const ZarrMetadata& metadata) {
           1};
 }
 
-// Its last bytes are a checksum wherever Larder wrote them, which tells quick rewrites apart.
-std::uint64_t fingerprint_of(const Object& object, Run where) {
-  std::array<std::byte, 8> tail{};
-  const std::span last = std::span(tail).first(std::min(where.size(), tail.size()));
-  object.read(where.end - last.size(), last);
-  return object.fingerprint() ^ read_little_endian(tail);
-}
-
 }  // namespace
 
 ArraySpec spec_of(const ZarrMetadata& metadata) {
@@ -119,7 +111,7 @@ Layout ZarrArray::padded_layout(std::size_t page) const {
 void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byte> out) const {
   const Codecs& codecs = metadata_.codecs;
   const bool has_checksum = codecs.size() == 1 && codecs[0].kind == Codec::crc32c;
-  if (codecs.empty() || has_checksum) {
+  if (codecs.empty() || (has_checksum && !object.is_remote())) {
     std::array<std::byte, 4> checksum{};
     const std::size_t expected = out.size() + (has_checksum ? checksum.size() : 0);
     if (where.size() != expected)
@@ -142,7 +134,7 @@ void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byt
 }
 
 void ZarrArray::require_present() const {
-  if (!published_ || home_->open(join(folder_, metadata_.file_name()))) return;
+  if (!published_ || home_->has(join(folder_, metadata_.file_name()))) return;
   throw StoreError(concat("the array ", quote(folder_), " has gone from ", home_->name(),
                           " since it was opened"));
 }
@@ -152,7 +144,7 @@ std::shared_ptr<const ShardIndex> ZarrArray::shard_of(std::size_t page,
   const std::size_t index_end = metadata_.sharding->index_at_end
                                     ? stored.size()
                                     : 16 * metadata_.sharding->chunks.product() + 4;
-  const std::uint64_t fingerprint = fingerprint_of(stored, {0, std::min(index_end, stored.size())});
+  const std::uint64_t fingerprint = stored.fingerprint({0, std::min(index_end, stored.size())});
   std::shared_ptr<const ShardIndex> shard = shards_.find(object_of(page), fingerprint);
   if (!shard)
     shards_.add(object_of(page), fingerprint,
@@ -160,36 +152,49 @@ std::shared_ptr<const ShardIndex> ZarrArray::shard_of(std::size_t page,
   return shard;
 }
 
+bool ZarrArray::read_from(const Object& stored, std::size_t page, const Window& out) const {
+  const std::shared_ptr<const ShardIndex> shard =
+      metadata_.sharding ? shard_of(page, stored) : nullptr;
+  const std::optional<Run> where = shard ? shard->find(slot_of(page)) : Run{0, stored.size()};
+  if (!where) return false;
+  const Object& object = shard ? shard->object(stored) : stored;
+  const Layout padded = padded_layout(page);
+  if (out.matches(padded)) {
+    decode_chunk(object, *where, {out.data, padded.bytes()});
+    return true;
+  }
+  const bool is_part = out.section != grid().section_of(page);
+  const std::uint64_t fingerprint =
+      is_part ? stored.fingerprint(&object != &stored ? Run{0, stored.size()} : *where) : 0;
+  std::shared_ptr<const Bytes> chunk = is_part ? cache_.find(page, fingerprint) : nullptr;
+  if (!chunk) {
+    const auto decoded = std::make_shared<Bytes>(padded.bytes());
+    decode_chunk(object, *where, *decoded);
+    chunk = decoded;
+    if (is_part) cache_.add(page, fingerprint, chunk);
+  }
+  copy(out, {padded, chunk->data()});
+  return true;
+}
+
 bool ZarrArray::read(std::size_t page, const Window& out) const {
-  const std::unique_ptr<Object> stored = home_->open(key_of(page));
-  if (!stored) require_present();
-  return stored && naming(page, [&] {
-           const std::shared_ptr<const ShardIndex> shard =
-               metadata_.sharding ? shard_of(page, *stored) : nullptr;
-           const std::optional<Run> where =
-               shard ? shard->find(slot_of(page)) : Run{0, stored->size()};
-           if (!where) return false;
-           const Object& object = shard ? shard->object(*stored) : *stored;
-           const Layout padded = padded_layout(page);
-           if (out.matches(padded)) {
-             decode_chunk(object, *where, {out.data, padded.bytes()});
-             return true;
-           }
-           const bool is_part = out.section != grid().section_of(page);
-           const std::uint64_t fingerprint =
-               is_part ? fingerprint_of(*stored,
-                                        &object != stored.get() ? Run{0, stored->size()} : *where)
-                       : 0;
-           std::shared_ptr<const Bytes> chunk = is_part ? cache_.find(page, fingerprint) : nullptr;
-           if (!chunk) {
-             const auto decoded = std::make_shared<Bytes>(padded.bytes());
-             decode_chunk(object, *where, *decoded);
-             chunk = decoded;
-             if (is_part) cache_.add(page, fingerprint, chunk);
-           }
-           copy(out, {padded, chunk->data()});
-           return true;
-         });
+  // Part of a page may be served by a chunk that is decoded already.
+  const bool may_need_little =
+      metadata_.sharding || (out.section != grid().section_of(page) && cache_.has(page));
+  return until_unreplaced([&] {
+    const std::string key = key_of(page);
+    const auto stored = may_need_little ? home_->open_in_parts(key) : home_->open(key);
+    if (!stored) require_present();
+    return stored && naming(page, [&] { return read_from(*stored, page, out); });
+  });
+}
+
+void ZarrArray::read_ahead(std::size_t page) const {
+  if (!metadata_.sharding) return home_->read_ahead(key_of(page));
+  const auto stored =
+      metadata_.sharding->outer.empty() ? home_->open_in_parts(key_of(page)) : nullptr;
+  if (const auto where = stored ? shard_of(page, *stored)->find(slot_of(page)) : std::nullopt)
+    stored->read_ahead(*where);
 }
 
 Encoded ZarrArray::encode_page(const Write& write, const Object* old,
@@ -279,8 +284,14 @@ void ZarrArray::write_from(std::size_t page, const Reader& source) const {
   write(pages_from(page, source, {}).writes);
 }
 
-void ZarrArray::complete(std::size_t page, const Reader& source) const {
-  if (metadata_.sharding || !home_->open(key_of(page))) rewrite(page, source);
+void ZarrArray::complete(const Reader& source) const {
+  in_parallel(
+      object_count(),
+      [&](std::size_t object) {
+        const std::size_t page = first_page_of(object);
+        if (metadata_.sharding || !home_->has(key_of(page))) rewrite(page, source);
+      },
+      threads(2 * object_bytes()));
 }
 
 // A patch of no bytes leaves a stored chunk as it is, even one that is stored meanwhile.

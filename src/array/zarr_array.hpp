@@ -35,7 +35,12 @@ class ZarrArray {
 
   /// Fills a window that lies in one page, or returns false if the chunk is absent.
   bool read(std::size_t page, const Window& out) const;
-  void read_ahead(std::size_t page) const { home_->read_ahead(key_of(page)); }
+  /// For a shard, it waits for the index.
+  void read_ahead(std::size_t page) const;
+  /// How many threads to put to work, if each holds that many bytes.
+  std::size_t threads(std::size_t bytes_each) const {
+    return threads_for(bytes_each, home_->requests_at_once());
+  }
 
   /// A page as `Grid::layout_of` lays it out. With `runs`, only those are laid over the stored
   /// chunk, if there is one. With no bytes, the chunk is removed.
@@ -47,15 +52,21 @@ class ZarrArray {
   /// Changes pages of one object, at once.
   void write(std::span<const Write> writes) const;
 
-  /// Writes the object of a page from another array of the same shape. `complete` writes only the
-  /// chunks that it lacks.
+  /// The pages of one object, read from another array of the same shape, and ready to write.
+  struct Pages {
+    std::vector<Write> writes;
+    std::vector<Bytes> bytes;
+  };
+  Pages pages_from(std::size_t page, const Reader& source, const std::vector<Run>& runs = {}) const;
   void write_from(std::size_t page, const Reader& source) const;
-  void complete(std::size_t page, const Reader& source) const;
-  /// The same, but always makes a new object, which shares nothing.
+  /// Writes only the chunks that it lacks, but always makes a new object, which shares nothing.
   void rewrite(std::size_t page, const Reader& source) const;
+  /// Writes every chunk that the array lacks.
+  void complete(const Reader& source) const;
 
-  /// Gives `other`, which is new and has the same metadata, the objects as they are now.
-  void share_with(const ZarrArray& other) const;
+  /// Gives `other`, which is new and has the same metadata, the objects that begin in a section,
+  /// as they are now.
+  void share_with(const ZarrArray& other, const Section& section) const;
 
   /// Takes the folder for an array that will get chunks before it is published. Returns false if
   /// another has it.
@@ -69,16 +80,11 @@ class ZarrArray {
   bool is_published() const { return published_; }
 
  private:
-  struct Pages {
-    std::vector<Write> writes;
-    std::vector<Bytes> bytes;
-  };
-
-  Pages pages_from(std::size_t page, const Reader& source, const std::vector<Run>& runs) const;
   std::shared_ptr<const ShardIndex> shard_of(std::size_t page, const Object& stored) const;
   std::size_t object_of(std::size_t page) const;
   std::size_t slot_of(std::size_t page) const;
   Layout padded_layout(std::size_t page) const;
+  bool read_from(const Object& stored, std::size_t page, const Window& out) const;
   void decode_chunk(const Object& object, Run where, std::span<std::byte> out) const;
   Encoded encode_page(const Write& write, const Object* old, std::optional<Run> where) const;
   Bytes pack_shard(std::span<const Write> writes, const Object* old) const;
@@ -102,6 +108,9 @@ std::optional<std::string> read_metadata(Home& home, const std::string& key);
 
 /// The tags of the arrays in a home, sorted. It is "" for an array at the root.
 std::vector<std::string> list_zarr_arrays(Home& home);
+/// One of them, whether Larder or another program has named its folder. Null if there is none.
+std::shared_ptr<ZarrArray> open_listed_array(const std::shared_ptr<Home>& home,
+                                             const std::string& name);
 
 /// Makes each folder above `folder` a Zarr group, unless it is a node already.
 void make_zarr_groups(Home& home, const std::string& folder);

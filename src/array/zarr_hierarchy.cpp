@@ -30,23 +30,32 @@ class ZarrReader final : public Reader {
   }
 
   void read_ahead(const Section& section) const override {
-    if (array_->metadata().sharding) return;
-    for (const std::size_t page : array_->grid().pages_of(section)) array_->read_ahead(page);
+    const bool waits = array_->metadata().sharding.has_value();
+    for (const std::size_t page : array_->grid().pages_of(section)) {
+      if (!waits) array_->read_ahead(page);
+      if (waits && readers_.backlog() < most_hints)
+        readers_.post([this, page] { array_->read_ahead(page); });
+    }
   }
 
   Axes unit() const override { return array_->grid().page_shape(); }
+  std::size_t requests_at_once() const override { return array_->home()->requests_at_once(); }
+  std::vector<std::byte> fill_value() const override { return array_->metadata().fill; }
 
-  std::optional<Sparse> sparse() const override {
-    Sparse known{array_->metadata().fill, {}};
+  std::optional<std::vector<Section>> written() const override {
+    std::vector<Section> known;
     for (const std::size_t first : array_->stored()) {
       for (const std::size_t page : array_->group_of(first))
-        known.written.push_back(array_->grid().section_of(page));
+        known.push_back(array_->grid().section_of(page));
     }
     return known;
   }
 
  private:
+  static constexpr std::size_t most_hints = 256;
+
   std::shared_ptr<ZarrArray> array_;
+  mutable Workers readers_{requests_at_once()};
 };
 
 // Calls `visit` with the path of each file below `folder`, at most `depth` folders down.
@@ -64,11 +73,15 @@ void walk(Home& home, const std::string& folder, const std::string& path, std::s
 bool is_array(Home& home, const std::string& folder) {
   try {
     const auto text = read_metadata(home, join(folder, metadata_name));
-    return text ? parse_zarr_metadata(*text).has_value()
-                : home.open(join(folder, ".zarray")) != nullptr;
+    return text ? parse_zarr_metadata(*text).has_value() : home.has(join(folder, ".zarray"));
   } catch (const FormatError&) {
     return true;
   }
+}
+
+// Other programs escape no names.
+std::string shown_name(const std::string& folder) {
+  return is_escaped(folder) ? unescape_name(folder) : folder;
 }
 
 void find_arrays(Home& home, const std::string& folder, const std::string& tag, std::size_t depth,
@@ -78,7 +91,7 @@ void find_arrays(Home& home, const std::string& folder, const std::string& tag, 
   for (const auto& [name, is_folder] : home.list(folder)) {
     const bool holds_chunks = found && is_chunk_name(name);
     if (!is_folder || name.starts_with('.') || holds_chunks || depth == deepest_group) continue;
-    find_arrays(home, join(folder, name), (depth == 0 ? "" : tag + '/') + unescape_name(name),
+    find_arrays(home, join(folder, name), (depth == 0 ? "" : tag + '/') + shown_name(name),
                 depth + 1, tags);
   }
 }
@@ -99,6 +112,7 @@ std::shared_ptr<ZarrArray> ZarrArray::open(std::shared_ptr<Home> home, const std
   std::optional<ZarrMetadata> metadata =
       text ? parse_zarr_metadata(std::move(*text)) : std::nullopt;
   if (!metadata) return nullptr;
+  home->forget_read_ahead(folder);
   auto array = std::make_shared<ZarrArray>(std::move(home), folder, std::move(*metadata));
   array->published_ = true;
   return array;
@@ -123,16 +137,21 @@ std::vector<std::size_t> ZarrArray::stored() const {
   return pages;
 }
 
-void ZarrArray::share_with(const ZarrArray& other) const {
-  const std::vector<std::size_t> pages = stored();
-  in_parallel(pages.size(),
-              [&](std::size_t i) { home_->copy(key_of(pages[i]), other.key_of(pages[i])); });
+void ZarrArray::share_with(const ZarrArray& other, const Section& section) const {
+  std::vector<std::size_t> pages = section == grid().whole() ? stored() : grid().pages_of(section);
+  std::erase_if(pages, [&](std::size_t page) {
+    return page != first_page_of(object_of(page)) ||
+           grid().section_of(page).within(section).begin != grid().section_of(page).begin;
+  });
+  in_parallel(
+      pages.size(), [&](std::size_t i) { home_->copy(key_of(pages[i]), other.key_of(pages[i])); },
+      threads(0));
 }
 
 bool ZarrArray::claim() const {
   if (!home_->put_new(join(folder_, unfinished_name), {bytes_of(this_process())})) return false;
   home_->flush();
-  if (!home_->open(join(folder_, metadata_name))) return true;
+  if (!home_->has(join(folder_, metadata_name))) return true;
   home_->remove(join(folder_, unfinished_name));
   return false;
 }
@@ -157,6 +176,12 @@ std::shared_ptr<Reader> make_zarr_reader(std::shared_ptr<ZarrArray> array) {
   return std::make_shared<ZarrReader>(std::move(array));
 }
 
+std::shared_ptr<ZarrArray> open_listed_array(const std::shared_ptr<Home>& home,
+                                             const std::string& name) {
+  std::shared_ptr<ZarrArray> array = ZarrArray::open(home, name.empty() ? "" : folder_of(name));
+  return array || name.empty() || folder_of(name) == name ? array : ZarrArray::open(home, name);
+}
+
 std::vector<std::string> list_zarr_arrays(Home& home) {
   std::vector<std::string> tags;
   find_arrays(home, "", "", 0, tags);
@@ -169,7 +194,7 @@ void make_zarr_groups(Home& home, const std::string& folder) {
       "{\n  \"attributes\": {},\n  \"node_type\": \"group\",\n  \"zarr_format\": 3\n}\n";
   for (std::size_t end = 0; end != std::string::npos; end = folder.find('/', end + 1)) {
     const std::string above = folder.substr(0, end);
-    if (home.open(join(above, ".zgroup")) || holds_array(home, above)) continue;
+    if (home.has(join(above, ".zgroup")) || holds_array(home, above)) continue;
     home.put_new(join(above, metadata_name), {bytes_of(group)});
   }
 }

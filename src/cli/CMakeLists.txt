@@ -1,6 +1,6 @@
 add_executable(larder_cli arguments.cpp command.cpp main.cpp)
 target_sources(larder_cli PRIVATE
-  advice.cpp diff.cpp json_cursor.cpp label_counts.cpp rehearsal.cpp replay.cpp report.cpp run.cpp
+  advice.cpp diff.cpp label_counts.cpp rehearsal.cpp replay.cpp report.cpp run.cpp
   saved_peaks.cpp supervisor.cpp trace_report.cpp)
 target_sources(larder_cli PRIVATE contents.cpp convert.cpp ls.cpp stats.cpp verify.cpp)
 add_executable(Larder::cli ALIAS larder_cli)
@@ -10,6 +10,9 @@ target_compile_definitions(larder_cli PRIVATE
   LARDER_TOOL_FILE="$<TARGET_FILE_NAME:larder_tool>"
   LARDER_PRELOAD_FILE="$<TARGET_FILE_NAME:larder_preload>")
 add_dependencies(larder_cli larder_tool larder_preload)
+if(LARDER_HAS_S3)
+  add_dependencies(larder_cli larder_s3)
+endif()
 if(Larder_ENABLE_WERROR)
   target_compile_options(larder_cli PRIVATE -Werror)
 endif()

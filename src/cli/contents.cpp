@@ -33,12 +33,14 @@ Contents find_contents(const Arguments& arguments) {
   std::error_code ignored;
   if (path.starts_with("dir:") && !std::filesystem::exists(path, ignored)) path.erase(0, 4);
   Contents contents;
-  if (std::filesystem::is_directory(path, ignored)) contents.home = detail::make_dir_home(path);
-  for (const std::string& name : list_datasets(path)) contents.all.push_back({name});
+  contents.home = detail::home_at(path);
+  if (!contents.home) contents.file_bytes = detail::open_object(path)->size();
+  for (const std::string& name :
+       contents.home ? list_zarr_arrays(*contents.home) : list_datasets(path))
+    contents.all.push_back({name});
   if (contents.home) find_blob_tags(contents.home, "", "", contents.all);
   if (contents.home && contents.all.empty() &&
-      !contents.home->open(std::string(detail::metadata_name)) &&
-      !contents.home->list("").empty()) {
+      !contents.home->has(std::string(detail::metadata_name)) && !contents.home->list("").empty()) {
     throw FormatError(detail::quote(path) + " is not a store: no Zarr array or blob is in it");
   }
   std::ranges::sort(contents.all, {}, &Content::name);
@@ -64,8 +66,7 @@ Contents find_contents(const Arguments& arguments) {
       if (!contents.home) {
         content.file = detail::open_reader(path, {.dataset = content.name});
       } else if (content.kind == Content::Kind::array) {
-        content.zarr = detail::ZarrArray::open(
-            contents.home, content.name.empty() ? "" : detail::folder_of(content.name));
+        content.zarr = detail::open_listed_array(contents.home, content.name);
         if (!content.zarr) content.problem = "it has just been removed";
       }
     } catch (const Error& error) {

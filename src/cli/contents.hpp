@@ -21,6 +21,7 @@ struct Content {
 
 struct Contents {
   std::shared_ptr<detail::Home> home;  ///< Null for a file.
+  std::size_t file_bytes = 0;
   std::vector<Content> all;
 };
 

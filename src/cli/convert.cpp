@@ -102,7 +102,7 @@ Command convert_command() {
                       {"json", "", "print JSON"}},
           .details =
               "SOURCE is .npy, Zarr, HDF5, netCDF or raw. The element type is kept, and "
-              "TARGET\nappears whole or not at all.",
+              "TARGET\nappears whole or not at all. Either may be an s3:// address.",
           .run = convert_array};
 }
 

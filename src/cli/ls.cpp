@@ -41,15 +41,16 @@ int list_arrays(const Arguments& arguments) {
 }  // namespace
 
 Command ls_command() {
-  return {
-      .name = "ls",
-      .summary = "List the arrays in a store or a file",
-      .operands = "PATH [NAME...]",
-      .least_operands = 1,
-      .most_operands = SIZE_MAX,
-      .options = {{"json", "", "print JSON"}},
-      .details = "PATH is a store's folder, a Zarr array or group, or a .npy, HDF5 or netCDF file.",
-      .run = list_arrays};
+  return {.name = "ls",
+          .summary = "List the arrays in a store or a file",
+          .operands = "PATH [NAME...]",
+          .least_operands = 1,
+          .most_operands = SIZE_MAX,
+          .options = {{"json", "", "print JSON"}},
+          .details =
+              "PATH is a store's folder, a Zarr array or group, or a .npy, HDF5 or netCDF "
+              "file.\nIt may be an s3:// address.",
+          .run = list_arrays};
 }
 
 }  // namespace larder::cli

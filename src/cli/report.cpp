@@ -2,11 +2,11 @@
 #include <sstream>
 
 #include <larder/core/messages.hpp>
-#include <larder/ledger/trace.hpp>
+#include <larder/ledger/merged_report.hpp>
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
-#include "cli/trace_report.hpp"
+#include "cli/saved_peaks.hpp"
 #include "core/file.hpp"
 #include "core/text.hpp"
 #include "ledger/render.hpp"
@@ -22,24 +22,50 @@ ReportFormat chosen_format(const Arguments& arguments) {
   return name == "json" ? ReportFormat::json : ReportFormat::html;
 }
 
-int render_trace(const Arguments& arguments) {
-  const ReportFormat format = chosen_format(arguments);
-  const std::string& trace = arguments.operands().front();
-  const auto output = arguments.value("output");
-  if (std::error_code absent; output && std::filesystem::equivalent(trace, *output, absent)) {
-    throw UsageError("--output names the trace itself");
-  }
-  const auto [taken, shortfall] = report_of_trace(trace);
+Report report_in(const std::string& file) {
+  auto [saved, shortfall] = read_saved_report(file);
   if (!shortfall.empty()) detail::say(shortfall + "; the report ends at its last whole record");
-  if (!output) {
-    report(std::cout, taken, format);
-    return 0;
+  return std::move(saved);
+}
+
+// Files of an earlier release, or of a launcher that is not known, all say that they are rank 0's.
+MergedReport merge_files(const std::vector<std::string>& files) {
+  std::vector<Report> reports;
+  std::map<std::size_t, std::string> by_rank;
+  for (const std::string& file : files) {
+    const std::size_t rank = reports.emplace_back(report_in(file)).rank;
+    const auto [known, is_new] = by_rank.emplace(rank, file);
+    std::error_code absent;
+    if (is_new || (rank == 0 && !std::filesystem::equivalent(known->second, file, absent)))
+      continue;
+    throw UsageError(detail::concat(detail::quote(known->second), " and ", detail::quote(file),
+                                    " are both of rank ", rank,
+                                    "; name each rank's file of one run once"));
+  }
+  if (by_rank.size() == 1 && files.size() > 1) {
+    detail::say("the files name no ranks, so they are numbered in the order given");
+    for (std::size_t i = 0; i < reports.size(); ++i) reports[i].rank = i;
+  }
+  return merge_reports(reports);
+}
+
+int render_report(const Arguments& arguments) {
+  const ReportFormat format = chosen_format(arguments);
+  const std::vector<std::string>& files = arguments.operands();
+  const auto output = arguments.value("output");
+  for (const std::string& file : files) {
+    if (std::error_code absent; output && std::filesystem::equivalent(file, *output, absent))
+      throw UsageError(
+          detail::concat("--output names the ", is_trace(file) ? "trace" : "report", " itself"));
   }
   std::ostringstream text;
-  report(text, taken, format);
-  detail::Replacement replacement(*output);
-  replacement.file().write(0, std::as_bytes(std::span(text.view())));
-  replacement.commit();
+  if (files.size() == 1 && is_trace(files[0]) && !arguments.has("merge")) {
+    report(text, report_in(files[0]), format);
+  } else {
+    report(text, merge_files(files), format);
+  }
+  if (output) detail::replace_file(*output, text.view());
+  if (!output) std::cout << text.view();
   return 0;
 }
 
@@ -47,13 +73,14 @@ int render_trace(const Arguments& arguments) {
 
 Command report_command() {
   return {.name = "report",
-          .summary = "Render a trace as text, JSON or HTML",
-          .operands = "TRACE",
+          .summary = "Render a trace, or merge the traces or JSON reports of ranks",
+          .operands = "FILE...",
           .least_operands = 1,
-          .most_operands = 1,
+          .most_operands = SIZE_MAX,
           .options = {{"format", "FORMAT", "text, json or html (text, or by the ending of FILE)"},
-                      {"output", "FILE", "write there instead of to standard output"}},
-          .run = render_trace};
+                      {"output", "FILE", "write there instead of to standard output"},
+                      {"merge", "", "give the merged form even for one trace"}},
+          .run = render_report};
 }
 
 }  // namespace larder::cli

@@ -5,9 +5,14 @@
 #include <map>
 #include <string>
 
-#include <larder/core/where.hpp>
+#include "cli/trace_report.hpp"
 
 namespace larder::cli {
+
+bool is_trace(const std::filesystem::path& path);
+
+/// Of a trace, or what `read_json_report` gives. Throws `FormatError`.
+TraceReport read_saved_report(const std::filesystem::path& path);
 
 struct SavedPeaks {
   std::map<std::string, PerPlace<std::size_t>> of_shelf;  ///< By path. The root's is empty.

@@ -42,11 +42,17 @@ Footprint footprint_of(const Content& content) {
   }
   if (const auto& zarr = content.zarr) {
     found = {zarr->grid().whole().size() * zarr->grid().element(), zarr->grid().page_count()};
-    for (const std::size_t page : zarr->stored()) {
-      const auto object = zarr->home()->open(zarr->key_of(page));
-      found.files += object ? 1 : 0;
-      found.stored_bytes += object ? object->size() : 0;
-    }
+    const std::vector<std::size_t> pages = zarr->stored();
+    std::mutex mutex;
+    detail::in_parallel(
+        pages.size(),
+        [&](std::size_t i) {
+          const auto object = zarr->home()->open_in_parts(zarr->key_of(pages[i]));
+          const std::scoped_lock lock(mutex);
+          found.files += object ? 1 : 0;
+          found.stored_bytes += object ? object->size() : 0;
+        },
+        zarr->threads(0));
   }
   return found;
 }
@@ -69,7 +75,7 @@ int measure_arrays(const Arguments& arguments) {
   }
   if (!contents.home) {
     total.files = 1;
-    total.stored_bytes = std::filesystem::file_size(arguments.operands().front());
+    total.stored_bytes = contents.file_bytes;
   }
   rows.push_back(total.row("total"));
   detail::json_writer::Object json;

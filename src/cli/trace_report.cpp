@@ -284,7 +284,9 @@ TraceReport report_of_trace(const std::filesystem::path& path) {
     if (event == nullptr) break;
     retelling.take(*event, number);
   }
-  return {retelling.finish(), survey.shortfall};
+  TraceReport retold{retelling.finish(), survey.shortfall};
+  retold.report.rank = scanner.rank();
+  return retold;
 }
 
 }  // namespace larder::cli

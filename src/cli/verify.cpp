@@ -45,7 +45,7 @@ detail::Verdict verdict_on(const Content& content) {
     });
   }
   if (!content.zarr) return {0, {content.problem}};
-  Verdict verdict = verify(*content.zarr, std::ref(progress));
+  Verdict verdict = verify(*content.zarr, content.zarr->grid().whole(), std::ref(progress));
   if (const auto problem = Checkpoint::lack_in(*content.zarr)) verdict.problems.push_back(*problem);
   return verdict;
 }

@@ -133,6 +133,30 @@ std::vector<Budget> read_budgets(Text text) {
   return budgets;
 }
 
+std::size_t read_connections(Text text) {
+  const auto count = read_number<std::size_t>(text);
+  if (!count || *count < 1 || *count > 256) throw UsageError("it accepts 1 to 256");
+  return *count;
+}
+
+// A folder's name may hold colons, but a size begins with a digit and has no slash.
+NodeCacheSetting read_node_cache(Text text) {
+  const std::string word = lowercase(text);
+  if (word == "off" || word == "none" || word == "no" || word == "false") return {.bytes = 0};
+  if (word == "on" || word == "yes" || word == "true" || word == "1") return {};
+  const std::size_t colon = text.rfind(':');
+  const Text last = strip(text.substr(colon == Text::npos ? 0 : colon + 1));
+  if (last.empty() || last[0] < '0' || last[0] > '9' || last.find('/') != Text::npos)
+    return {std::string(text)};
+  return {std::string(colon == Text::npos ? "" : strip(text.substr(0, colon))), parse_size(last)};
+}
+
+Halos read_halos(Text text) {
+  if (lowercase(text) == "mpi") return Halos::mpi;
+  if (lowercase(text) == "home") return Halos::home;
+  throw UsageError("it accepts mpi or home");
+}
+
 std::string read_text(Text text) { return std::string(text); }
 
 struct Variable {
@@ -164,6 +188,9 @@ constexpr std::array variables{
     variable<&Settings::store, read_text>("LARDER_STORE"),
     variable<&Settings::paging_timeout, read_seconds>("LARDER_PAGING_TIMEOUT"),
     variable<&Settings::generation_timeout, read_seconds>("LARDER_GENERATION_TIMEOUT"),
+    variable<&Settings::s3_connections, read_connections>("LARDER_S3_CONNECTIONS"),
+    variable<&Settings::node_cache, read_node_cache>("LARDER_NODE_CACHE"),
+    variable<&Settings::halos, read_halos>("LARDER_HALOS"),
 };
 
 std::size_t edit_distance(Text from, Text to) {

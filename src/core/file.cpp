@@ -208,6 +208,12 @@ void Replacement::commit(bool overwrite) {
   File(::open(folder.c_str(), O_RDONLY | O_CLOEXEC), std::move(description), "open").sync();
 }
 
+void replace_file(const fs::path& path, std::string_view text) {
+  Replacement replacement(path);
+  replacement.file().write(0, std::as_bytes(std::span(text)));
+  replacement.commit();
+}
+
 bool is_memory_backed(const fs::path& folder) {
   struct statfs status{};
   return ::statfs(folder.c_str(), &status) == 0 &&

@@ -79,6 +79,8 @@ class Replacement {
   File file_;
 };
 
+void replace_file(const std::filesystem::path& path, std::string_view text);
+
 /// Moves a descriptor out of the place of a closed standard stream, where it would get what the
 /// program prints. A negative one is returned as it is.
 int clear_of_streams(int descriptor);

@@ -50,6 +50,9 @@ void configure(const Settings& changed) {
   if (!is_valid(changed.pool_limit) || !is_valid(changed.pool_max_cached)) {
     throw UsageError("Settings::pool_limit and pool_max_cached accept 0 to 100 percent");
   }
+  if (changed.s3_connections < 1 || changed.s3_connections > 256) {
+    throw UsageError("Settings::s3_connections accepts 1 to 256");
+  }
   auto& history = detail::immortal<History>();
   const std::scoped_lock lock(history.mutex);
   current.store(&history.all.emplace_back(changed), std::memory_order_release);

@@ -1,5 +1,6 @@
 #include "core/system.hpp"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include <fstream>
 #include <initializer_list>
 #include <optional>
+
+#include <larder/core/error.hpp>
 
 #include "core/text.hpp"
 
@@ -104,11 +107,13 @@ std::size_t ranks_on_node() {
   return std::max<std::size_t>(ranks.value_or(1), 1);
 }
 
-std::string this_process() {
+std::string node_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
-  return concat(name.data(), ' ', ::getpid());
+  return name.data();
 }
+
+std::string this_process() { return concat(node_name(), ' ', ::getpid()); }
 
 bool has_ended(std::string_view process) {
   const std::string own = this_process();
@@ -116,6 +121,20 @@ bool has_ended(std::string_view process) {
   if (!process.starts_with(own.substr(0, number_at))) return false;
   const int number = std::atoi(std::string(process.substr(number_at)).c_str());
   return number > 0 && ::kill(number, 0) != 0 && errno == ESRCH;
+}
+
+fs::path temporary_folder() {
+  const char* const named = std::getenv("TMPDIR");
+  return named != nullptr && *named != '\0' ? named : "/tmp";
+}
+
+const void* load_module(const char* file_name, const char* symbol) {
+  Dl_info self{};
+  ::dladdr(reinterpret_cast<void*>(&system_page), &self);
+  const fs::path path = fs::path(self.dli_fname).parent_path() / file_name;
+  void* const loaded = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (const void* const found = loaded != nullptr ? ::dlsym(loaded, symbol) : nullptr) return found;
+  throw StoreError(concat("a part of Larder cannot be loaded: ", ::dlerror()));
 }
 
 std::byte* map_memory(std::size_t bytes, bool sparse) noexcept {

@@ -25,9 +25,17 @@ std::size_t resident_bytes();
 std::size_t process_rank();
 std::size_t ranks_on_node();
 
+std::string node_name();
+
 /// This machine's name and this process's number. `has_ended` knows only of this machine.
 std::string this_process();
 bool has_ended(std::string_view process);
+
+/// `$TMPDIR`, or `/tmp`.
+std::filesystem::path temporary_folder();
+
+/// A symbol of a module that lies beside this library. Throws `StoreError`.
+const void* load_module(const char* file_name, const char* symbol);
 
 /// Address space that is backed by memory when it is touched, in huge pages where they are on
 /// offer. Returns null when the system refuses. With `sparse`, most of it may never be touched.

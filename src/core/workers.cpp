@@ -28,6 +28,36 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work
   if (error) std::rethrow_exception(error);
 }
 
+void try_all(std::size_t count, const std::function<void(std::size_t)>& work, std::size_t threads) {
+  std::atomic<bool> failed{false};
+  std::exception_ptr first_error;
+  in_parallel(
+      count,
+      [&](std::size_t index) {
+        try {
+          work(index);
+        } catch (const std::exception&) {
+          if (!failed.exchange(true)) first_error = std::current_exception();
+        }
+      },
+      threads);
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+void with_progress(std::size_t count, const std::function<void(std::size_t)>& work,
+                   std::size_t threads, const std::function<void(double)>& progress) {
+  std::mutex mutex;
+  std::size_t done = 0;
+  in_parallel(
+      count,
+      [&](std::size_t index) {
+        work(index);
+        const std::scoped_lock lock(mutex);
+        if (progress) progress(static_cast<double>(++done) / static_cast<double>(count));
+      },
+      threads);
+}
+
 Workers::~Workers() {
   {
     const std::scoped_lock lock(mutex_);

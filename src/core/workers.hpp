@@ -15,15 +15,23 @@ namespace larder::detail {
 inline constexpr std::size_t io_threads = 8;
 
 /// Fewer, where each would hold that many bytes.
-constexpr std::size_t threads_for(std::size_t bytes_each) {
+constexpr std::size_t threads_for(std::size_t bytes_each, std::size_t most = io_threads) {
   return std::clamp<std::size_t>((std::size_t{512} << 20) / std::max<std::size_t>(bytes_each, 1), 1,
-                                 io_threads);
+                                 most);
 }
 
 /// Calls `work` for 0 to `count` - 1, on up to `threads` threads. No call begins after one has
 /// thrown, and the first exception is thrown again here.
 void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work,
                  std::size_t threads = io_threads);
+
+/// The same, but every call is made, whatever the others throw.
+void try_all(std::size_t count, const std::function<void(std::size_t)>& work,
+             std::size_t threads = 1);
+
+/// Calls `in_parallel`, and tells `progress` the share that is done, from one thread at a time.
+void with_progress(std::size_t count, const std::function<void(std::size_t)>& work,
+                   std::size_t threads, const std::function<void(double)>& progress);
 
 /// Threads that start as they are needed, and run tasks in order. What a task throws is dropped,
 /// so tasks are hints, or leave their work to be found and tried again.

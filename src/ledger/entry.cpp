@@ -305,11 +305,12 @@ void close_entry(Entry& entry) noexcept {
   entry.account = nullptr;
 }
 
-void set_extents(Entry& entry, std::span<const std::size_t> extents) {
+void set_extents(Entry& entry, std::span<const std::size_t> extents, std::size_t global_bytes) {
   if (entry.account == nullptr) return;
   std::vector<std::size_t> copy(extents.begin(), extents.end());
   const std::scoped_lock lock(entry.account->shard->lock);
   entry.extents = std::move(copy);
+  entry.global_bytes = global_bytes;
 }
 
 }  // namespace larder::detail

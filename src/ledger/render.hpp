@@ -9,10 +9,15 @@
 namespace larder::detail {
 
 inline constexpr std::size_t json_version = 1;
+inline constexpr std::size_t merged_json_version = 1;
 
 std::string render_text(const Report& report);
 std::string render_json(const Report& report);
 std::string render_html(const Report& report);
+
+/// Reads the rank, the node, the last refusal, the shelves' usage and the Views that span ranks.
+/// Throws a `FormatError` that has `name`.
+Report read_json_report(std::string_view text, const std::string& name);
 
 using Row = std::vector<std::string>;
 

@@ -32,14 +32,15 @@ Json shelf_json(const Report::Shelf& shelf) {
 }
 
 Json view_json(const Report::View& view) {
-  return Object()
-      .add("label", view.label)
+  Object object;
+  object.add("label", view.label)
       .add("shelf", view.shelf)
       .add("bytes", view.bytes)
       .add("type", view.type)
       .add("extents", array(view.extents, std::identity{}))
-      .add("region", view.region)
-      .done();
+      .add("region", view.region);
+  if (view.global_bytes != 0) object.add("global_bytes", view.global_bytes);
+  return object.done();
 }
 
 Json moment_json(const Report::Moment& moment) {
@@ -118,6 +119,7 @@ std::string render_json(const Report& report) {
   Object whole;
   whole.add("format", "larder-report").add("version", json_version);
   whole.add("larder", LARDER_VERSION_STRING).add("seconds", report.seconds);
+  whole.add("rank", report.rank).add("node", report.node);
   whole.add("last_refusal", report.last_refusal);
   whole.add("shelves", array(report.shelves, shelf_json)).add("places", places_json(report));
   whole.add("pools", array(report.pools, pool_json));

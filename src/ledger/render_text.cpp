@@ -104,6 +104,8 @@ std::string view_lines(const Report& report, const std::vector<Report::View>& vi
         concat(i == 0 ? "" : "\n", std::setw(11), format_size(view.bytes), "  ", quote(view.label));
     if (!view.type.empty()) text += ", " + view.type;
     if (!view.extents.empty()) text += concat('[', format_extents(view.extents), ']');
+    if (view.global_bytes != 0)
+      text += concat(", of ", format_size(view.global_bytes), " on all ranks");
     if (view.shelf != 0) text += ", on " + quote(report.path(view.shelf));
     if (!view.region.empty()) text += ", made in " + quote(view.region);
   }

@@ -32,10 +32,7 @@ void report(std::ostream& out, const Report& taken, ReportFormat format) {
 }
 
 void save_report(const std::filesystem::path& path) {
-  const std::string text = render(take_report(), detail::format_of(path));
-  detail::Replacement replacement(path);
-  replacement.file().write(0, std::as_bytes(std::span(text)));
-  replacement.commit();
+  detail::replace_file(path, render(take_report(), detail::format_of(path)));
 }
 
 std::string detail::render_html(const Report& report) {

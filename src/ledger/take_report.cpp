@@ -75,7 +75,8 @@ class Copier {
                        .extents = held->extents,
                        .region = held->region != nullptr ? *held->region : "",
                        .shelf = index_.at(held->account->shelf),
-                       .bytes = held->bytes});
+                       .bytes = held->bytes,
+                       .global_bytes = held->global_bytes});
     }
     return views;
   }
@@ -172,6 +173,8 @@ void detail::add_report_section(ReportSection section) {
 
 Report take_report() {
   Report report;
+  report.rank = process_rank();
+  report.node = node_name();
   Books& all = books();
   {
     const std::scoped_lock lock(all.mutex);

@@ -45,6 +45,7 @@ TraceScanner::TraceScanner(const std::filesystem::path& path)
                              ", and this Larder reads up to ", trace_format::version,
                              "; upgrade it"));
   }
+  rank_ = header.rank;
   offset_ = sizeof header;
 }
 

@@ -34,6 +34,8 @@ class TraceScanner {
   /// Throws `FormatError` for a file that is not a trace, or is of a later version.
   explicit TraceScanner(const std::filesystem::path& path);
 
+  std::size_t rank() const { return rank_; }
+
   /// Null after the last whole record. Throws `FormatError` for a damaged one.
   const Event* next();
 
@@ -59,6 +61,7 @@ class TraceScanner {
   std::size_t buffer_start_ = 0;  ///< The part of the file that the buffer holds.
   std::size_t buffer_end_ = 0;
   std::size_t offset_ = 0;
+  std::size_t rank_ = 0;
   Ending ending_ = Ending::not_reached;
   Event event_;
 };

@@ -5,6 +5,7 @@
 #include "array/export.hpp"
 #include "core/text.hpp"
 #include "paged/paged_array.hpp"
+#include "store/s3_module.hpp"
 
 namespace larder::detail {
 namespace {
@@ -66,6 +67,7 @@ class ViewReader final : public Reader {
   explicit ViewReader(PagedArray& array) : Reader(array.array().info()), array_(array) {}
   void read(const Window& out) const override { array_.read(out); }
   Axes unit() const override { return array_.array().grid().page_shape(); }
+  std::vector<std::byte> fill_value() const override { return array_.array().spec().fill; }
 
  private:
   PagedArray& array_;
@@ -148,11 +150,11 @@ void ArrayHandle::publish(const Section& section, Generation generation, bool re
 }
 
 void ArrayHandle::await(const Section& section, Generation generation) const {
-  array().array().generations().wait(in_bounds(*array_, section), generation.number);
+  array().await(in_bounds(*array_, section), generation.number);
 }
 
 std::uint64_t ArrayHandle::generation(const Section& section) const {
-  return array().array().generations().lowest(in_bounds(*array_, section));
+  return array().traffic().generation(in_bounds(*array_, section));
 }
 
 void ArrayHandle::save_file(const std::filesystem::path& path) const {
@@ -164,13 +166,17 @@ void ArrayHandle::save_file(const std::filesystem::path& path) const {
   const std::string source = std::filesystem::canonical(array_->source, ignored) / "";
   const bool is_source =
       !source.empty() && (target.starts_with(source) || source.starts_with(target));
-  if (std::filesystem::is_directory(path, ignored) &&
-      (is_source || (home != nullptr && home->home()->is_at(home->folder(), path)))) {
+  const bool is_own_folder =
+      std::filesystem::is_directory(path, ignored) &&
+      (is_source || (home != nullptr && home->home()->is_at(home->folder(), path)));
+  const std::string url = is_s3_url(path.native()) ? S3Address::parse(path.native()).url() : "";
+  if (is_own_folder ||
+      (!url.empty() && (array_->source.native().starts_with(url) ||
+                        (home != nullptr && home->home()->url_of(home->folder()) == url)))) {
     throw UsageError(concat("cannot save ", quote(label()), " over ", quote(path.native()),
                             ", which it reads from"));
   }
-  export_array(ViewReader(*array_), path,
-               {.overwrite = true, .parallel = false, .fill = array_->array().spec().fill});
+  export_array(ViewReader(*array_), path, {.overwrite = true, .parallel = false});
 }
 
 PagingStats ArrayHandle::stats() const {

@@ -44,6 +44,7 @@ class HostPager::Pages {
   }
 
   void fetch(const Section& section, Access access, std::uint64_t generation) {
+    if (generation != 0) array().publish_vouched();
     array().array().generations().wait(section, generation);
     for (const std::size_t number : grid_.pages_of(section)) {
       const bool is_new = pin(number);

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "paged/paged_array.hpp"
 #include "spaces/pools.hpp"
+#include "store/s3_module.hpp"
 
 namespace larder::detail {
 namespace {
@@ -21,9 +22,7 @@ std::size_t largest_frame(const Paging& paging) {
 Grid grid_for(const std::string& name, const ArrayInfo& info, const ViewKind& kind,
               const Paging& paging, const Grid* stored = nullptr) {
   const std::size_t element = info.type.bytes;
-  std::vector<std::size_t> solid = info.shape;
-  std::erase(solid, 0);
-  array_bytes(name, solid, element);
+  array_bytes(name, info.shape, element);
   const Axes order = kind.left ? fortran_order(kind.rank) : c_order(kind.rank);
   if (!paging.page_shape.empty()) {
     const std::string subject = "the page_shape of " + quote(name);
@@ -93,10 +92,11 @@ ArrayHandle ArrayHandle::create(const ViewKind& kind, const Store& store, const 
 }
 
 ArrayHandle ArrayHandle::open(const ViewKind& kind, const Store& store, const std::string& name,
-                              const Paging& paging) {
+                              const Paging& paging, Pages wanted) {
   const std::shared_ptr<Array> array = Array::open(store.tiers(), name);
   fit_reader(make_array_reader(*array), quote(name), kind.type, kind.rank, {}, Convertible::no);
-  const Grid pages = grid_for(name, array->info(), kind, paging, &array->grid());
+  const Grid pages = grid_for(name, array->info(), kind, paging,
+                              wanted == Pages::as_asked ? nullptr : &array->grid());
   return ArrayHandle(page([&] { return array; }, name, name, kind, pages, paging));
 }
 
@@ -112,7 +112,9 @@ ArrayHandle ArrayHandle::open_file(const ViewKind& kind, const Store* store,
       store != nullptr ? name
                        : (path.has_filename() ? path : path.parent_path()).filename().native();
   const ArrayHandle handle(page_over(source, store, name, label, kind, paging));
-  handle.array_->source = std::filesystem::absolute(path);
+  handle.array_->source = is_s3_url(path.native())
+                              ? std::filesystem::path(S3Address::parse(path.native()).url())
+                              : std::filesystem::absolute(path);
   return handle;
 }
 

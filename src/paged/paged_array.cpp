@@ -80,20 +80,10 @@ void PagedArray::write_back(Cache::Visit& visit, Word index) {
 void PagedArray::write_back_all(Cache::Visit& visit, const std::optional<Section>& section) {
   std::vector<Word> frames = visit.frames_of(state());
   std::ranges::sort(frames, {}, [&](Word frame) { return visit.frame(frame).page; });
-  std::exception_ptr first_error;
-  for (const Word frame : frames) {
-    if (section && traffic_->grid()
-                       .section_of(visit.frame(frame).page & ~private_bit)
-                       .within(*section)
-                       .empty())
-      continue;
-    try {
-      write_back(visit, frame);
-    } catch (const PagingError&) {
-      if (!first_error) first_error = std::current_exception();
-    }
-  }
-  if (first_error) std::rethrow_exception(first_error);
+  try_all(frames.size(), [&](std::size_t i) {
+    const Section page = traffic_->grid().section_of(visit.frame(frames[i]).page & ~private_bit);
+    if (!section || !page.within(*section).empty()) write_back(visit, frames[i]);
+  });
 }
 
 void PagedArray::settle(const std::optional<Section>& section) {
@@ -113,7 +103,43 @@ void PagedArray::sync() {
   } catch (const Error& error) {
     throw PagingError(error.what());
   }
+  stamp_vouched();
   store_failure_thrown_ = false;
+}
+
+void PagedArray::stamp_vouched() {
+  for (const Stamps vouched = traffic_->vouched();
+       const auto& [generation, parts] : vouched.all()) {
+    for (const Section& part : parts) traffic_->stamp(part, generation);
+  }
+  traffic_->take_vouched();
+}
+
+void PagedArray::publish_vouched() {
+  if (traffic_->vouched().all().empty()) return;
+  settle();
+  stamp_vouched();
+}
+
+void PagedArray::await(const Section& section, std::uint64_t generation) {
+  if (generation == 0) return;
+  if (share_ && !share_->owns(section)) publish_vouched();
+  traffic_->wait(section, generation);
+}
+
+bool PagedArray::copy_if_current(Cache::Visit& visit, Word index, const Window& out) {
+  const Frame& frame = visit.frame(index);
+  if (frame.state != Frame::valid || traffic_->changes().last_change(frame.page) > frame.epoch)
+    return false;
+  copy_from_frame(visit, index, out);
+  return true;
+}
+
+void PagedArray::copy_from_frame(Cache::Visit& visit, Word index, const Window& out) {
+  const Layout whole = traffic_->grid().layout_of(visit.frame(index).page & ~private_bit);
+  const ByteRun run{static_cast<Word>(whole.offset_of(out.section.begin)),
+                    static_cast<Word>(whole.part(out.section).span())};
+  copy(out, {whole, visit.bytes(index, run)});
 }
 
 void PagedArray::overlay(Cache::Visit& visit, Word index, const Window& out) {
@@ -121,19 +147,16 @@ void PagedArray::overlay(Cache::Visit& visit, Word index, const Window& out) {
   const std::uint64_t page = frame.page & ~private_bit;
   for (Word i = 0; i < frame.dirty.count; ++i) {
     const Extent extent = frame.dirty.items[i];
-    const Section common = traffic_->window(page, extent, nullptr).section.within(out.section);
+    const Section common = traffic_->section_of(page, extent).within(out.section);
     for (const Section& part :
          traffic_->changes().surviving(page, common, frame.epoch, is_private(frame.page))) {
-      const Layout whole = traffic_->grid().layout_of(page);
-      const ByteRun run{static_cast<Word>(whole.offset_of(part.begin)),
-                        static_cast<Word>(whole.part(part).span())};
-      copy(out.part(part), {whole, visit.bytes(index, run)});
+      copy_from_frame(visit, index, out.part(part));
     }
   }
 }
 
 // Dirty bytes are laid over the store's rather than stored, so a full store cannot trap them.
-void PagedArray::read(const Window& out) {
+void PagedArray::read(const Window& out, Frames frames) {
   // Stranded bytes must not slip into the store between its reading and their overlay.
   std::unique_lock lock(host_mutex_);
   if (stranded_.empty()) lock.unlock();
@@ -147,6 +170,10 @@ void PagedArray::read(const Window& out) {
     std::erase_if(pages, [&](std::size_t page) {
       const Word shared = visit.find(state(), id_, page);
       const Word unstored = visit.find(state(), id_, page | private_bit);
+      if (frames == Frames::current && shared != nothing && unstored == nothing &&
+          copy_if_current(visit, shared, part_on(page))) {
+        return true;
+      }
       const bool is_dirty = shared != nothing && visit.frame(shared).dirty.count != 0;
       if (!is_dirty && unstored == nothing) return false;
       const bool is_all_there =
@@ -158,10 +185,13 @@ void PagedArray::read(const Window& out) {
       return true;
     });
   }
+  const std::size_t requests = array().requests_at_once();
   const bool is_on_disk = array().home() != nullptr || !source.empty();
   in_parallel(
       pages.size(), [&](std::size_t i) { traffic_->read(pages[i], part_on(pages[i])); },
-      is_on_disk && out.bytes() >= 4 * MiB ? threads_for(array().grid().page_bytes()) : 1);
+      is_on_disk && (out.bytes() >= 4 * MiB || requests > io_threads)
+          ? threads_for(array().grid().page_bytes(), requests)
+          : 1);
   if (!lock) return;
   for (const auto& [layout, bytes] : stranded_) {
     const Section common = layout.section.within(out.section);
@@ -253,7 +283,10 @@ void PagedArray::leave_cache(bool keep_writes) {
     }
   }
   try {
-    if (keep_writes) write_back_all(*visit, std::nullopt);
+    if (keep_writes) {
+      write_back_all(*visit, std::nullopt);
+      stamp_vouched();
+    }
   } catch (const PagingError& error) {
     report_loss(error);
   }
@@ -279,6 +312,7 @@ void PagedArray::close() noexcept {
     registry().forget(*this);
     array().remove_listener(traffic_->changes());
   }
+  share_.reset();
   pinned_notice_.reset();
   state_.reset();
   cache_.reset();

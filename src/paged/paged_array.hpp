@@ -9,6 +9,7 @@
 #include <larder/paged/detail/array_handle.hpp>
 
 #include "paged/cache.hpp"
+#include "paged/share.hpp"
 #include "paged/traffic.hpp"
 
 namespace larder::detail {
@@ -45,8 +46,20 @@ class PagedArray {
   /// Then makes it durable.
   void sync();
 
+  /// Null unless ranks have opened it together.
+  Share* share() { return share_ ? &*share_ : nullptr; }
+  void set_share(Share share) { share_ = std::move(share); }
+
+  /// Settles and stamps what tile loops have only vouched for, so that others can wait for it.
+  void publish_vouched();
+  /// One who waits for other ranks' boxes publishes its own first, as they may wait for that.
+  void await(const Section& section, std::uint64_t generation);
+
+  /// Which frames `read` takes bytes from, instead of the store.
+  enum class Frames : std::uint8_t { dirty, current };
+
   /// These three do not check. The first two take a window that is in bounds.
-  void read(const Window& out);
+  void read(const Window& out, Frames frames = Frames::dirty);
   void write(const Window& in);
   PagingStats stats();
 
@@ -81,6 +94,9 @@ class PagedArray {
   void write_back(Cache::Visit& visit, Word frame);
   void write_back_all(Cache::Visit& visit, const std::optional<Section>& section);
   void overlay(Cache::Visit& visit, Word frame, const Window& out);
+  void copy_from_frame(Cache::Visit& visit, Word frame, const Window& out);
+  bool copy_if_current(Cache::Visit& visit, Word frame, const Window& out);
+  void stamp_vouched();
   void store(const Window& in);
 
   void leave_cache(bool keep_writes);
@@ -96,6 +112,7 @@ class PagedArray {
   std::optional<Allocation> pinned_notice_;
   std::uint64_t notice_ = 0;
   std::unique_ptr<Traffic> traffic_;
+  std::optional<Share> share_;
   std::atomic<std::size_t> references_{0};
   std::atomic<bool> open_{true};
   std::atomic<bool> store_failure_thrown_{false};

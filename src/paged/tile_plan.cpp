@@ -26,18 +26,21 @@ bool has_halo(const LoopOperand& operand) {
   return std::ranges::any_of(operand.halo, [](std::int64_t width) { return width != 0; });
 }
 
-// The elements of a View that a loop over `box` reads.
+std::vector<Reach> stencil_of(const LoopOperand& operand) {
+  std::vector<Reach> stencil;
+  for (std::size_t axis = 0; axis < operand.halo.size(); ++axis)
+    stencil.push_back(
+        {static_cast<std::size_t>(operand.halo[axis]), operand.edges[axis] == Edge::periodic});
+  return stencil;
+}
+
+// The elements of a View that a loop over `box` reads, less those that other ranks send.
 SectionSet reach_of(const LoopOperand& operand, const Section& box) {
   SectionSet reach(box);
-  for (std::size_t axis = 0; axis < box.rank(); ++axis) {
-    const std::size_t size = grid_of(operand).shape()[axis];
-    const std::size_t width = std::min(static_cast<std::size_t>(operand.halo[axis]), size);
-    const bool wraps = operand.edges[axis] == Edge::periodic;
-    const std::array<Run, 3> stretches{
-        {{box.begin[axis] - std::min(width, box.begin[axis]),
-          std::min(box.end[axis] + width, size)},
-         {wraps ? std::min(size + box.begin[axis] - width, size) : size, size},
-         {0, wraps ? std::max(box.end[axis] + width, size) - size : 0}}};
+  const std::vector<Reach> stencil = stencil_of(operand);
+  for (std::size_t axis = 0; axis < box.rank() && !box.empty(); ++axis) {
+    const std::vector<Run> stretches = stretches_around(
+        {box.begin[axis], box.end[axis]}, stencil[axis], grid_of(operand).shape()[axis]);
     for (Section part : SectionSet(reach)) {
       for (const Run stretch : stretches) {
         part.begin[axis] = stretch.begin;
@@ -46,7 +49,23 @@ SectionSet reach_of(const LoopOperand& operand, const Section& box) {
       }
     }
   }
-  return reach;
+  return operand.exchange != nullptr ? reach.within(operand.handle.array().share()->box) : reach;
+}
+
+// Whether a loop over `box` leaves the home alone.
+bool stays_on_its_rank(const LoopOperand& operand, const Section& box) {
+  const Share* const share = operand.handle.array().share();
+  return share != nullptr && share->channel && share->owns(box);
+}
+
+// A disk is kept busy by bytes, and a service by requests.
+std::size_t pages_ahead(const std::vector<LoopOperand>& operands, std::size_t page_bytes) {
+  std::size_t pages = std::min<std::size_t>(divide_up(read_ahead_bytes, page_bytes), 64);
+  for (const LoopOperand& operand : operands) {
+    const std::size_t requests = operand.handle.array().array().requests_at_once();
+    if (requests > io_threads) pages = std::max(pages, threads_for(4 * page_bytes, 2 * requests));
+  }
+  return pages;
 }
 
 // The frames that a loop takes from each cache, by what `pages` says of each View.
@@ -72,6 +91,7 @@ TileLoop::TileLoop(std::string label, const Section& box, std::vector<LoopOperan
                    std::size_t teams, int team_size, bool on_device)
     : label_(std::move(label)), box_(box), operands_(std::move(operands)) {
   check_operands();
+  join_neighbours();
   const auto writer = std::ranges::find_if(
       operands_, [](const LoopOperand& each) { return each.access != Access::read; });
   lead_ = writer != operands_.end() ? static_cast<std::size_t>(writer - operands_.begin()) : 0;
@@ -98,8 +118,7 @@ TileLoop::TileLoop(std::string label, const Section& box, std::vector<LoopOperan
   });
   schedule_.retires = streams && shares_pages;
   schedule_.lag = static_cast<Word>(std::min(2 * (at_once - 1), cells_at_once() / 4));
-  schedule_.ahead = static_cast<Word>(
-      at_once + std::min<std::size_t>(divide_up(read_ahead_bytes, pages.page_bytes()), 64));
+  schedule_.ahead = static_cast<Word>(at_once + pages_ahead(operands_, pages.page_bytes()));
 }
 
 void TileLoop::refuse(const std::string& cause) const {
@@ -144,6 +163,31 @@ void TileLoop::check_operands() {
       operand.handle.array().refuse(
           {Trouble::more_pins_than_frames, 0, no_page, wanted, operand.handle.frames()});
     }
+  }
+}
+
+void TileLoop::join_neighbours() {
+  const LoopOperand* first = nullptr;
+  for (LoopOperand& operand : operands_) {
+    PagedArray& array = operand.handle.array();
+    Share* const share = array.share();
+    if (share == nullptr || !share->channel) continue;
+    if (first == nullptr) first = &operand;
+    if (share->partition != first->handle.array().share()->partition) {
+      refuse(concat(
+          quote(first->handle.label()), " and ", quote(array.name()),
+          " are dealt to the ranks in different boxes; give them one page_shape and layout"));
+    }
+    if (!share->owns(box_) && array.array().home() == nullptr) {
+      refuse(concat("its box reaches beyond mpi::owned of ", quote(array.name()),
+                    ", whose store has no home through which to share pages"));
+    }
+    if (!has_halo(operand) || !share->owns(box_)) continue;
+    const std::vector<Reach> stencil = stencil_of(operand);
+    HaloExchange& exchange = share->exchanges.try_emplace(stencil, array, stencil).first->second;
+    if (!exchange.has_neighbours()) continue;
+    operand.exchange = &exchange;
+    operand.ghosts = exchange.ghosts();
   }
 }
 
@@ -224,18 +268,25 @@ std::size_t TileLoop::scratch_bytes() const {
 bool TileLoop::await_box() const {
   bool has_halos = true;
   for (const LoopOperand& operand : operands_) {
-    if (operand.access != Access::read || operand.generation.number == 0) continue;
-    operand.handle.await(box_, operand.generation);
-    for (const Section& part : reach_of(operand, box_)) {
-      has_halos = has_halos && !operand.handle.array().array().generations().lag(
-                                   part, operand.generation.number);
+    if (operand.access != Access::read) continue;
+    PagedArray& array = operand.handle.array();
+    const std::uint64_t wanted = operand.generation.number;
+    array.await(box_, wanted);
+    if (operand.exchange != nullptr) {
+      for (const Section& part : operand.exchange->sent()) array.await(part, wanted);
+      operand.exchange->begin(wanted);
+      has_halos = false;
     }
+    if (wanted == 0) continue;
+    for (const Section& part : reach_of(operand, box_))
+      has_halos = has_halos && !array.traffic().lag(part, wanted);
   }
   return has_halos;
 }
 
 void TileLoop::await_halo() const {
   for (const LoopOperand& operand : operands_) {
+    if (operand.exchange != nullptr) operand.exchange->finish();
     if (operand.access != Access::read || operand.generation.number == 0) continue;
     for (const Section& part : reach_of(operand, box_))
       operand.handle.await(part, operand.generation);
@@ -244,22 +295,19 @@ void TileLoop::await_halo() const {
 
 void TileLoop::publish() const {
   for (const LoopOperand& operand : operands_) {
-    if (operand.access != Access::read && operand.generation.number != 0)
+    if (operand.access == Access::read || operand.generation.number == 0) continue;
+    if (stays_on_its_rank(operand, box_)) {
+      operand.handle.check();
+      operand.handle.array().traffic().vouch(box_, operand.generation.number);
+    } else {
       operand.handle.publish(box_, operand.generation, false);
+    }
   }
 }
 
 // The failure sticks to each View, and is thrown once.
 void TileLoop::check() const {
-  std::exception_ptr first_error;
-  for (const LoopOperand& operand : operands_) {
-    try {
-      operand.handle.check();
-    } catch (const PagingError&) {
-      if (!first_error) first_error = std::current_exception();
-    }
-  }
-  if (first_error) std::rethrow_exception(first_error);
+  try_all(operands_.size(), [&](std::size_t i) { operands_[i].handle.check(); });
 }
 
 }  // namespace larder::detail

@@ -50,16 +50,18 @@ Traffic::Traffic(std::shared_ptr<Array> array, const Grid& pages, std::uint64_t*
 
 Traffic::~Traffic() { array_->remove_listener(changes_); }
 
-Window Traffic::window(std::uint64_t page, Extent extent, const std::byte* frame) const {
-  const Window whole(grid_.layout_of(page & ~private_bit), frame);
-  Section section = whole.section;
+Section Traffic::section_of(std::uint64_t page, Extent extent) const {
+  Section section = grid_.section_of(page & ~private_bit);
   for (Word place = 0; place < geometry_.rank; ++place) {
     const std::size_t axis = grid_.order()[place];
     section.end[axis] = section.begin[axis] + geometry_.field(extent.end, place);
     section.begin[axis] += geometry_.field(extent.begin, place);
   }
-  if (frame == nullptr) return {whole.Layout::part(section), nullptr};
-  return whole.part(section);
+  return section;
+}
+
+Window Traffic::window(std::uint64_t page, Extent extent, const std::byte* frame) const {
+  return Window(grid_.layout_of(page & ~private_bit), frame).part(section_of(page, extent));
 }
 
 Section Traffic::section_of(const Bounds& box) const {
@@ -142,16 +144,54 @@ void Traffic::stamp(const Section& section, std::uint64_t generation) {
   }
 }
 
+void Traffic::vouch(const Section& section, std::uint64_t generation) {
+  const std::scoped_lock lock(vouching_);
+  if (generation != 0 && !section.empty()) vouched_.add(section, generation);
+}
+
+Stamps Traffic::vouched() const {
+  const std::scoped_lock lock(vouching_);
+  return vouched_;
+}
+
+Stamps Traffic::take_vouched() {
+  const std::scoped_lock lock(vouching_);
+  return std::exchange(vouched_, {});
+}
+
+std::optional<Generations::Lag> Traffic::lag(const Section& section, std::uint64_t wanted) const {
+  for (const Section& part : vouched().before(section, wanted)) {
+    if (const auto behind = array_->generations().lag(part, wanted)) return behind;
+  }
+  return std::nullopt;
+}
+
+void Traffic::wait(const Section& section, std::uint64_t wanted) const {
+  for (const Section& part : vouched().before(section, wanted))
+    array_->generations().wait(part, wanted);
+}
+
+std::uint64_t Traffic::generation(const Section& section) const {
+  const Stamps own = vouched();
+  std::uint64_t least = section.empty() ? 0 : UINT64_MAX;
+  for (const Section& part : own.before(section, 1))
+    least = std::min(least, array_->generations().lowest(part));
+  for (const auto& [generation, parts] : own.all()) {
+    for (const Section& part : parts.within(section))
+      least = std::min(least, std::max(generation, array_->generations().lowest(part)));
+  }
+  return least;
+}
+
 std::uint64_t Traffic::ask(Word request, std::uint64_t page, Extent extent, std::uint64_t number) {
   if (request == Letter::last_change) return changes_.last_change(page);
   if (request == Letter::read_ahead) {
     read_ahead(grid_.section_of(page));
   } else if (request == Letter::stamp) {
-    stamp(window(page, extent, nullptr).section, number);
+    stamp(section_of(page, extent), number);
   } else {
     transfer("await", page, [&] {
-      if (const auto lag = array_->generations().lag(window(page, extent, nullptr).section, number))
-        number = lag->found;
+      if (const auto behind = lag(section_of(page, extent), number)) number = behind->found;
     });
   }
   return number;

@@ -25,6 +25,7 @@ class Traffic {
   const Geometry& geometry() const { return geometry_; }
   Changes& changes() { return changes_; }
 
+  Section section_of(std::uint64_t page, Extent extent) const;
   /// An extent of a page, in a frame that begins at `frame`.
   Window window(std::uint64_t page, Extent extent, const std::byte* frame) const;
   Section section_of(const Bounds& box) const;
@@ -46,6 +47,15 @@ class Traffic {
   void stamp(const Section& section, std::uint64_t generation);
   void read_ahead(const Section& section) const noexcept;
 
+  /// Gives a section a generation for this View alone, whose cache may have its only copy.
+  void vouch(const Section& section, std::uint64_t generation);
+  Stamps vouched() const;
+  Stamps take_vouched();
+  /// As in `Generations`, but these count what is vouched for.
+  std::optional<Generations::Lag> lag(const Section& section, std::uint64_t wanted) const;
+  void wait(const Section& section, std::uint64_t wanted) const;
+  std::uint64_t generation(const Section& section) const;
+
   /// The figures that the host keeps: bytes and time.
   PagingStats stats() const;
 
@@ -61,6 +71,8 @@ class Traffic {
   bool has_arrays_pages_;
   Changes changes_;
   std::array<std::mutex, 64> writing_;  ///< By page: a write and its entry in `changes_` are one.
+  mutable std::mutex vouching_;
+  Stamps vouched_;
   std::atomic<std::uint64_t> bytes_read_{0};
   std::atomic<std::uint64_t> bytes_written_{0};
   std::atomic<std::chrono::steady_clock::rep> stalled_{0};

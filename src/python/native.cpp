@@ -40,6 +40,16 @@ class Buffer {
   Py_buffer view_{};
 };
 
+// The last owner of a store or an array saves it, and other Python threads go on meanwhile.
+template <class T>
+std::shared_ptr<T> for_python(std::shared_ptr<T> owner) {
+  T* const object = owner.get();
+  return {object, [kept = std::move(owner)](T* /*object*/) mutable {
+            const py::gil_scoped_release release;
+            kept.reset();
+          }};
+}
+
 Extents list_of(const Axes& axes) { return {axes.begin(), axes.end()}; }
 
 // Calls `move` on several threads, with the part of a box that lies on each page.
@@ -57,11 +67,14 @@ void by_page(const Array& array, const Extents& begin, const Extents& end, const
   if (window.bytes() != buffer.bytes().size())
     throw UsageError("the buffer has not the size of the box");
   const py::gil_scoped_release release;
+  const std::size_t requests = std::max(array.requests_at_once(), detail::io_threads);
   const Extents pages = grid.pages_of(window.section);
   detail::in_parallel(
       pages.size(),
       [&](std::size_t i) { move(window.part(window.section.within(grid.section_of(pages[i])))); },
-      window.bytes() < detail::MiB ? 1 : detail::threads_for(grid.page_bytes()));
+      window.bytes() < detail::MiB && requests == detail::io_threads
+          ? 1
+          : detail::threads_for(grid.page_bytes(), requests));
 }
 
 std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
@@ -79,12 +92,12 @@ std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
   const Grid grid = Grid(shape, page, order, type.bytes).clipped();
   if (fill.size() != type.bytes || grid.page_bytes() > largest_page)
     throw UsageError("a page holds one element to 1 GiB");
-  return Array::create(store.tiers(), name,
-                       {type,
-                        grid,
-                        {bytes_of(fill).begin(), bytes_of(fill).end()},
-                        zstd ? Compression::zstd : Compression::none,
-                        checked_shard_shape(shard_shape, grid, name)});
+  return for_python(Array::create(store.tiers(), name,
+                                  {type,
+                                   grid,
+                                   {bytes_of(fill).begin(), bytes_of(fill).end()},
+                                   zstd ? Compression::zstd : Compression::none,
+                                   checked_shard_shape(shard_shape, grid, name)}));
 }
 
 std::shared_ptr<Array> open_file(const std::string& path, const std::string& dataset,
@@ -100,7 +113,8 @@ std::shared_ptr<Array> open_file(const std::string& path, const std::string& dat
                                          .fortran_order = fortran_order});
   const ArrayInfo& info = reader->info();
   const Axes page = grow_block(info.shape, reader->unit(), info.type.bytes, MiB);
-  return Array::over(path, {info.shape, page, c_order(page.size()), info.type.bytes}, reader);
+  return for_python(
+      Array::over(path, {info.shape, page, c_order(page.size()), info.type.bytes}, reader));
 }
 
 std::vector<std::string> arrays_in(const Store& store) {
@@ -149,12 +163,20 @@ void bind_array(py::module_& module) {
              });
            })
       .def("sync", &Array::sync, WithoutLock())
-      .def("snapshot", &Array::snapshot, WithoutLock());
+      .def(
+          "snapshot",
+          [](const Array& array, const std::string& name) {
+            return for_python(array.snapshot(name));
+          },
+          WithoutLock());
 }
 
 void bind_store(py::module_& module) {
-  py::class_<Store>(module, "Store")
-      .def(py::init(&Store::open))
+  py::class_<Store, std::shared_ptr<Store>>(module, "Store")
+      .def(py::init([](const std::string& tiers) {
+        const py::gil_scoped_release release;
+        return for_python(std::make_shared<Store>(Store::open(tiers)));
+      }))
       .def("put",
            [](const Store& store, const std::string& tag, const std::string& name,
               const py::buffer& data) {
@@ -183,7 +205,7 @@ void bind_store(py::module_& module) {
       .def(
           "open",
           [](const Store& store, const std::string& name) {
-            return Array::open(store.tiers(), name);
+            return for_python(Array::open(store.tiers(), name));
           },
           WithoutLock())
       .def("create", create_array, WithoutLock())

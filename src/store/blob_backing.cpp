@@ -23,15 +23,18 @@ class BlobBacking final : public Backing {
   }
 
   std::optional<std::size_t> size_of(const std::string& name) override {
-    const auto object = home_->open(key(name));
+    const auto object = home_->open_in_parts(key(name));
     if (!object) return std::nullopt;
     return std::max(object->size(), checksum_bytes) - checksum_bytes;
   }
 
   std::optional<Bytes> load(const std::string& name) override {
-    const auto object = home_->open(key(name));
-    if (!object) return std::nullopt;
-    Bytes bytes = object->read_all();
+    std::optional<Bytes> stored = until_unreplaced([&] {
+      const auto object = home_->open(key(name));
+      return object ? std::optional(object->read_all()) : std::nullopt;
+    });
+    if (!stored) return std::nullopt;
+    Bytes& bytes = *stored;
     const std::size_t size = bytes.size() - checksum_bytes;
     if (bytes.size() < checksum_bytes || crc32c_of(ByteView(bytes).first(size)) !=
                                              read_little_endian(ByteView(bytes).subspan(size))) {
@@ -39,7 +42,7 @@ class BlobBacking final : public Backing {
                               " fails its checksum: it is damaged"));
     }
     bytes.resize(size);
-    return bytes;
+    return stored;
   }
 
   std::vector<std::string> list() override {
@@ -54,6 +57,11 @@ class BlobBacking final : public Backing {
 
   // Only arrays patch their blobs, so a change here is a whole one.
   void save(std::span<const Change> changes) override {
+    // A private folder tells a tag from a user's own files. In a `dir` home, the lock makes one.
+    if (home_->is_remote() && !is_marked_) {
+      home_->put_new(join(folder_, concat(private_name, "/lock")), {});
+      is_marked_ = true;
+    }
     for (const Change& change : changes) {
       std::array<std::byte, checksum_bytes> checksum{};
       write_little_endian(checksum, crc32c_of(change.bytes));
@@ -69,6 +77,7 @@ class BlobBacking final : public Backing {
   std::shared_ptr<Home> home_;
   std::string tag_;
   std::string folder_;
+  std::atomic<bool> is_marked_{false};
 };
 
 }  // namespace

@@ -21,21 +21,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class FileObject final : public Object {
+class CountedFile final : public FileObject {
  public:
-  FileObject(File file, Home& home)
-      : file_(std::move(file)), status_(file_.status()), home_(home) {}
+  CountedFile(File file, Home& home) : FileObject(std::move(file)), home_(home) {}
 
-  std::size_t size() const override { return status_.size; }
-  std::uint64_t fingerprint() const override { return status_.fingerprint; }
   void read(std::size_t offset, std::span<std::byte> out) const override {
-    file_.read(offset, out);
+    FileObject::read(offset, out);
     home_.bytes_read += out.size();
   }
 
  private:
-  File file_;
-  File::Status status_;
   Home& home_;
 };
 
@@ -88,7 +83,7 @@ class DirHome final : public Home {
 
   std::unique_ptr<Object> open(const std::string& key) override {
     auto file = File::open_if_present(root_ / key);
-    return file ? std::make_unique<FileObject>(std::move(*file), *this) : nullptr;
+    return file ? std::make_unique<CountedFile>(std::move(*file), *this) : nullptr;
   }
 
   std::vector<Listed> list(const std::string& folder) override {

@@ -8,25 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "core/bytes.hpp"
+#include "core/workers.hpp"
+#include "store/object.hpp"
 
 namespace larder::detail {
-
-/// One version of an object in a home. It stays the same while it is open.
-class Object {
- public:
-  virtual ~Object() = default;
-  virtual std::size_t size() const = 0;
-  virtual void read(std::size_t offset, std::span<std::byte> out) const = 0;
-  /// Differs between versions of one key, unless they were written within a tick of the clock.
-  virtual std::uint64_t fingerprint() const = 0;
-
-  Bytes read_all() const {
-    Bytes bytes(size());
-    read(0, bytes);
-    return bytes;
-  }
-};
 
 /// The durable level of a store: objects under keys such as `solver/u/0.1`, shared between
 /// processes. A change replaces an object whole, so that a crash leaves the old or the new one.
@@ -51,21 +36,35 @@ class Home {
     return false;
   }
 
-  /// Null if there is no such object.
+  /// The `s3://` address of a key. Empty where it has none.
+  virtual std::string url_of(const std::string& /*key*/) const { return ""; }
+  bool is_remote() const { return !url_of("").empty(); }
+  /// How many keep it busy.
+  virtual std::size_t requests_at_once() const { return io_threads; }
+
+  /// Null if there is no such object. The second is for one of which little or nothing is read.
   virtual std::unique_ptr<Object> open(const std::string& key) = 0;
+  virtual std::unique_ptr<Object> open_in_parts(const std::string& key) { return open(key); }
+  bool has(const std::string& key) { return open_in_parts(key) != nullptr; }
   /// What lies directly under a folder, in no order. The root is "".
   virtual std::vector<Listed> list(const std::string& folder) = 0;
   virtual void read_ahead(const std::string& key) = 0;
+  /// From now on, keys that begin so give all that other processes have written.
+  virtual void forget_read_ahead(const std::string& /*prefix*/) {}
 
   virtual void put(const std::string& key, Parts parts) = 0;
   /// Returns false, and changes nothing, if the key exists.
   virtual bool put_new(const std::string& key, Parts parts) = 0;
-  /// No other change to the key, by any process, comes between the reading and the writing.
+  /// No other change to the key, by any process, comes between the reading and the writing. The
+  /// change may be called again, even on its own result.
   virtual void update(const std::string& key, const Change& change) = 0;
   /// Shares the bytes where it can. Returns false if `from` is absent; `to` must be.
   virtual bool copy(const std::string& from, const std::string& to) = 0;
   /// Returns whether there was such an object.
   virtual bool remove(const std::string& key) = 0;
+  virtual void remove_all(const std::vector<std::string>& keys) {
+    for (const std::string& key : keys) remove(key);
+  }
   /// Does nothing unless the folder is empty.
   virtual void remove_folder(const std::string& folder) = 0;
   /// Makes every change so far durable. After a failure it can be called again.

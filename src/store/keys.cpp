@@ -14,14 +14,16 @@ constexpr std::size_t longest_name = 255;
 
 // Other writers of Zarr nest their chunks in folders such as c/0/1.
 void remove_contents(Home& home, const std::string& folder, bool chunks_only) {
+  std::vector<std::string> files;
   for (const auto& [name, is_folder] : home.list(folder)) {
     const bool is_own = name.starts_with(private_name) || name == ".zattrs";
     if (!is_folder && name != unfinished_name && (!chunks_only || is_own || is_chunk_name(name))) {
-      home.remove(join(folder, name));
+      files.push_back(join(folder, name));
     } else if (is_folder && (is_own || (chunks_only && is_chunk_name(name)))) {
       remove_contents(home, join(folder, name), !is_own);
     }
   }
+  home.remove_all(files);
   home.remove_folder(folder);
 }
 
@@ -32,9 +34,7 @@ bool is_group(const Object& metadata) {
   return text.find(R"("node_type":"group")") != std::string::npos;
 }
 
-}  // namespace
-
-std::string escape_name(std::string_view name) {
+std::string escape_any(std::string_view name) {
   std::string escaped = name.empty() ? "%" : "";
   for (const char each : name) {
     const auto code = static_cast<unsigned char>(each);
@@ -46,6 +46,15 @@ std::string escape_name(std::string_view name) {
       escaped += each;
     }
   }
+  return escaped;
+}
+
+}  // namespace
+
+bool is_escaped(std::string_view name) { return escape_any(unescape_name(name)) == name; }
+
+std::string escape_name(std::string_view name) {
+  std::string escaped = escape_any(name);
   if (escaped.size() > longest_name) {
     throw UsageError(concat("the name ", quote(name), " takes ", escaped.size(),
                             " bytes in a durable store, over the limit of ", longest_name));
@@ -95,7 +104,7 @@ bool is_chunk_name(std::string_view name) {
 
 bool holds_array(Home& home, const std::string& folder) {
   if (const auto metadata = home.open(join(folder, metadata_name))) return !is_group(*metadata);
-  return home.open(join(folder, ".zarray")) || home.open(join(folder, unfinished_name));
+  return home.has(join(folder, ".zarray")) || home.has(join(folder, unfinished_name));
 }
 
 void remove_array_folder(Home& home, const std::string& folder) {
@@ -115,10 +124,12 @@ void remove_tag_folder(Home& home, const std::string& folder) {
   const bool has_blobs = std::ranges::count(all, private_name, &Home::Listed::name) != 0;
   const bool has_children = std::ranges::any_of(
       all, [](const Home::Listed& each) { return each.is_folder && each.name != private_name; });
+  std::vector<std::string> files;
   for (const auto& [name, is_folder] : all) {
     if (!is_folder && (name == metadata_name ? !has_children : has_blobs))
-      home.remove(join(folder, name));
+      files.push_back(join(folder, name));
   }
+  home.remove_all(files);
   remove_contents(home, join(folder, private_name), false);
   home.remove_folder(folder);
   home.flush();

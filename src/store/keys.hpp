@@ -15,6 +15,8 @@ inline constexpr std::string_view private_name = ".larder";
 /// Any text as one safe file name. Throws `UsageError` if that is too long.
 std::string escape_name(std::string_view name);
 std::string unescape_name(std::string_view escaped);
+/// Whether `escape_name` could have made it.
+bool is_escaped(std::string_view name);
 
 /// The folder of a tag, with a level for each `/`.
 std::string folder_of(std::string_view tag);

@@ -1,7 +1,6 @@
 // Reads the list of tiers that names a store.
 
 #include <charconv>
-#include <cstdlib>
 
 #include <larder/core/error.hpp>
 #include <larder/core/settings.hpp>
@@ -10,6 +9,7 @@
 #include "core/system.hpp"
 #include "core/text.hpp"
 #include "store/file_system.hpp"
+#include "store/s3_module.hpp"
 #include "store/tiers.hpp"
 
 namespace larder {
@@ -19,11 +19,6 @@ namespace fs = std::filesystem;
 using namespace detail;
 
 std::size_t default_ram_bytes() { return host_memory().available / 2 / ranks_on_node(); }
-
-fs::path default_spill_folder() {
-  const char* const named = std::getenv("TMPDIR");
-  return named != nullptr && *named != '\0' ? named : "/tmp";
-}
 
 std::shared_ptr<Tier> open_spill(std::string_view text) {
   std::error_code ignored;
@@ -39,7 +34,7 @@ std::shared_ptr<Tier> open_spill(std::string_view text) {
       text = {};
     }
   }
-  const fs::path folder = text.empty() ? default_spill_folder() : fs::path(text);
+  const fs::path folder = text.empty() ? temporary_folder() : fs::path(text);
   fs::create_directory(folder, ignored);
   return make_spill_tier(folder, capacity);
 }
@@ -84,19 +79,26 @@ void open_part(std::string_view part, Opened& opened) {
     opened.home = open_dir(rest);
     return;
   }
+  if (kind == "s3") {
+    opened.home = make_s3_home(S3Address::parse(concat("s3:", rest)), Listing::required);
+    return;
+  }
   opened.scores.push_back(take_score(kind));
   if (kind == "ram") {
     opened.tiers.push_back(make_ram_tier(bare ? default_ram_bytes() : parse_size(rest)));
   } else if (kind == "spill" && (bare || !rest.empty())) {
     opened.tiers.push_back(open_spill(rest));
   } else {
-    throw UsageError("write ram, ram:SIZE, spill, spill:FOLDER, spill:FOLDER:SIZE or dir:FOLDER");
+    throw UsageError(
+        "write ram, ram:SIZE, spill, spill:FOLDER, spill:FOLDER:SIZE, dir:FOLDER or "
+        "s3://BUCKET/PREFIX");
   }
 }
 
 }  // namespace
 
 Store Store::open(std::string_view tiers) {
+  refuse_passwords(tiers);
   Opened opened;
   for (const std::string_view part : split(tiers, ",")) {
     try {

@@ -58,7 +58,7 @@ void Tag::save(const std::string& name) {
   save_group(name);
 }
 
-// One blob that cannot be saved does not hold back the others.
+// On a disk, one blob that cannot be saved does not hold back the others.
 void Tag::sync(const std::vector<std::string>& names) {
   if (!tiers_.home()) return;
   std::vector<std::string> groups;
@@ -69,19 +69,11 @@ void Tag::sync(const std::vector<std::string>& names) {
     groups.push_back(name);
     for (std::string& member : backing()->group_of(name)) covered.insert(std::move(member));
   }
-  std::atomic<bool> failed{false};
-  std::exception_ptr first_error;
-  in_parallel(
-      groups.size(),
-      [&](std::size_t i) {
-        try {
-          save(groups[i]);
-        } catch (const std::exception&) {
-          if (!failed.exchange(true)) first_error = std::current_exception();
-        }
-      },
-      threads_for(backing()->group_bytes()));
-  if (first_error) std::rethrow_exception(first_error);
+  const auto save_one = [&](std::size_t i) { save(groups[i]); };
+  const std::size_t threads =
+      threads_for(backing()->group_bytes(), tiers_.home()->requests_at_once());
+  // A service that is down would take its whole timeout for each blob.
+  (tiers_.home()->is_remote() ? in_parallel : try_all)(groups.size(), save_one, threads);
   tiers_.home()->flush();
 }
 

@@ -94,15 +94,9 @@ void Tiers::forget(Tag& known) {
 }
 
 void Tiers::sync() {
-  std::exception_ptr first_error;
-  for (const auto& known : home_ ? tags() : std::vector<std::shared_ptr<Tag>>()) {
-    try {
-      known->sync();
-    } catch (const std::exception&) {
-      if (!first_error) first_error = std::current_exception();
-    }
-  }
-  if (first_error) std::rethrow_exception(first_error);
+  if (!home_) return;
+  const std::vector<std::shared_ptr<Tag>> all = tags();
+  try_all(all.size(), [&](std::size_t i) { all[i]->sync(); });
 }
 
 // Without a home, tiers that a blob does not merit are better than a failure.

@@ -71,8 +71,8 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   std::atomic<bool> rebalance_posted_{false};
   std::atomic<bool> closing_{false};
   // Last, so that their threads end before anything that they use.
-  Workers readers_{io_threads};
-  Workers writers_{io_threads};
+  Workers readers_{home_ ? home_->requests_at_once() : io_threads};
+  Workers writers_{home_ ? home_->requests_at_once() : io_threads};
   Workers mover_{1};
 };
 

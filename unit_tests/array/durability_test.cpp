@@ -43,7 +43,9 @@ struct Simulation {
     set_to(*u, {{0}, {4}}, step);
     set_to(*v, {{2}, {4}}, step);
     set_to(*v, {{0}, {2}}, 77);
-    detail::write_checkpoint(*store.tiers(), "run", step,
+    u->sync();
+    detail::Ranks alone;
+    detail::write_checkpoint(alone, *store.tiers(), "run", step,
                              {{"u", [&] { return u; }}, {"v", [&] { return v; }}}, 1);
   }
 

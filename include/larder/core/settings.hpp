@@ -31,6 +31,18 @@ struct Budget {
   std::optional<Where> where{};
 };
 
+/// Where the processes on a machine keep what they download from S3.
+struct NodeCacheSetting {
+  std::string folder{};                ///< Empty for `$TMPDIR`.
+  std::optional<std::size_t> bytes{};  ///< Zero turns it off.
+};
+
+/// How the tile loops of MPI ranks get each other's halos.
+enum class Halos : std::uint8_t {
+  mpi,  ///< In messages, from cache to cache.
+  home  ///< Through the store's home, which each step then makes durable.
+};
+
 /// Each field mirrors the `LARDER_*` variable of the same name; see docs/settings.md.
 struct Settings {
   PerPlace<bool> pool{{true, true, true, true}};
@@ -51,6 +63,9 @@ struct Settings {
   std::string store{};
   double paging_timeout = 60;
   double generation_timeout = 1800;
+  std::size_t s3_connections = 16;
+  NodeCacheSetting node_cache{};
+  Halos halos = Halos::mpi;
 
   /// The defaults, changed by the environment. Throws a `UsageError` that names a variable with a
   /// bad value, and warns of `LARDER_*` names that it does not know.

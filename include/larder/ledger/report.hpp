@@ -49,6 +49,7 @@ struct Report {
     std::string region;
     std::size_t shelf = 0;
     std::size_t bytes = 0;
+    std::size_t global_bytes = 0;  ///< Of all ranks, for a View from `mpi::make_view`.
   };
   struct Band {
     std::size_t shelf = 0;
@@ -100,6 +101,8 @@ struct Report {
   std::vector<Memory> memories;
   std::vector<Paged> paged;
   std::string last_refusal;
+  std::size_t rank = 0;  ///< As the launcher gives it.
+  std::string node{};
 
   std::string path(std::size_t shelf) const;
 };

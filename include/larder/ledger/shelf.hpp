@@ -20,6 +20,13 @@ struct Usage {
   std::size_t live = 0;   ///< Bytes held now.
   std::size_t peak = 0;   ///< The most bytes ever held at once.
   std::size_t count = 0;  ///< Allocations held now.
+
+  Usage& operator+=(const Usage& other) {
+    live += other.live;
+    peak += other.peak;
+    count += other.count;
+    return *this;
+  }
 };
 
 /// A handle to a node of the ledger's tree. It stays valid, and any thread may use it.

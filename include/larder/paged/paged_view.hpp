@@ -30,6 +30,18 @@ struct Shape {
   std::array<std::size_t, rank> extents;
 };
 
+/// Lets other parts make a paged View.
+struct ViewAccess {
+  template <class View>
+  static ViewKind kind() {
+    return View::kind();
+  }
+  template <class View>
+  static View wrap(const ArrayHandle& handle) {
+    return View(handle);
+  }
+};
+
 }  // namespace detail
 
 /// The most pages of one View that a Pager pins at once. It does not keep the View alive.
@@ -258,6 +270,8 @@ class PagedView {
   KOKKOS_FUNCTION const detail::ArrayHandle& handle() const { return handle_; }
 
  private:
+  friend struct detail::ViewAccess;
+
   static detail::ViewKind kind() {
     return {element_type_of<value_type>(), axes, Space::where, std::is_const_v<value_type>,
             detail::is_left<Layout>};

@@ -1,5 +1,13 @@
 """Larder's stores, arrays and reports, for NumPy."""
 
+import contextlib as _contextlib
+
+# A Python such as conda's has its own OpenSSL and Expat, and a process gets one copy of each. If
+# the s3 home loaded the system's first, neither it nor Python's modules would work.
+with _contextlib.suppress(ImportError):
+    import _hashlib  # noqa: F401
+    import pyexpat  # noqa: F401
+
 from ._array import Array, list_datasets, open_file
 from ._native import Error, FormatError, StoreError, UsageError, version
 from ._report import Report, Usage, load_report

@@ -32,13 +32,15 @@ def _extents(name: str, extents: int | Sequence[int]) -> list[int]:
 
 
 class Store:
-    """A list of tiers such as `"ram:1GiB, dir:run7"`. A `Path` is a `dir` home alone.
+    """A list of tiers such as `"ram:1GiB, dir:run7"` or `"s3://bucket/run7"`. A `Path` is a home.
 
     What is written is durable after `sync` or `close`, which also ends a `with` block.
     """
 
     def __init__(self, tiers: str | os.PathLike[str]) -> None:
-        text = tiers if isinstance(tiers, str) else f"dir:{os.fspath(tiers)}"
+        text = os.fspath(tiers)
+        if not isinstance(tiers, str) and not text.startswith("s3:/"):
+            text = f"dir:{text}"
         self._held: _native.Store | None = _native.Store(os.fsencode(text))
 
     @property

@@ -130,9 +130,10 @@ PooledRecord::~PooledRecord() {
   if (tool_is_listening()) announce_free(space_name_, m_label, m_alloc_ptr, bytes());
 }
 
-void note_extents(BaseRecord* record, std::span<const std::size_t> extents) {
+void note_extents(BaseRecord* record, std::span<const std::size_t> extents,
+                  std::size_t global_bytes) {
   if (auto* const pooled = dynamic_cast<PooledRecord*>(record))
-    set_extents(pooled->entry(), extents);
+    set_extents(pooled->entry(), extents, global_bytes);
 }
 
 std::size_t stock_header_bytes() noexcept { return sizeof(Header); }

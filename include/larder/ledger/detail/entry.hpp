@@ -35,6 +35,7 @@ struct Holding {
   const std::string* region = nullptr;
   Account* account = nullptr;
   std::size_t bytes = 0;
+  std::size_t global_bytes = 0;
   Where where = Where::host;
 };
 
@@ -59,6 +60,6 @@ void open_entry(Entry& entry, const Request& request, const void* address,
 /// Takes it off again, from any thread. Does nothing to an entry that is not open.
 void close_entry(Entry& entry) noexcept;
 
-void set_extents(Entry& entry, std::span<const std::size_t> extents);
+void set_extents(Entry& entry, std::span<const std::size_t> extents, std::size_t global_bytes = 0);
 
 }  // namespace larder::detail

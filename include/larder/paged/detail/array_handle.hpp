@@ -51,8 +51,10 @@ class ArrayHandle {
 
   static ArrayHandle open_reader(const ViewKind& kind, const Store* store, const std::string& name,
                                  std::shared_ptr<const ArrayReader> reader, const Paging& paging);
+  /// `as_asked` gives the pages that `create` would, whatever the stored ones are.
+  enum class Pages : std::uint8_t { as_suits_the_store, as_asked };
   static ArrayHandle open(const ViewKind& kind, const Store& store, const std::string& name,
-                          const Paging& paging);
+                          const Paging& paging, Pages wanted = Pages::as_suits_the_store);
 
   ArrayHandle() = default;
   KOKKOS_FUNCTION ArrayHandle(const ArrayHandle& other)

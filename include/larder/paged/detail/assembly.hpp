@@ -119,10 +119,16 @@ LARDER_OUT_OF_LINE bool assemble(Access& access, const Operand& operand, const I
     }
     const Box<rank> stored = reversed_if(operand.flipped, source);
     BlockCopy<rank> copy{buffer, reinterpret_cast<const std::byte*>(operand.value.data())};
-    if (!is_constant && (copy.from = access.borrow(operand.view, target_of(stored))) == nullptr)
+    const bool is_ghost = !is_constant && operand.ghosts.has(stored.begin);
+    const bool is_on_a_page = !is_constant && !is_ghost;
+    if (is_on_a_page && (copy.from = access.borrow(operand.view, target_of(stored))) == nullptr)
       return false;
+    Index<rank> page = page_around(source.begin, shape, operand);
+    if (is_ghost) {
+      copy.from = operand.ghosts.find(stored.begin, operand.element, page);
+      page = reversed_if(operand.flipped, page);
+    }
 
-    const Index<rank> page = page_around(source.begin, shape, operand);
     Word to_step = operand.element;
     Word from_step = operand.element;
     for (std::size_t place = rank; place-- > 0;) {
@@ -141,7 +147,7 @@ LARDER_OUT_OF_LINE bool assemble(Access& access, const Operand& operand, const I
     }
     copy.perform(access.team(), operand.element);
     access.team().team_barrier();
-    if (!is_constant) access.give_back(operand.view, target_of(stored));
+    if (is_on_a_page) access.give_back(operand.view, target_of(stored));
 
     for (changed = rank;
          changed > 0 && (offset[changed - 1] += segments[changed - 1].length) == block[changed - 1];

@@ -149,7 +149,8 @@ class TileLaunch<TilePolicy<Exec, Operands...>> {
             operand.left != is_left_loop,
             sizeof(Value),
             operand.buffer_bytes,
-            operand.for_crew};
+            operand.for_crew,
+            operand.ghosts};
     for (std::size_t axis = 0; axis < rank; ++axis) {
       plan.page[axis] = static_cast<Word>(operand.handle.page_shape()[user_axis(axis)]);
       plan.halo[axis] = static_cast<Word>(operand.halo[user_axis(axis)]);

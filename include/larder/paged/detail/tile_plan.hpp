@@ -4,11 +4,14 @@
 #include <vector>
 
 #include <larder/paged/detail/array_handle.hpp>
+#include <larder/paged/detail/ghosts.hpp>
 #include <larder/paged/halo.hpp>
 
 // How a tile loop is cut. A cell is the part of the loop's box on one page of its leading View.
 // A team, or a crew of them, takes a cell and cuts it into tiles.
 namespace larder::detail {
+
+class HaloExchange;
 
 struct TileSchedule {
   enum Pass : std::uint8_t { all, interior, border };
@@ -36,6 +39,8 @@ struct LoopOperand {
   // Chosen by the loop.
   Word buffer_bytes = 0;  ///< Zero without a halo.
   Word for_crew = 1;
+  HaloExchange* exchange = nullptr;  ///< Null unless other ranks send its halo.
+  Ghosts ghosts{};
 };
 
 /// The host's side of one tile loop.
@@ -52,7 +57,8 @@ class TileLoop {
   std::size_t words() const;
   std::size_t scratch_bytes() const;
 
-  /// Waits for the generations of the box. Returns whether those of the halo have come too.
+  /// Waits for the generations of the box, and sends other ranks their halos. Returns whether those
+  /// of the halo have come too.
   bool await_box() const;
   void await_halo() const;
   /// Stamps what the loop has written with its generations.
@@ -63,6 +69,7 @@ class TileLoop {
  private:
   [[noreturn]] void refuse(const std::string& cause) const;
   void check_operands();
+  void join_neighbours();
   void size_buffers(bool on_device);
   void count_pages_of_a_cell(std::size_t crew);
   std::size_t cells_at_once() const;
@@ -89,6 +96,7 @@ struct OperandPlan {
   Word element = 0;
   Word buffer_bytes = 0;
   Word for_crew = 1;
+  Ghosts ghosts{};
   Kokkos::Array<std::uint64_t, (value_bytes + 7) / 8> value{};  ///< Of a constant edge.
 
   KOKKOS_FUNCTION bool has_halo() const { return buffer_bytes != 0; }

@@ -179,6 +179,8 @@ class TileWalk {
         fresh.begin[axis] = Kokkos::min(
             (cell.begin[axis] + operand.halo[axis] + page - 1) / page * page, fresh.end[axis]);
       }
+      if (const Ghost* const owned = operand.ghosts.table)
+        fresh = fresh.within(own(view, owned->template box<rank>()));
       run(Call::begin_fetch, view, fresh, access_to(view));
     }
   }

@@ -32,14 +32,15 @@ class PooledRecord : public Allocation, public BaseRecord {
 };
 
 /// Tells the ledger the extents of the View that `record` belongs to, if that is pooled.
-void note_extents(BaseRecord* record, std::span<const std::size_t> extents);
+void note_extents(BaseRecord* record, std::span<const std::size_t> extents,
+                  std::size_t global_bytes);
 
 template <class View>
-void note_extents(const View& view) {
+void note_extents(const View& view, [[maybe_unused]] std::size_t global_bytes = 0) {
   if constexpr (ledger_enabled) {
     std::array<std::size_t, View::rank()> extents{};
     for (std::size_t axis = 0; axis != extents.size(); ++axis) extents[axis] = view.extent(axis);
-    note_extents(view.impl_track().template get_record<void>(), extents);
+    note_extents(view.impl_track().template get_record<void>(), extents, global_bytes);
   }
 }
 

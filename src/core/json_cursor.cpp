@@ -1,4 +1,4 @@
-#include "cli/json_cursor.hpp"
+#include "core/json_cursor.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace larder::cli {
+namespace larder::detail {
 namespace {
 
 constexpr int deepest_json = 64;
@@ -125,4 +125,4 @@ void JsonCursor::skip(int depth) {
   }
 }
 
-}  // namespace larder::cli
+}  // namespace larder::detail

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace larder::cli {
+namespace larder::detail {
 
 /// Walks through JSON text. Each call consumes one value, or throws a `FormatError` with the byte
 /// at which the text is not what was asked for.
@@ -35,4 +35,4 @@ class JsonCursor {
   std::size_t at_ = 0;
 };
 
-}  // namespace larder::cli
+}  // namespace larder::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <larder/paged/checkpoint.hpp>
+
+#include "core/ranks.hpp"
+
+// `checkpoint` and `restore`, for one process or for several together.
+namespace larder::detail {
+
+void checkpoint_together(Ranks& ranks, const Store& store, const std::string& name,
+                         std::int64_t step, const std::vector<CheckpointField>& fields,
+                         const CheckpointOptions& options);
+
+std::optional<std::int64_t> restore_together(Ranks& ranks, const Store& store,
+                                             const std::string& name,
+                                             const std::vector<CheckpointField>& fields,
+                                             std::optional<std::int64_t> step);
+
+}  // namespace larder::detail

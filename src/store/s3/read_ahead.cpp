@@ -1,0 +1,75 @@
+#include "store/s3/read_ahead.hpp"
+
+#include <larder/core/size.hpp>
+
+namespace larder::detail::s3 {
+namespace {
+
+constexpr std::size_t most_pending = 1024;
+constexpr std::size_t most_pending_bytes = 256 * MiB;
+
+}  // namespace
+
+ReadAhead::Table::iterator ReadAhead::drop(Table::iterator pending) {
+  bytes_ -= pending->second.bytes;
+  return pending_.erase(pending);
+}
+
+void ReadAhead::drop_oldest() {
+  drop(std::ranges::min_element(pending_, {}, [](const auto& each) { return each.second.number; }));
+}
+
+void ReadAhead::start(const std::string& name, Fetch fetch) {
+  const std::scoped_lock lock(mutex_);
+  if (workers_.backlog() >= most_pending || !pending_.try_emplace(name, Pending{++started_}).second)
+    return;
+  if (pending_.size() > most_pending) drop_oldest();
+  workers_.post(
+      [this, name, number = started_, work = std::move(fetch)] { run(name, number, work); });
+}
+
+void ReadAhead::run(const std::string& name, std::uint64_t number, const Fetch& fetch) {
+  const auto own = [&] {
+    const auto found = pending_.find(name);
+    return found != pending_.end() && found->second.number == number ? found : pending_.end();
+  };
+  std::promise<Download> promise;
+  std::unique_lock lock(mutex_);
+  if (own() == pending_.end()) return;
+  own()->second.download = promise.get_future();
+  lock.unlock();
+  try {
+    const Download download = fetch();
+    promise.set_value(download);
+    lock.lock();
+    if (own() != pending_.end() && download) bytes_ += own()->second.bytes = download->bytes.size();
+    while (bytes_ > most_pending_bytes) drop_oldest();
+  } catch (const std::exception&) {
+    // One who waits already gets the failure. One who comes later tries afresh.
+    lock.lock();
+    if (own() != pending_.end()) drop(own());
+    promise.set_exception(std::current_exception());
+  }
+}
+
+ReadAhead::Download ReadAhead::take(const std::string& name, const Fetch& fetch) {
+  std::future<Download> download;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = pending_.find(name); found != pending_.end()) {
+      download = std::move(found->second.download);
+      drop(found);
+    }
+  }
+  return download.valid() ? download.get() : fetch();
+}
+
+void ReadAhead::forget(const std::string& prefix) {
+  const std::scoped_lock lock(mutex_);
+  for (auto each = pending_.lower_bound(prefix);
+       each != pending_.end() && each->first.starts_with(prefix);) {
+    each = drop(each);
+  }
+}
+
+}  // namespace larder::detail::s3
