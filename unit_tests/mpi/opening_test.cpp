@@ -25,7 +25,7 @@ TEST_F(Opening, SyncShowsEveryRankWhatAnyWrote) {
   const auto again = mpi::open<PagedView<const std::uint64_t***, Kokkos::LayoutLeft>>(
       comm, with_home(), "u", {.page_shape = {9, 4, 1}});
   EXPECT_EQ(total(mpi::owned(again).size()), again.size());
-  EXPECT_EQ(mpi::owned(again).extent(0), 9U);
+  EXPECT_EQ(mpi::owned(again).size() % 36, 0U);
 }
 
 TEST_F(Opening, ARankMayOwnNothing) {

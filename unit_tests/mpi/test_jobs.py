@@ -89,7 +89,7 @@ class Jobs(ProgramTest):
         said = self.run_program(
             "MPIEXEC", "-n", 1, os.environ["MPI_TESTS"], "single", "--gtest_filter=*ThreadLevel*"
         )
-        self.assertIn("PASSED  ] 1 test", said.stdout)
+        self.assertRegex(said.stdout, "PASSED.*1 test")
 
     @needs_ledger
     def test_the_command_merges_the_files_of_ranks(self):

@@ -1,5 +1,6 @@
 """A SeaweedFS server on loopback, and the environment in which Larder reaches nothing else."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -74,7 +75,11 @@ class Seaweed:
             self.process = subprocess.Popen(words, cwd=self.folder, stdout=log, stderr=log)
 
     def stop(self):
+        """It closes its ports at once, and then spends half a minute seeking its own master."""
         self.process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(3)
+        self.process.kill()
         self.process.wait()
 
     def curl(self, method, path, *options):

@@ -129,7 +129,8 @@ class InMemory:
             text += f"<{outer}><{inner}>{quote_plus(name, safe='/')}</{inner}></{outer}>"
         if len(names) > 3:
             token = names[2].replace("&", "&amp;").replace("<", "&lt;")
-            text += f"<IsTruncated>true</IsTruncated><NextContinuationToken>{token}</NextContinuationToken>"
+            text += "<IsTruncated>true</IsTruncated>"
+            text += f"<NextContinuationToken>{token}</NextContinuationToken>"
         return Reply(200, f"<ListBucketResult>{text}</ListBucketResult>".encode())
 
 

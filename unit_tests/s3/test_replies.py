@@ -191,8 +191,9 @@ class Replies(ProgramTest):
         self.assert_downloads()
 
     def test_tls_is_verified(self):
-        words = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
-        words += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out own.pem"
+        words = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+        words += " -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        words += " -keyout key.pem -out own.pem"
         subprocess.run(words.split(), cwd=self.folder, check=True, capture_output=True)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(self.folder / "own.pem", self.folder / "key.pem")
