@@ -1,21 +1,40 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(larder_benchmarks main.cpp allocation.cpp ledger.cpp paging.cpp peers.cpp
-                                 tiles.cpp time_step.cpp)
-larder_target_options(larder_benchmarks)
-target_link_libraries(larder_benchmarks PRIVATE Larder::larder benchmark::benchmark ${CMAKE_DL_LIBS})
-
+add_library(larder_contest OBJECT contest.cpp)
+larder_target_options(larder_contest)
+target_link_libraries(larder_contest PUBLIC benchmark::benchmark)
 # Or a short loop that happens to cross a cache line decides a ratio.
-target_compile_options(larder_benchmarks PRIVATE $<$<CXX_COMPILER_ID:GNU>:-falign-loops=32>)
+target_compile_options(larder_contest INTERFACE $<$<CXX_COMPILER_ID:GNU>:-falign-loops=32>)
 
-# GPU pools to compare with, where they are installed.
+add_executable(larder_benchmarks main.cpp allocation.cpp ledger.cpp peers.cpp streams.cpp sweeps.cpp
+                                 time_step.cpp views.cpp)
+larder_target_options(larder_benchmarks)
+target_link_libraries(larder_benchmarks PRIVATE Larder::larder larder_contest ${CMAKE_DL_LIBS})
+
+# Pools to compare with, where they are installed.
 find_package(umpire CONFIG QUIET)
-find_package(rmm CONFIG QUIET)
 if(umpire_FOUND)
   target_link_libraries(larder_benchmarks PRIVATE umpire)
   target_compile_definitions(larder_benchmarks PRIVATE LARDER_HAS_UMPIRE)
 endif()
-if(rmm_FOUND AND "CUDA" IN_LIST Kokkos_DEVICES)
+if("CUDA" IN_LIST Kokkos_DEVICES)
+  find_package(rmm CONFIG QUIET)
+endif()
+if(rmm_FOUND)
   target_link_libraries(larder_benchmarks PRIVATE rmm::rmm)
   target_compile_definitions(larder_benchmarks PRIVATE LARDER_HAS_RMM)
 endif()
+
+# All that compare.py runs.
+add_custom_target(larder_comparison)
+if(TARGET Larder::mpi)
+  add_executable(larder_rank_benchmarks ranks.cpp)
+  larder_target_options(larder_rank_benchmarks)
+  target_link_libraries(larder_rank_benchmarks PRIVATE Larder::mpi larder_contest)
+endif()
+foreach(target larder_benchmarks larder_rank_benchmarks larder_cli larder_python larder_plain
+               larder_plain_autopool larder_demo larder_gray_scott)
+  if(TARGET ${target})
+    add_dependencies(larder_comparison ${target})
+  endif()
+endforeach()

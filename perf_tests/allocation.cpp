@@ -1,184 +1,212 @@
 // The cost of an allocation and its free. No memory is touched.
 
 #include <cmath>
+#include <deque>
+#include <filesystem>
+#include <latch>
+#include <map>
 #include <random>
 #include <thread>
 
-#include <larder/larder.hpp>
+#include <larder/backend/stock_spaces.hpp>
+#include <larder/ledger/trace.hpp>
 
+#include "contest.hpp"
 #include "peers.hpp"
-#include "side_by_side.hpp"
 
 namespace bench {
 namespace {
 
-constexpr int calls = 20'000;
+/// Each step frees the block in a slot, if there is one, and puts one of `bytes` there, if any.
+struct Script {
+  struct Step {
+    std::size_t slot;
+    std::size_t bytes;
+  };
+  std::size_t slots = 0;
+  std::size_t stream_count = 1;
+  std::vector<Step> steps{};
+};
+
+// Stock device memory takes a hundred times as long.
+std::size_t calls_a_round() { return is_short ? 200 : larder::detail::has_device ? 2000 : 20'000; }
 
 // Replaces live blocks at random, with sizes spread evenly over the exponents.
-class Churn {
- public:
-  Churn(Peer peer, std::size_t blocks, double least_exponent, double most_exponent)
-      : peer_(std::move(peer)), live_(blocks) {
-    std::mt19937 random(1);
-    std::uniform_real_distribution<> exponent(least_exponent, most_exponent);
-    const auto draw = [&] { return static_cast<std::size_t>(std::exp2(exponent(random))); };
-    for (auto& [block, bytes] : live_) block = peer_.allocate(bytes = draw());
-    for (int i = 0; i < calls * 16; ++i) script_.emplace_back(random() % blocks, draw());
+Script churn_of(std::size_t blocks, double least_exponent, double most_exponent) {
+  std::mt19937 random(1);
+  std::uniform_real_distribution<> exponent(least_exponent, most_exponent);
+  Script script{blocks};
+  for (std::size_t i = 0; i < blocks + 16 * calls_a_round(); ++i)
+    script.steps.push_back({i < blocks ? i : random() % blocks,
+                            static_cast<std::size_t>(std::exp2(exponent(random)))});
+  return script;
+}
+
+Script script_of_trace(const std::string& path) {
+  Script script;
+  std::map<std::uint64_t, std::size_t> slots;
+  std::vector<std::size_t> unused;
+  for (larder::TraceReader trace(path); const auto event = trace.next();) {
+    if (event->kind == larder::TraceEvent::Kind::allocate && event->bytes != 0) {
+      if (unused.empty()) unused.push_back(script.slots++);
+      script.steps.push_back({slots[event->id] = unused.back(), event->bytes});
+      unused.pop_back();
+    } else if (event->kind == larder::TraceEvent::Kind::free && slots.contains(event->id)) {
+      script.steps.push_back({unused.emplace_back(slots.extract(event->id).mapped()), 0});
+    }
   }
-  Churn(const Churn&) = delete;
-  ~Churn() {
-    for (const auto& [block, bytes] : live_) peer_.free(block, bytes);
+  if (script.steps.empty()) throw std::runtime_error(path + " has no allocations");
+  return script;
+}
+
+/// Plays a script over and over.
+class Player {
+ public:
+  Player(Peer peer, const Script& script)
+      : peer_(std::move(peer)), script_(script), live_(script.slots) {
+    play(script.slots);
+  }
+  Player(const Player&) = delete;
+  ~Player() {
+    for (std::size_t slot = 0; slot < live_.size(); ++slot) take({slot, 0});
   }
 
-  void run() {
-    for (int i = 0; i < calls; ++i) {
-      const auto& [slot, wanted] = script_[next_++ % script_.size()];
-      auto& [block, bytes] = live_[slot];
-      peer_.free(block, bytes);
-      block = peer_.allocate(bytes = wanted);
+  const std::string& name() const { return peer_.name; }
+
+  void play(std::size_t steps) {
+    for (; steps > 0; --steps) {
+      take(script_.steps[next_]);
+      if (++next_ == script_.steps.size()) next_ = 0;
     }
   }
 
+  bool has_separate_blocks() const {
+    std::map<std::uintptr_t, std::size_t> blocks;
+    for (const auto& [block, bytes] : live_) {
+      if (bytes == 0) continue;
+      if (block == nullptr ||
+          !blocks.emplace(reinterpret_cast<std::uintptr_t>(peer_.address(block)), bytes).second)
+        return false;
+    }
+    const auto overlap = [](const auto& low, const auto& high) {
+      return low.first + low.second > high.first;
+    };
+    return std::ranges::adjacent_find(blocks, overlap) == blocks.end();
+  }
+
  private:
+  void take(Script::Step step) {
+    auto& [block, bytes] = live_[step.slot];
+    const std::size_t stream = step.slot & (script_.stream_count - 1);
+    if (bytes != 0) peer_.free(block, bytes, stream);
+    bytes = step.bytes;
+    if (bytes != 0) block = peer_.allocate(bytes, stream);
+  }
+
   Peer peer_;
+  const Script& script_;
   std::vector<std::pair<void*, std::size_t>> live_;
-  std::vector<std::pair<std::size_t, std::size_t>> script_;
   std::size_t next_ = 0;
 };
 
-void compare(benchmark::State& state, Churn&& ours, Churn&& theirs) {
-  side_by_side(state, calls, [&] { ours.run(); }, [&] { theirs.run(); });
+void play_against_peers(benchmark::State& state, const Peer& larder, const Script& script,
+                        std::size_t steps) {
+  Player own(larder, script);
+  std::deque<Player> players;
+  std::vector<Entrant> peers;
+  for (const Peer& peer : installed_peers(Callers::one))
+    peers.push_back(
+        {peer.name, [&, &player = players.emplace_back(peer, script)] { player.play(steps); }});
+  contest(state, static_cast<double>(steps), [&] { own.play(steps); }, peers);
+  require(state, own.has_separate_blocks(), "Larder");
+  for (const Player& player : players) require(state, player.has_separate_blocks(), player.name());
 }
 
-void one_size(benchmark::State& state, const Peer& larder, const Peer& peer) {
-  const auto exponent = static_cast<double>(state.range(0));
-  compare(state, {larder, 1, exponent, exponent}, {peer, 1, exponent, exponent});
-}
-
-void churn(benchmark::State& state, const Peer& larder, const Peer& peer) {
-  compare(state, {larder, 1000, 8, 24}, {peer, 1000, 8, 24});
-}
-
-// The baseline is Larder itself, with a hundredth of the live blocks.
-void many_blocks(benchmark::State& state, const Peer& larder) {
-  const auto blocks = static_cast<std::size_t>(state.range(0));
-  compare(state, {larder, 100 * blocks, 8, 14}, {larder, blocks, 8, 14});
-}
-
-// The baseline is Larder itself, on one thread.
-void all_cores(benchmark::State& state, const Peer& larder) {
-  const auto on_threads = [&](unsigned count) {
-    std::vector<double> seconds(count);
+// The slowest thread's time. Each is warm before any is timed, and busy until all are done.
+double seconds_on_threads(benchmark::State& state, const Peer& peer, const Script& script,
+                          unsigned count) {
+  std::vector<double> seconds(count);
+  std::latch warm(count);
+  std::atomic<unsigned> running = count;
+  std::atomic<bool> is_sound = true;
+  {
     std::vector<std::jthread> threads;
     threads.reserve(count);
     for (double& own : seconds) {
       threads.emplace_back([&] {
-        Churn work(larder, 1000, 8, 24);
-        for (int round = 0; round < 10; ++round) work.run();
-        own = seconds_of([&] {
-          for (int round = 0; round < 10; ++round) work.run();
-        });
-        work.run();  // The others are still being timed.
+        Player player(peer, script);
+        player.play(2 * calls_a_round());
+        warm.arrive_and_wait();
+        own = seconds_of([&] { player.play(2 * calls_a_round()); });
+        for (--running; running != 0;) player.play(100);
+        if (!player.has_separate_blocks()) is_sound = false;
       });
     }
-    threads.clear();
-    return std::ranges::max(seconds) / (10 * calls);
+  }
+  require(state, is_sound, peer.name);
+  return std::ranges::max(seconds);
+}
+
+void on_all_cores(benchmark::State& state, const Peer& larder) {
+  const unsigned cores = std::min(std::thread::hardware_concurrency(), 16U);
+  const Script script = churn_of(2000 / cores, 8, 24);
+  const auto on = [&](const Peer& peer, unsigned count) {
+    return [&, peer, count] { return seconds_on_threads(state, peer, script, count); };
   };
-  std::vector<double> alone;
-  std::vector<double> together;
-  for ([[maybe_unused]] auto iteration : state) {
-    alone.push_back(on_threads(1));
-    together.push_back(on_threads(std::thread::hardware_concurrency()));
-    state.SetIterationTime(together.back());
-  }
-  state.counters["larder_s"] = median(together);
-  state.counters["baseline_s"] = median(alone);
-  state.counters["time_ratio"] = median(together) / median(alone);
+  std::vector<Timed> all{{"", on(larder, cores)}, {"itself on one thread", on(larder, 1)}};
+  for (const Peer& peer : installed_peers(Callers::several))
+    all.emplace_back(peer.name, on(peer, cores));
+  timed_contest(state, 2.0 * static_cast<double>(calls_a_round()), all);
 }
 
-template <class Space>
-void create_and_drop(std::size_t bytes) {
-  for (int i = 0; i < 2000; ++i) {
-    const Kokkos::View<char*, Space> view(
-        Kokkos::view_alloc(Kokkos::WithoutInitializing, "bench/view"), bytes);
-    benchmark::DoNotOptimize(view.data());
-  }
+void with_many_blocks(benchmark::State& state, const Peer& larder, std::size_t blocks) {
+  const Script many = churn_of(blocks, 8, 14);
+  const Script few = churn_of(blocks / 100, 8, 14);
+  Player crowded(larder, many);
+  Player sparse(larder, few);
+  contest(state, static_cast<double>(calls_a_round()), [&] { crowded.play(calls_a_round()); },
+          {{"itself with a hundredth", [&] { sparse.play(calls_a_round()); }}});
+  require(state, crowded.has_separate_blocks(), "Larder");
 }
-
-// Preload another malloc to give the stock space its best.
-void view(benchmark::State& state) {
-  const std::size_t bytes = std::size_t{1} << state.range(0);
-  side_by_side(
-      state, 2000, [&] { create_and_drop<larder::DeviceSpace>(bytes); },
-      [&] { create_and_drop<larder::DeviceSpace::stock_space>(bytes); });
-}
-BENCHMARK(view)->ArgName("log2_bytes")->Arg(13)->Arg(20)->Arg(24)->Arg(26)->Apply(in_rounds);
-
-// Not a time: the most bytes reserved over the most live.
-template <class Step>
-void footprint(benchmark::State& state, int steps, const Step& step) {
-  larder::trim();
-  larder::PoolStats most;
-  const auto look = [&] {
-    const larder::PoolStats now = larder::pool_stats<larder::DeviceSpace>();
-    most.live = std::max(most.live, now.live);
-    most.reserved = std::max(most.reserved, now.reserved);
-  };
-  for ([[maybe_unused]] auto iteration : state) {
-    for (int i = 0; i < steps; ++i) step(look);
-  }
-  state.counters["reserved_over_live"] =
-      static_cast<double>(most.reserved) / static_cast<double>(most.live);
-}
-
-using Bytes = Kokkos::View<char*, larder::DeviceSpace>;
-
-Bytes untouched(std::size_t bytes) {
-  return Bytes(Kokkos::view_alloc(Kokkos::WithoutInitializing, "bench/bytes"), bytes);
-}
-
-void footprint_of_churn(benchmark::State& state) {
-  std::vector<Bytes> live(1000);
-  std::mt19937 random(1);
-  footprint(state, 200'000, [&](const auto& look) {
-    Bytes& view = live[random() % live.size()] = {};
-    view = untouched(
-        static_cast<std::size_t>(std::exp2(std::uniform_real_distribution<>(8, 24)(random))));
-    look();
-  });
-}
-BENCHMARK(footprint_of_churn)->Iterations(1);
-
-void footprint_of_growth(benchmark::State& state) {
-  Bytes view;
-  footprint(state, 70, [&](const auto& look) {
-    const Bytes larger = untouched(std::max<std::size_t>(MiB, view.size() * 11 / 10));
-    look();
-    view = larger;
-  });
-}
-BENCHMARK(footprint_of_growth)->Iterations(1);
 
 }  // namespace
 
-void register_allocation_benchmarks() {
-  const auto add = [](const std::string& name, auto function, const auto&... allocators) {
-    return benchmark::RegisterBenchmark(name.c_str(), function, allocators...)->Apply(in_rounds);
+void add_allocation(const std::vector<std::string>& traces) {
+  const auto add_script = [](const std::string& name, const auto& larder, const auto& script_of) {
+    add("allocation/" + name, [=](benchmark::State& state) {
+      const Script script = script_of();
+      const bool is_trace = name.starts_with("trace");
+      const std::size_t length = is_trace && !is_short ? script.steps.size() : 1;
+      play_against_peers(state, larder(), script, (calls_a_round() + length - 1) / length * length);
+    });
   };
-  for (const Peer& larder : larder_allocators()) {
-    for (const Peer& peer : installed_peers()) {
-      const std::string pair = larder.name + "/" + peer.name;
-      add("one_size/" + pair, one_size, larder, peer)
-          ->ArgName("log2_bytes")
-          ->Arg(13)
-          ->Arg(20)
-          ->Arg(26);
-      add("churn/" + pair, churn, larder, peer);
+  const std::map<std::string, std::function<Peer()>> larders{
+      {"/pool", larder_pool}, {"/space", [] { return larder_space(false); }}};
+  for (const auto& [ending, larder] : larders) {
+    for (const int exponent : {13, 20, 26})
+      add_script("one_size/" + size_name(std::size_t{1} << exponent) + ending, larder,
+                 [=] { return churn_of(1, exponent, exponent); });
+    add_script("churn" + ending, larder, [] { return churn_of(1000, 8, 24); });
+    for (const std::string& trace : traces)
+      add_script("trace/" + std::filesystem::path(trace).stem().native() + ending, larder,
+                 [=] { return script_of_trace(trace); });
+    for (const std::size_t blocks : {10'000, 100'000}) {
+      add("allocation/many_blocks/" + std::to_string(blocks) + ending,
+          [=, make = larder](benchmark::State& state) { with_many_blocks(state, make(), blocks); });
     }
-    add("many_blocks/" + larder.name, many_blocks, larder)->ArgName("blocks")->Arg(100)->Arg(1000);
   }
+  add_script(
+      "streams/space", [] { return larder_space(true); },
+      [] {
+        Script script = churn_of(4 * streams, 12, 22);
+        script.stream_count = streams;
+        return script;
+      });
   // Last, since a pool that has served several threads batches its frees from then on.
-  for (const Peer& larder : larder_allocators()) add("all_cores/" + larder.name, all_cores, larder);
+  for (const auto& [ending, larder] : larders)
+    add(
+        "allocation/all_cores" + ending,
+        [make = larder](benchmark::State& state) { on_all_cores(state, make()); }, 7);
 }
 
 }  // namespace bench

@@ -7,7 +7,7 @@
 #include <larder/ledger/report.hpp>
 #include <larder/ledger/track.hpp>
 
-#include "side_by_side.hpp"
+#include "contest.hpp"
 
 namespace bench {
 namespace {
@@ -16,7 +16,7 @@ using larder::Where;
 using larder::detail::Entry;
 
 constexpr int events = 100'000;
-constexpr std::size_t million = 1'000'000;
+std::size_t many() { return is_short ? 10'000 : 1'000'000; }
 
 // All that a View asks of the ledger.
 void open_and_close(std::string_view label, std::size_t bytes = 64) {
@@ -29,59 +29,61 @@ void open_and_close(std::string_view label, std::size_t bytes = 64) {
 
 double heap_bytes() { return static_cast<double>(::mallinfo2().uordblks + ::mallinfo2().hblkhd); }
 
-void ledger_entry(benchmark::State& state) {
-  for ([[maybe_unused]] auto iteration : state) open_and_close("solver/halo/u");
+void many_times(std::string_view label) {
+  for (int i = 0; i < events; ++i) open_and_close(label);
 }
-BENCHMARK(ledger_entry);
 
-// The baseline is the same work on a ledger that is nearly empty.
-void ledger_with_a_million_live(benchmark::State& state) {
-  const auto work = [] {
-    for (int i = 0; i < events; ++i) open_and_close("solver/halo/u");
-  };
-  std::vector<double> ratios;
-  for ([[maybe_unused]] auto iteration : state) {
-    const double empty = seconds_of(work);
+void with_many_live(benchmark::State& state) {
+  const auto work = [] { many_times("solver/halo/u"); };
+  const auto crowded = [&] {
     const double before = heap_bytes();
-    std::vector<Entry> live(million);
-    for (std::size_t i = 0; i < million; ++i) {
+    std::vector<Entry> live(many());
+    for (std::size_t i = 0; i < live.size(); ++i)
       open_entry(live[i], {"solver/halo/view " + std::to_string(i), 64, Where::pinned}, nullptr);
-    }
-    state.counters["bytes_each"] = (heap_bytes() - before) / million;
-    ratios.push_back(seconds_of(work) / empty);
+    state.counters["bytes_each"] = (heap_bytes() - before) / static_cast<double>(live.size());
+    const double seconds = seconds_of(work);
     for (Entry& entry : live) close_entry(entry);
-  }
-  state.counters["time_ratio"] = median(ratios);
+    return seconds;
+  };
+  timed_contest(state, events,
+                {{"", crowded}, {"itself when empty", [&] { return seconds_of(work); }}});
 }
-BENCHMARK(ledger_with_a_million_live)->Iterations(9)->Unit(benchmark::kMillisecond);
 
-// The baseline uses one label throughout.
-void ledger_with_a_million_labels(benchmark::State& state) {
-  std::vector<std::string> labels(million);
-  for (std::size_t i = 0; i < million; ++i) labels[i] = "solver/halo/view " + std::to_string(i);
+void with_many_labels(benchmark::State& state) {
+  std::vector<std::string> labels(many());
+  for (std::size_t i = 0; i < labels.size(); ++i)
+    labels[i] = "solver/halo/view " + std::to_string(i);
+  const auto go_through = [&](bool distinct) {
+    for (const std::string& label : labels) open_and_close(distinct ? label : labels.back());
+  };
   const double before = heap_bytes();
-  side_by_side(
-      state, million,
-      [&] {
-        for (const std::string& label : labels) open_and_close(label);
-      },
-      [&] {
-        for (std::size_t i = 0; i < million; ++i) open_and_close(labels.back());
-      });
+  contest(state, static_cast<double>(labels.size()), [&] { go_through(true); },
+          {{"itself with one label", [&] { go_through(false); }}});
   state.counters["bytes_kept"] = heap_bytes() - before;
 }
-BENCHMARK(ledger_with_a_million_labels)->Apply(in_rounds);
 
-void html_report_of_ten_million_events(benchmark::State& state) {
-  std::ostringstream page;
-  for ([[maybe_unused]] auto iteration : state) {
-    for (std::size_t i = 0; i < 5 * million; ++i)
-      open_and_close(i % 2 == 0 ? "a/x" : "b/y", i % 99'991);
-    larder::report(page, larder::ReportFormat::html);
-  }
-  state.counters["page_bytes"] = static_cast<double>(page.view().size());
+void html_report(benchmark::State& state) {
+  for (std::size_t i = 0; i < 5 * many(); ++i)
+    open_and_close(i % 2 == 0 ? "a/x" : "b/y", i % 99'991);
+  contest(state, 1,
+          [&] {
+            std::ostringstream page;
+            larder::report(page, larder::ReportFormat::html);
+            state.counters["page_MB"] = static_cast<double>(page.view().size()) / 1e6;
+          },
+          {});
 }
-BENCHMARK(html_report_of_ten_million_events)->Iterations(1)->Unit(benchmark::kMillisecond);
 
 }  // namespace
+
+void add_ledger() {
+  add("ledger/entry", [](benchmark::State& state) {
+    contest(state, events, [] { many_times("solver/halo/u"); }, {});
+    state.counters["ns"] = state.counters["larder_s"] * 1e9;
+  });
+  add("ledger/a_million_live", with_many_live, 7);
+  add("ledger/a_million_labels", with_many_labels, 7);
+  add("ledger/html_of_ten_million_events", html_report, 1);
+}
+
 }  // namespace bench

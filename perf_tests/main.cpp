@@ -1,16 +1,31 @@
-#include <benchmark/benchmark.h>
+// usage: larder_benchmarks [--short] [--trace=FILE...] [Google Benchmark's options]
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
 
+#include "contest.hpp"
 #include "peers.hpp"
 
 int main(int argc, char** argv) {
   const Kokkos::ScopeGuard kokkos(argc, argv);
+  std::vector<std::string> traces;
+  const auto take = [&](std::string_view word) {
+    bench::is_short = bench::is_short || word == "--short";
+    if (word.starts_with("--trace=")) traces.emplace_back(word.substr(word.find('=') + 1));
+    return word == "--short" || word.starts_with("--trace=");
+  };
+  argc = static_cast<int>(std::remove_if(argv + 1, argv + argc, take) - argv);
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  benchmark::AddCustomContext("execution space", Kokkos::DefaultExecutionSpace::name());
-  benchmark::AddCustomContext("peers not installed", bench::missing_peers());
-  bench::register_allocation_benchmarks();
+  benchmark::AddCustomContext("execution_space", Kokkos::DefaultExecutionSpace::name());
+  benchmark::AddCustomContext("kokkos", std::to_string(KOKKOS_VERSION));
+  benchmark::AddCustomContext("missing_peers", bench::missing_peers());
+  bench::add_views();
+  bench::add_time_steps();
+  bench::add_streams();
+  bench::add_sweeps();
+  bench::add_allocation(traces);
+  bench::add_ledger();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   return 0;

@@ -2,14 +2,15 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <memory>
 
 #ifdef LARDER_HAS_UMPIRE
 #include <umpire/ResourceManager.hpp>
 #include <umpire/strategy/QuickPool.hpp>
+#include <umpire/strategy/ThreadSafeAllocator.hpp>
 #endif
 #ifdef LARDER_HAS_RMM
+#include <rmm/mr/device/arena_memory_resource.hpp>
 #include <rmm/mr/device/cuda_memory_resource.hpp>
 #include <rmm/mr/device/pool_memory_resource.hpp>
 #endif
@@ -22,86 +23,153 @@ namespace bench {
 namespace {
 
 using larder::detail::has_device;
+using Exec = Kokkos::DefaultExecutionSpace;
+
+// The first is the default one. A host's instances are all that one, since its work is synchronous.
+const std::vector<Exec>& instances() {
+  static std::vector<Exec> all = [] {
+    std::vector<Exec> made(streams);
+    if (has_device)
+      made = Kokkos::Experimental::partition_space(Exec(), std::vector<int>(streams, 1));
+    made[0] = Exec();
+    Kokkos::push_finalize_hook([] { all.clear(); });
+    return made;
+  }();
+  return all;
+}
 
 template <class Space>
-Peer space_peer(std::string name) {
-  return {std::move(name), [](std::size_t bytes) { return Space().allocate("bench/block", bytes); },
-          [](void* block, std::size_t bytes) { Space().deallocate("bench/block", block, bytes); }};
+Peer space_peer(std::string name, const std::vector<Space>& spaces) {
+  return {std::move(name),
+          [spaces](std::size_t bytes, std::size_t stream) {
+            return spaces[stream].allocate(instances()[stream], "bench/block", bytes);
+          },
+          [spaces](void* block, std::size_t bytes, std::size_t stream) {
+            spaces[stream].deallocate("bench/block", block, bytes);
+          }};
 }
 
 // Loaded privately, so that it replaces nobody's malloc.
 void add_malloc(std::vector<Peer>& peers, const char* name, const char* library,
-                const char* allocate, const char* free) {
+                const std::string& prefix) {
   void* const loaded = ::dlopen(library, RTLD_NOW | RTLD_LOCAL);
   if (loaded == nullptr) return;
-  auto* const release = reinterpret_cast<void (*)(void*)>(::dlsym(loaded, free));
-  peers.push_back({name, reinterpret_cast<void* (*)(std::size_t)>(::dlsym(loaded, allocate)),
-                   [release](void* block, std::size_t /*bytes*/) { release(block); }});
+  auto* const take =
+      reinterpret_cast<void* (*)(std::size_t)>(::dlsym(loaded, (prefix + "malloc").c_str()));
+  auto* const give = reinterpret_cast<void (*)(void*)>(::dlsym(loaded, (prefix + "free").c_str()));
+  peers.push_back(
+      {name, [take](std::size_t bytes, std::size_t /*stream*/) { return take(bytes); },
+       [give](void* block, std::size_t /*bytes*/, std::size_t /*stream*/) { give(block); }});
 }
 
-void add_gpu_pools([[maybe_unused]] std::vector<Peer>& peers) {
 #ifdef KOKKOS_ENABLE_CUDA
-  cudaStream_t stream = Kokkos::Cuda().cuda_stream();
-  cudaMemPool_t driver_pool = nullptr;
+cudaStream_t stream_of(std::size_t stream) { return instances()[stream].cuda_stream(); }
+
+Peer driver_pool() {
+  cudaMemPool_t pool = nullptr;
   std::uint64_t keep_all = UINT64_MAX;
-  cudaDeviceGetDefaultMemPool(&driver_pool, Kokkos::Cuda().cuda_device());
-  cudaMemPoolSetAttribute(driver_pool, cudaMemPoolAttrReleaseThreshold, &keep_all);
-  peers.push_back({"cudaMallocAsync",
-                   [stream](std::size_t bytes) {
-                     void* block = nullptr;
-                     cudaMallocAsync(&block, bytes, stream);
-                     return block;
-                   },
-                   [stream](void* block, std::size_t /*bytes*/) { cudaFreeAsync(block, stream); }});
-#endif
-#ifdef LARDER_HAS_UMPIRE
-  auto& resources = umpire::ResourceManager::getInstance();
-  auto quick = resources.makeAllocator<umpire::strategy::QuickPool, false>(
-      "bench", resources.getAllocator(has_device ? "DEVICE" : "HOST"));
-  peers.push_back(
-      {"Umpire", [quick](std::size_t bytes) mutable { return quick.allocate(bytes); },
-       [quick](void* block, std::size_t /*bytes*/) mutable { quick.deallocate(block); }});
-#endif
-#ifdef LARDER_HAS_RMM
-  static rmm::mr::cuda_memory_resource upstream;
-  const auto pool = std::make_shared<rmm::mr::pool_memory_resource<rmm::mr::cuda_memory_resource>>(
-      &upstream, std::size_t{4} << 30);
-  peers.push_back({"RMM", [pool](std::size_t bytes) { return pool->allocate(bytes); },
-                   [pool](void* block, std::size_t bytes) { pool->deallocate(block, bytes); }});
-#endif
+  cudaDeviceGetDefaultMemPool(&pool, Exec().cuda_device());
+  cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all);
+  return {"cudaMallocAsync",
+          [](std::size_t bytes, std::size_t stream) {
+            void* block = nullptr;
+            cudaMallocAsync(&block, bytes, stream_of(stream));
+            return block;
+          },
+          [](void* block, std::size_t /*bytes*/, std::size_t stream) {
+            cudaFreeAsync(block, stream_of(stream));
+          }};
 }
+#endif
+
+#ifdef LARDER_HAS_UMPIRE
+// Untracked, and with no lock unless threads need one.
+Peer umpire_pool(Callers callers) {
+  auto& resources = umpire::ResourceManager::getInstance();
+  static const umpire::Allocator bare = resources.makeAllocator<umpire::strategy::QuickPool, false>(
+      "bench", resources.getAllocator(has_device ? "DEVICE" : "HOST"));
+  static const umpire::Allocator locked =
+      resources.makeAllocator<umpire::strategy::ThreadSafeAllocator, false>("bench with a lock",
+                                                                            bare);
+  umpire::Allocator chosen = callers == Callers::one ? bare : locked;
+  return {"Umpire",
+          [chosen](std::size_t bytes, std::size_t /*stream*/) mutable {
+            return chosen.allocate(bytes);
+          },
+          [chosen](void* block, std::size_t /*bytes*/, std::size_t /*stream*/) mutable {
+            chosen.deallocate(block);
+          }};
+}
+#endif
+
+#ifdef LARDER_HAS_RMM
+template <template <class> class Resource>
+Peer rmm_resource(std::string name) {
+  static rmm::mr::cuda_memory_resource upstream;
+  const auto pool =
+      std::make_shared<Resource<rmm::mr::cuda_memory_resource>>(&upstream, std::size_t{8} << 30);
+  return {std::move(name),
+          [pool](std::size_t bytes, std::size_t stream) {
+            return pool->allocate(bytes, stream_of(stream));
+          },
+          [pool](void* block, std::size_t bytes, std::size_t stream) {
+            pool->deallocate(block, bytes, stream_of(stream));
+          }};
+}
+#endif
 
 }  // namespace
 
-std::vector<Peer> larder_allocators() {
-  auto& pools = larder::detail::pools();
-  larder::detail::Pool* const pool = &pools.pool(larder::Where::device, pools.default_device());
-  return {
-      space_peer<larder::DeviceSpace>("space"),
-      {"pool", [pool](std::size_t bytes) { return pool->allocate({bytes}, larder::settings()); },
-       [pool](void* block, std::size_t /*bytes*/) {
-         pool->release(static_cast<larder::detail::Block*>(block), 0, larder::settings());
-       }}};
+Peer larder_space(bool ordered) {
+  std::vector<larder::DeviceSpace> spaces(streams);
+  for (std::size_t stream = 0; ordered && stream < streams; ++stream)
+    spaces[stream] = larder::DeviceSpace::ordered_on(instances()[stream]);
+  return space_peer("space", spaces);
 }
 
-std::vector<Peer> installed_peers() {
-  std::vector<Peer> peers{space_peer<larder::DeviceSpace::stock_space>("stock")};
-  add_gpu_pools(peers);
+Peer larder_pool() {
+  using larder::detail::Block;
+  auto& pools = larder::detail::pools();
+  larder::detail::Pool* const pool = &pools.pool(larder::Where::device, pools.default_device());
+  return {"pool",
+          [pool](std::size_t bytes, std::size_t /*stream*/) {
+            return pool->allocate({bytes}, larder::settings());
+          },
+          [pool](void* block, std::size_t /*bytes*/, std::size_t /*stream*/) {
+            pool->release(static_cast<Block*>(block), 0, larder::settings());
+          },
+          [](void* block) { return static_cast<Block*>(block)->address(); }};
+}
+
+std::vector<Peer> installed_peers([[maybe_unused]] Callers callers) {
+  std::vector<Peer> peers{
+      space_peer("stock Kokkos", std::vector<larder::DeviceSpace::stock_space>(streams))};
+#ifdef KOKKOS_ENABLE_CUDA
+  peers.push_back(driver_pool());
+#endif
+#ifdef LARDER_HAS_UMPIRE
+  peers.push_back(umpire_pool(callers));
+#endif
+#ifdef LARDER_HAS_RMM
+  peers.push_back(rmm_resource<rmm::mr::pool_memory_resource>("RMM pool"));
+  peers.push_back(rmm_resource<rmm::mr::arena_memory_resource>("RMM arena"));
+#endif
   if (has_device) return peers;
-  add_malloc(peers, "glibc", "libc.so.6", "malloc", "free");
-  add_malloc(peers, "mimalloc", "libmimalloc.so.2", "mi_malloc", "mi_free");
-  add_malloc(peers, "jemalloc", "libjemalloc.so.2", "malloc", "free");
+  add_malloc(peers, "glibc", "libc.so.6", "");
+  add_malloc(peers, "mimalloc", "libmimalloc.so.2", "mi_");
+  add_malloc(peers, "jemalloc", "libjemalloc.so.2", "");
   return peers;
 }
 
 std::string missing_peers() {
-  const std::vector<Peer> installed = installed_peers();
-  std::string missing;
+  const std::vector<Peer> installed = installed_peers(Callers::one);
+  std::string missing = has_device ? "" : "pinned zero-copy,managed memory";
   for (const char* name :
-       has_device ? std::array{"Umpire", "RMM"} : std::array{"mimalloc", "jemalloc"}) {
-    if (std::ranges::count(installed, name, &Peer::name) == 0) missing += std::string(name) + ' ';
+       {"cudaMallocAsync", "Umpire", "RMM pool", "glibc", "mimalloc", "jemalloc"}) {
+    if (std::ranges::count(installed, name, &Peer::name) == 0)
+      missing += (missing.empty() ? "" : ",") + std::string(name);
   }
-  return missing.empty() ? "none" : missing;
+  return missing;
 }
 
 }  // namespace bench

@@ -7,18 +7,27 @@
 
 namespace bench {
 
-/// An allocator of the default execution space's memory.
+/// An allocator of the default execution space's memory. Its calls name one of `streams` instances.
 struct Peer {
   std::string name;
-  std::function<void*(std::size_t)> allocate;
-  std::function<void(void*, std::size_t)> free;
+  std::function<void*(std::size_t bytes, std::size_t stream)> allocate;
+  std::function<void(void* block, std::size_t bytes, std::size_t stream)> free;
+  /// For one whose blocks are not their own addresses.
+  std::function<void*(void* block)> address = std::identity();
 };
 
-/// Larder's `DeviceSpace`, ledger and all, and then its pool alone.
-std::vector<Peer> larder_allocators();
-std::vector<Peer> installed_peers();
-std::string missing_peers();
+inline constexpr std::size_t streams = 16;
 
-void register_allocation_benchmarks();
+/// `DeviceSpace`, with the ledger and Kokkos Tools' events, and the pool alone, which is what the
+/// peers are. With `ordered`, each block is promised to its stream.
+Peer larder_space(bool ordered);
+Peer larder_pool();
+
+/// Each with its best settings for one thread, or for several at once.
+enum class Callers { one, several };
+std::vector<Peer> installed_peers(Callers callers);
+
+/// Those of the comparison that this build or machine lacks, with commas between.
+std::string missing_peers();
 
 }  // namespace bench

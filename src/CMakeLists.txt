@@ -13,7 +13,7 @@ endif()
 # Always shared, so that every part of a process sees one ledger.
 add_library(larder_base SHARED
   core/bytes.cpp core/call_stack.cpp core/environment.cpp core/file.cpp core/json_cursor.cpp
-  core/messages.cpp core/ranks.cpp
+  core/mapping.cpp core/messages.cpp core/ranks.cpp
   core/settings.cpp core/size.cpp core/system.cpp core/text.cpp core/threads.cpp core/workers.cpp
   ledger/books.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/render_json.cpp ledger/render_text.cpp ledger/report.cpp ledger/run.cpp ledger/shelf.cpp

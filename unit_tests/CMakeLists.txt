@@ -54,7 +54,8 @@ larder_test_program(larder_spaces_tests support/kokkos_main.cpp spaces/check_tes
   spaces/reuse_test.cpp)
 larder_test_program(larder_paged_tests support/kokkos_main.cpp paged/failure_test.cpp
   paged/script.cpp paged/stress_test.cpp paged/verbs_test.cpp paged/view_test.cpp
-  paged/generation_test.cpp paged/keeping_test.cpp paged/stencil_test.cpp paged/tile_test.cpp)
+  paged/generation_test.cpp paged/keeping_test.cpp paged/mapping_test.cpp
+  paged/stencil_test.cpp paged/tile_test.cpp)
 foreach(part spaces paged)
   target_link_libraries(larder_${part}_tests PRIVATE Larder::larder GTest::gmock)
   set_target_properties(larder_${part}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)

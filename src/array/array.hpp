@@ -33,6 +33,8 @@ class Array {
   ArrayInfo info() const { return {spec_.type, {grid().shape().begin(), grid().shape().end()}}; }
   /// Null without a store.
   Tiers* tiers() const { return tag_ != nullptr ? &tag_->tiers() : nullptr; }
+  /// Null unless it has no store, and only reads that.
+  const Reader* sole_source() const { return tag_ == nullptr ? source_.get() : nullptr; }
   /// Null without a home.
   const ZarrArray* home() const { return home_.get(); }
   /// Whether anything can read it after the caller has let go.

@@ -45,6 +45,11 @@ class FlatReader final : public Reader {
     file_->read_ahead({offset, offset + stored.span()});
   }
 
+  InFile find_in_file(const Layout& layout) const override {
+    if (flat_.swap_bytes || !layout.matches(layout_.part(layout.section))) return {};
+    return {file_->file(), flat_.offset + layout_.offset_of(layout.section.begin)};
+  }
+
   std::size_t requests_at_once() const override {
     return file_->is_remote() ? settings().s3_connections : io_threads;
   }

@@ -52,6 +52,9 @@ class ColumnReader final : public Reader {
   }
   void read_ahead(const Section& section) const override { from_->read_ahead(rows(section)); }
   std::size_t requests_at_once() const override { return from_->requests_at_once(); }
+  InFile find_in_file(const Layout& layout) const override {
+    return from_->find_in_file({rows(layout.section), {layout.strides[0]}, layout.element});
+  }
 
  private:
   static Section rows(const Section& section) { return {{section.begin[0]}, {section.end[0]}}; }

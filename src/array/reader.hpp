@@ -26,6 +26,13 @@ class Reader {
   /// The extents of the smallest pieces that are cheap to read.
   virtual Axes unit() const { return Axes::all(info_.shape.size(), 1); }
 
+  /// Where a section lies in a local file, if it is there exactly as `layout` has it.
+  struct InFile {
+    const File* file = nullptr;
+    std::size_t offset = 0;
+  };
+  virtual InFile find_in_file(const Layout& /*layout*/) const { return {}; }
+
   /// How many reads keep its storage busy.
   virtual std::size_t requests_at_once() const { return io_threads; }
 

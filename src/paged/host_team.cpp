@@ -8,8 +8,12 @@
 
 namespace larder::detail {
 
-Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byte* frame) noexcept {
-  return error_of([&] { traffic->read(page, traffic->window(page, extent, frame)); });
+Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byte* frame,
+                   const std::byte** lent) noexcept {
+  return error_of([&] {
+    if (lent == nullptr || (*lent = traffic->lend(page)) == nullptr)
+      traffic->read(page, traffic->window(page, extent, frame));
+  });
 }
 
 Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const std::byte* frame,

@@ -63,8 +63,11 @@ PagedArray* page(const std::function<std::shared_ptr<Array>()>& make, const std:
                  const std::string& label, const ViewKind& kind, const Grid& pages,
                  const Paging& paging) {
   pools();
-  return new PagedArray(make, pages, label,
-                        cache_for(name, label, kind.where, pages.page_bytes(), paging));
+  auto array = std::make_unique<PagedArray>(
+      make, pages, label, cache_for(name, label, kind.where, pages.page_bytes(), paging));
+  if (const Cache& cache = array->cache(); paging.map_file && !cache.has_mailbox())
+    array->traffic().allow_lending(cache.plan().frames * cache.plan().frame_bytes);
+  return array.release();
 }
 
 PagedArray* page_over(const std::shared_ptr<Reader>& source, const Store* store,

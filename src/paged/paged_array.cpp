@@ -67,6 +67,14 @@ void PagedArray::check() {
   registry().collect(*this);
 }
 
+std::optional<std::string> PagedArray::take_damage() {
+  if (!traffic_->take_damage()) return std::nullopt;
+  traffic_->changes().changed(traffic_->grid().whole());
+  return concat(
+      "the file of ", quote(name()),
+      " became shorter or unreadable while it was mapped, so kernels may have read zeros from it");
+}
+
 void PagedArray::write_back(Cache::Visit& visit, Word index) {
   for (const Frame& frame = visit.frame(index); frame.dirty.count != 0; visit.clean_last(index)) {
     const Extent extent = frame.dirty.last();

@@ -99,6 +99,8 @@ class PagedArray {
   void stamp_vouched();
   void store(const Window& in);
 
+  /// Says so if kernels may have read zeros from its mapped file, and forgets those pages.
+  std::optional<std::string> take_damage();
   void leave_cache(bool keep_writes);
   void report_loss(const std::exception& error) const;
   void store_stranded();

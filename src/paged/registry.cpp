@@ -73,6 +73,10 @@ void Registry::harvest() {
 void Registry::collect(PagedArray& array) {
   const std::scoped_lock lock(mutex_);
   if (has_failed(array)) harvest();
+  // It is not known what else the kernel wrote, so whichever View is checked first throws.
+  for (const auto& [id, other] : arrays_) {
+    if (const auto damage = other->take_damage()) throw PagingError(*damage);
+  }
   const std::optional<PagedArray::Pending> pending = std::exchange(array.pending_, std::nullopt);
   if (!pending) return;
   const Failure& failure = pending->failure;
@@ -99,6 +103,8 @@ void Registry::remove(PagedArray& array) {
   if (array.pending_ && !array.pending_->collected) {
     say_and_fail_at_exit("a paging failure was never checked: " + array.pending_->message);
   }
+  if (const auto damage = array.take_damage())
+    say_and_fail_at_exit("a paging failure was never checked: " + *damage);
   if (released_.size() == most_released_rows) released_.pop_front();
   released_.push_back(row_of(array));
   forget(array);

@@ -1,3 +1,6 @@
+#include <bit>
+#include <numeric>
+
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 #include <larder/paged/detail/row_plan.hpp>
@@ -6,6 +9,27 @@
 #include "paged/paged_array.hpp"
 
 namespace larder::detail {
+namespace {
+
+using Entries = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+
+// A radix sort, which keeps equal rows in the order of the list.
+void sort_by_row(Entries& entries, std::size_t rows) {
+  constexpr std::size_t widest_digit = 11;
+  if (entries.size() < std::size_t{1} << widest_digit) return (void)std::ranges::sort(entries);
+  const auto bits = static_cast<std::size_t>(std::bit_width(rows));
+  const std::size_t digit = divide_up(bits, divide_up(bits, widest_digit));
+  const std::size_t mask = (std::size_t{1} << digit) - 1;
+  Entries sorted(entries.size());
+  for (std::size_t shift = 0; shift < bits; shift += digit, entries.swap(sorted)) {
+    std::vector<std::size_t> starts(mask + 1);
+    for (const auto& entry : entries) ++starts[entry.first >> shift & mask];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
+    for (const auto& entry : entries) sorted[starts[entry.first >> shift & mask]++] = entry;
+  }
+}
+
+}  // namespace
 
 RowPlan plan_rows(const ArrayHandle& table, std::span<const std::int64_t> rows, const Axes& extents,
                   bool on_device) {
@@ -15,7 +39,7 @@ RowPlan plan_rows(const ArrayHandle& table, std::span<const std::int64_t> rows, 
     throw UsageError(concat(rows.size(), " rows of ", quote(table.label()), " need a View of ",
                             format_extents(wanted), ", not ", format_extents(extents)));
   }
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> entries;
+  Entries entries;
   entries.reserve(rows.size());
   for (const std::int64_t row : rows) {
     if (static_cast<std::uint64_t>(row) >= table.shape()[0]) {
@@ -25,7 +49,7 @@ RowPlan plan_rows(const ArrayHandle& table, std::span<const std::int64_t> rows, 
     }
     entries.emplace_back(row, entries.size());
   }
-  std::ranges::sort(entries);
+  sort_by_row(entries, table.shape()[0]);
 
   // On a device, many rows of one page are work for several teams.
   const std::size_t band = table.page_shape()[0];

@@ -5,12 +5,16 @@
 #include <mutex>
 
 #include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
 
 #include "core/immortal.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
 namespace {
+
+// A smaller one is copied in the time that it takes to map it.
+constexpr std::size_t smallest_lent_page = 32 * KiB;
 
 // More than the teams that can fail at once, so that the first error outlives the rest.
 struct KeptErrors {
@@ -112,6 +116,27 @@ void Traffic::write(std::uint64_t page, const Window& in, std::uint64_t epoch) {
 
 void Traffic::supersede(std::uint64_t page, const Window& in) {
   store(page, in, latest_epoch, Changes::Author::host, nullptr);
+}
+
+void Traffic::allow_lending(std::size_t bytes) {
+  const Reader* const source = array_->sole_source();
+  if (source == nullptr || grid_.page_count() == 0 || grid_.page_bytes() < smallest_lent_page)
+    return;
+  const auto [file, offset] = source->find_in_file(grid_.layout_of(0));
+  // The element's alignment is not known, but it divides its size.
+  const std::size_t alignment = std::size_t{1} << std::min(std::countr_zero(grid_.element()), 8);
+  if (file != nullptr && offset % alignment == 0) mapping_ = Mapping::of(*file);
+  most_mapped_ = bytes;
+}
+
+const std::byte* Traffic::lend(std::uint64_t page) {
+  if (!mapping_) return nullptr;
+  const Layout layout = grid_.layout_of(page);
+  const auto [file, offset] = array_->sole_source()->find_in_file(layout);
+  const std::byte* const lent =
+      file != nullptr ? mapping_->lend(offset, layout.bytes(), most_mapped_) : nullptr;
+  if (lent != nullptr) bytes_read_ += layout.bytes();
+  return lent;
 }
 
 Array::Offer Traffic::offer(std::uint64_t page, Extent extent, std::byte* staging) {

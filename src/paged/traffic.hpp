@@ -7,6 +7,7 @@
 #include <larder/ledger/report.hpp>
 #include <larder/paged/detail/state.hpp>
 
+#include "core/mapping.hpp"
 #include "paged/changes.hpp"
 
 namespace larder::detail {
@@ -37,6 +38,14 @@ class Traffic {
   void write(std::uint64_t page, const Window& in, std::uint64_t epoch = latest_epoch);
   /// A host's write that goes past the cache, and outdates it.
   void supersede(std::uint64_t page, const Window& in);
+
+  /// Lets `lend` keep that many bytes of a file mapped. Call it before any kernel runs.
+  void allow_lending(std::size_t bytes);
+  /// A page of a file that is only read, where the system has it in memory. Null if it must be
+  /// read.
+  const std::byte* lend(std::uint64_t page);
+  /// Whether a page that was lent may have read as zeros since the last call.
+  bool take_damage() { return mapping_ && mapping_->take_damage(); }
 
   Array::Offer offer(std::uint64_t page, Extent extent, std::byte* staging);
   std::shared_ptr<Version> draft(std::uint64_t page) const;
@@ -71,6 +80,8 @@ class Traffic {
   bool has_arrays_pages_;
   Changes changes_;
   std::array<std::mutex, 64> writing_;  ///< By page: a write and its entry in `changes_` are one.
+  std::unique_ptr<Mapping> mapping_;
+  std::size_t most_mapped_ = 0;
   mutable std::mutex vouching_;
   Stamps vouched_;
   std::atomic<std::uint64_t> bytes_read_{0};

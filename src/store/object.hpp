@@ -30,6 +30,9 @@ class Object {
   /// Whether each read may be a request over a network.
   virtual bool is_remote() const { return false; }
 
+  /// Null unless it is a local file.
+  virtual const File* file() const { return nullptr; }
+
   Bytes read_all() const {
     Bytes bytes(size());
     read(0, bytes);
@@ -65,6 +68,7 @@ class FileObject : public Object {
     file_.read(offset, out);
   }
   void read_ahead(Run run) const override { file_.read_ahead(run.begin, run.size()); }
+  const File* file() const override { return &file_; }
 
  private:
   File file_;

@@ -65,6 +65,10 @@ struct Paging {
   /// pages; its extents count elements, and are whole numbers of pages.
   Compression compression = Compression::none;
   std::vector<std::size_t> shard_shape{};
+
+  /// Host teams read a const View's file where the system has cached it, through a mapping. Larder
+  /// then handles SIGBUS, so that a file that is cut short is an error and no crash.
+  bool map_file = true;
 };
 
 }  // namespace larder

@@ -42,6 +42,7 @@ class LockedSet {
     listed.page = page;
     listed.epoch = epoch;
     listed.pins = 1;
+    listed.lent = nullptr;
     poke(&listed.spent, 0);
     poke(&listed.next, set_.head);
     poke(&listed.set, index_);

@@ -73,7 +73,7 @@ LARDER_OUT_OF_LINE Step Leader::borrow(Call call) {
   ++claim.hits;
   return {
       Step::done, 0,
-      cache.bytes_of(index) + call.view->geometry.span(call.piece.extent, call.piece.whole).begin};
+      cache.page_in(index) + call.view->geometry.span(call.piece.extent, call.piece.whole).begin};
 }
 
 KOKKOS_INLINE_FUNCTION Step Leader::give_back(ViewState* view) {
@@ -215,7 +215,7 @@ LARDER_OUT_OF_LINE Step Leader::fill(Call& call) {
   if (peek(&frame().state) == Frame::loading) {
     phase_ = loading;
     return transfer_.start_load(*call.view, call.piece.page, cache_->bytes_of(frame_),
-                                call.piece.whole);
+                                call.piece.whole, &frame().lent);
   }
   if (Pin* const pin = record_pin(call, frame_)) pin->filling = true;
   if (call.generation == 0) next_page(call);

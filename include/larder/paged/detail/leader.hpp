@@ -85,7 +85,7 @@ class Leader {
     note_hold(geometry, *pin, call.piece);
     pin->epoch = call.claim->epoch;
     return {Step::done, 0,
-            call.view->cache->bytes_of(pin->frame) +
+            call.view->cache->page_in(pin->frame) +
                 geometry.span(call.piece.extent, call.piece.whole).begin};
   }
 

@@ -72,6 +72,7 @@ struct Frame {
   std::uint64_t page = 0;
   std::uint64_t epoch = 0;  ///< It has every change up to this one.
   ExtentSet dirty;
+  const std::byte* lent = nullptr;  ///< Where host teams read a page of a const file instead.
 
   /// A lock that keeps write-backs of a pinned frame in order, and their number so far.
   Word writing = 0;
@@ -209,6 +210,14 @@ struct CacheState {
   Admission admission;
 
   KOKKOS_FUNCTION std::byte* bytes_of(Word frame) const { return data + frame * frame_stride; }
+
+  /// Where a team that has pinned the frame finds its page.
+  KOKKOS_FUNCTION std::byte* page_in(Word frame) const {
+    KOKKOS_IF_ON_HOST((if (const std::byte* const lent = directory.frames[frame].lent) {
+      return const_cast<std::byte*>(lent);
+    }))
+    return bytes_of(frame);
+  }
 };
 
 KOKKOS_INLINE_FUNCTION std::uint64_t mix(std::uint64_t bits) {
@@ -217,8 +226,10 @@ KOKKOS_INLINE_FUNCTION std::uint64_t mix(std::uint64_t bits) {
   return bits ^ (bits >> 32);
 }
 
-// What teams on the host call. A transfer returns the number of its error, or zero.
-Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byte* frame) noexcept;
+// What teams on the host call. A transfer returns the number of its error, or zero. With `lent`, a
+// load may set that instead of filling the frame.
+Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byte* frame,
+                   const std::byte** lent) noexcept;
 Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const std::byte* frame,
                     std::uint64_t epoch) noexcept;
 Word ask_directly(Traffic* traffic, Word request, std::uint64_t page, Extent extent,

@@ -12,10 +12,11 @@ class Transfer {
  public:
   /// The gaps of the extent may be overwritten too.
   LARDER_OUT_OF_LINE Step start_load(ViewState& view, std::uint64_t page, std::byte* frame,
-                                     Extent extent) {
+                                     Extent extent,
+                                     [[maybe_unused]] const std::byte** lent = nullptr) {
     begin(view, page, extent, 0);
     if (is_direct()) {
-      KOKKOS_IF_ON_HOST((note_error(load_directly(view.traffic, page, extent, frame));))
+      KOKKOS_IF_ON_HOST((note_error(load_directly(view.traffic, page, extent, frame, lent));))
       return {Step::again};
     }
     if (!take_slot()) return {Step::again};

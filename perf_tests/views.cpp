@@ -1,0 +1,78 @@
+// What a View costs to create and drop, and how much the pool reserves for Views.
+
+#include <cmath>
+#include <random>
+
+#include <larder/larder.hpp>
+
+#include "contest.hpp"
+
+namespace bench {
+namespace {
+
+template <class Space = larder::DeviceSpace>
+Kokkos::View<char*, Space> untouched(std::size_t bytes) {
+  return Kokkos::View<char*, Space>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "bench/view"),
+                                    bytes);
+}
+
+template <class Space>
+void create_and_drop(std::size_t bytes, int count) {
+  for (; count > 0; --count) benchmark::DoNotOptimize(untouched<Space>(bytes).data());
+}
+
+void view(benchmark::State& state, std::size_t bytes) {
+  const int count = is_short ? 20 : 2000;
+  contest(
+      state, count, [&] { create_and_drop<larder::DeviceSpace>(bytes, count); },
+      {{"stock Kokkos", [&] { create_and_drop<larder::DeviceSpace::stock_space>(bytes, count); }}});
+}
+
+template <class Step>
+void footprint(benchmark::State& state, int steps, const Step& step) {
+  larder::trim();
+  larder::PoolStats most;
+  const auto look = [&] {
+    const larder::PoolStats now = larder::pool_stats<larder::DeviceSpace>();
+    most.live = std::max(most.live, now.live);
+    most.reserved = std::max(most.reserved, now.reserved);
+  };
+  contest(state, 1,
+          [&] {
+            for (int i = 0; i < steps / 2; ++i) step(look);
+          },
+          {});
+  state.counters["reserved_over_live"] =
+      static_cast<double>(most.reserved) / static_cast<double>(most.live);
+}
+
+void footprint_of_churn(benchmark::State& state) {
+  std::vector<decltype(untouched(0))> live(1000);
+  std::mt19937 random(1);
+  footprint(state, is_short ? 2000 : 200'000, [&](const auto& look) {
+    auto& replaced = live[random() % live.size()] = {};
+    replaced = untouched(
+        static_cast<std::size_t>(std::exp2(std::uniform_real_distribution<>(8, 24)(random))));
+    look();
+  });
+}
+
+void footprint_of_growth(benchmark::State& state) {
+  decltype(untouched(0)) grown;
+  footprint(state, 70, [&](const auto& look) {
+    const auto larger = untouched(std::max<std::size_t>(MiB, grown.size() * 11 / 10));
+    look();
+    grown = larger;
+  });
+}
+
+}  // namespace
+
+void add_views() {
+  for (const std::size_t bytes : {8 * KiB, MiB, 16 * MiB, 64 * MiB})
+    add("view/" + size_name(bytes), [=](benchmark::State& state) { view(state, bytes); }, 31);
+  add("footprint/churn", footprint_of_churn, 1);
+  add("footprint/growth", footprint_of_growth, 1);
+}
+
+}  // namespace bench
