@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Larder VERSION 0.1.0 DESCRIPTION "The memory layer for Kokkos programs" LANGUAGES CXX)
+project(Larder VERSION 0.2.0 DESCRIPTION "The memory layer for Kokkos programs" LANGUAGES CXX)
 
 option(Larder_ENABLE_KOKKOS "Build Larder::larder; Larder::base needs no Kokkos" ON)
 option(Larder_ENABLE_LEDGER "Keep every allocation on a shelf" ON)

@@ -22,3 +22,15 @@ configure_package_config_file(cmake/LarderConfig.cmake.in LarderConfig.cmake
 write_basic_package_version_file(LarderConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/LarderConfig.cmake"
               "${PROJECT_BINARY_DIR}/LarderConfigVersion.cmake" DESTINATION "${package_folder}")
+
+if(PROJECT_IS_TOP_LEVEL)
+  install(DIRECTORY docs examples TYPE DOC)
+  install(FILES README.md TYPE DOC)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR TGZ)
+  set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "^${PROJECT_SOURCE_DIR}/build/" "^${PROJECT_BINARY_DIR}/")
+  set(CPACK_VERBATIM_VARIABLES ON)
+  set(CPACK_PACKAGE_FILE_NAME "larder-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR}")
+  set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
+  include(CPack)
+endif()

@@ -25,7 +25,7 @@ if(rmm_FOUND)
   target_compile_definitions(larder_benchmarks PRIVATE LARDER_HAS_RMM)
 endif()
 
-# All that compare.py runs.
+# All that compare/ runs.
 add_custom_target(larder_comparison)
 if(TARGET Larder::mpi)
   add_executable(larder_rank_benchmarks ranks.cpp)

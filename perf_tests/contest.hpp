@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-// A benchmark is named `work/case`, and times Larder against one or more peers. compare.py reads
+// A benchmark is named `work/case`, and times Larder against one or more peers. compare/ reads
 // its counters: `larder_s`, and for each peer `PEER|s`, `PEER|ratio`, `PEER|low` and `PEER|high`.
 namespace bench {
 
@@ -55,5 +55,6 @@ void add_time_steps();
 void add_ledger();
 void add_streams();
 void add_sweeps();
+void add_remote(const std::string& url);
 
 }  // namespace bench

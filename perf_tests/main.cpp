@@ -1,4 +1,4 @@
-// usage: larder_benchmarks [--short] [--trace=FILE...] [Google Benchmark's options]
+// usage: larder_benchmarks [--short] [--trace=FILE...] [--remote=URL] [Google Benchmark's options]
 
 #include <Kokkos_Core.hpp>
 #include <algorithm>
@@ -10,9 +10,11 @@ int main(int argc, char** argv) {
   const Kokkos::ScopeGuard kokkos(argc, argv);
   std::vector<std::string> traces;
   const auto take = [&](std::string_view word) {
+    const std::string value(word.substr(word.find('=') + 1));
     bench::is_short = bench::is_short || word == "--short";
-    if (word.starts_with("--trace=")) traces.emplace_back(word.substr(word.find('=') + 1));
-    return word == "--short" || word.starts_with("--trace=");
+    if (word.starts_with("--trace=")) traces.push_back(value);
+    if (word.starts_with("--remote=")) bench::add_remote(value);
+    return word == "--short" || word.starts_with("--trace=") || word.starts_with("--remote=");
   };
   argc = static_cast<int>(std::remove_if(argv + 1, argv + argc, take) - argv);
   benchmark::Initialize(&argc, argv);

@@ -217,6 +217,16 @@ void snapshot(benchmark::State& state, std::size_t page_bytes) {
           {{"a copy", [&] { benchmark::DoNotOptimize(std::ranges::copy(values, copy.begin())); }}});
 }
 
+// One pass, as the caller times this whole process against its peer.
+void add_remote(const std::string& url) {
+  benchmark::RegisterBenchmark("remote/sum", [url](benchmark::State& state) {
+    for ([[maybe_unused]] auto round : state) {
+      const Rows x = Rows::open_file(url, {.cache_bytes = 16 * MiB});
+      state.counters["remainder"] = std::fmod(sum(x), 1'000'003);
+    }
+  })->Iterations(1);
+}
+
 void add_sweeps() {
   using Work = void (*)(benchmark::State&, const Case&);
   const std::vector<std::pair<std::string, Work>> works{{"stream", stream},

@@ -29,7 +29,7 @@ add_library(larder_base SHARED
   array/export.cpp array/flat_reader.cpp array/formats.cpp array/generations.cpp array/grid.cpp
   array/netcdf.cpp array/npy.cpp array/reader.cpp array/section_set.cpp array/shard.cpp array/snapshot.cpp
   array/stamps.cpp array/tenancy.cpp array/window.cpp array/zarr_array.cpp array/zarr_hierarchy.cpp
-  array/checkpoint_writing.cpp array/partition.cpp ${zarr_metadata})
+  array/checkpoint_writing.cpp array/export_s3.cpp array/partition.cpp ${zarr_metadata})
 add_library(Larder::base ALIAS larder_base)
 larder_library_options(larder_base)
 target_include_directories(larder_base
@@ -103,7 +103,7 @@ add_library(larder ${larder_linkage}
   spaces/pointer_table.cpp spaces/spaces.cpp spaces/stock_pool.cpp spaces/tool_hooks.cpp
   paged/array_handle.cpp paged/cache.cpp paged/cache_visit.cpp paged/changes.cpp
   paged/checkpoint.cpp paged/dataset.cpp paged/failure.cpp paged/opening.cpp paged/rows.cpp
-  paged/share.cpp paged/tile_plan.cpp
+  paged/share.cpp paged/shared_array.cpp paged/tile_order.cpp paged/tile_plan.cpp
   paged/host_pager.cpp paged/host_team.cpp paged/page_cache.cpp paged/paged_array.cpp
   paged/registry.cpp paged/service.cpp paged/traffic.cpp)
 add_library(Larder::larder ALIAS larder)

@@ -69,6 +69,9 @@ endif()
 set_tests_properties(spaces paged PROPERTIES TIMEOUT 900
                      ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
 
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  add_subdirectory(manual)
+endif()
 if(LARDER_HAS_MPI)
   add_subdirectory(mpi)
 endif()

@@ -128,15 +128,18 @@ void Array::rescore(const Section& section, double score) const {
   tiers()->rebalance_soon();
 }
 
-void Array::refresh(std::size_t page) const {
+void Array::refresh_page(std::size_t page) const {
   home_->home()->forget_read_ahead(home_->key_of(page));
   tag_->refresh(std::to_string(page));
 }
 
-void Array::refresh() const {
+void Array::refresh(const std::optional<Section>& own) const {
   if (!home_) return;
   home_->home()->forget_read_ahead(home_->folder());
-  for (const std::string& page : tag_->list()) tag_->refresh(page);
+  for (const std::string& page : tag_->list()) {
+    const Section section = grid().section_of(std::stoull(page));
+    if (!own || section.within(*own) != section) tag_->refresh(page);
+  }
   announce(grid().whole());
 }
 

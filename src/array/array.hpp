@@ -75,8 +75,9 @@ class Array {
   /// Takes a section's values from an array of the same type and shape, and writes only pages that
   /// differ.
   void assign(const Reader& from, const Section& section);
-  /// Saves what the home lacks, and drops every copy, so that other processes' writes are seen.
-  void refresh() const;
+  /// Saves what the home lacks, and drops its copies, so that other processes' writes are seen.
+  /// Those of pages within `own` stay in the tiers.
+  void refresh(const std::optional<Section>& own = std::nullopt) const;
 
   /// For an array without a home, of which other processes keep the rest. Reading or writing that
   /// then throws `StoreError`. Call it before anyone else uses the array.
@@ -116,7 +117,7 @@ class Array {
   void read_origin(std::size_t page, const Window& out) const;
   void publish() const;
   /// Drops the copies of a page, so that the next reader goes to the home.
-  void refresh(std::size_t page) const;
+  void refresh_page(std::size_t page) const;
 
   std::string name_;
   ArraySpec spec_;

@@ -57,7 +57,7 @@ class DraftCheckpoint {
     earlier_ = Checkpoint::list(tiers, name);
     if (!earlier_.empty()) manifest_.sequence = earlier_.back().manifest().sequence + 1;
     folder_ = join(folder_of(name), concat(step_prefix, step));
-    if (!home_.list(folder_).empty()) folder_ += concat('.', manifest_.sequence);
+    if (!is_empty(home_, folder_)) folder_ += concat('.', manifest_.sequence);
     make_zarr_groups(home_, folder_);
     if (!home_.put_new(join(folder_, unfinished_name), {})) throw_name_taken(folder_);
   }

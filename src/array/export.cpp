@@ -7,7 +7,7 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "array/array.hpp"
+#include "array/export_zarr.hpp"
 #include "array/npy.hpp"
 #include "core/text.hpp"
 #include "core/workers.hpp"
@@ -59,14 +59,6 @@ void export_npy(const Reader& from, const std::filesystem::path& path,
   out.commit(options.overwrite);
 }
 
-bool is_zarr_array(Home& home) {
-  try {
-    return list_zarr_arrays(home) == std::vector<std::string>{""};
-  } catch (const FormatError&) {
-    return false;
-  }
-}
-
 // The folder under a hidden name in which an array is made. Whatever has that name in the end goes.
 struct DraftFolder {
   ~DraftFolder() {
@@ -91,6 +83,31 @@ void put_in_place(const std::filesystem::path& draft, const std::filesystem::pat
   files.sync(target.parent_path());
 }
 
+void export_zarr(const Reader& from, const std::filesystem::path& path,
+                 const ExportOptions& options) {
+  const bool replaces = std::filesystem::exists(path);
+  if (replaces && !is_zarr_array(*make_dir_home(path))) refuse_to_replace(path);
+  const std::filesystem::path target =
+      replaces ? std::filesystem::canonical(path) : std::filesystem::absolute(path);
+  const DraftFolder draft{draft_beside(target)};
+  {
+    const ZarrArray array(make_dir_home(draft.path), "", metadata_for(from, path, options));
+    write_chunks(from, array, options);
+    array.publish(ZarrArray::Groups::leave);
+  }
+  put_in_place(draft.path, target, replaces);
+}
+
+}  // namespace
+
+bool is_zarr_array(Home& home) {
+  try {
+    return list_zarr_arrays(home) == std::vector<std::string>{""};
+  } catch (const FormatError&) {
+    return false;
+  }
+}
+
 ZarrMetadata metadata_for(const Reader& from, const std::string& name,
                           const ExportOptions& options) {
   const ArrayInfo& info = from.info();
@@ -110,64 +127,9 @@ void write_chunks(const Reader& from, const ZarrArray& to, const ExportOptions& 
                 [&](std::size_t object) { to.write_from(to.first_page_of(object), from); });
 }
 
-[[noreturn]] void refuse_to_replace(const std::string& name) {
+void refuse_to_replace(const std::string& name) {
   throw UsageError(concat("cannot replace ", quote(name), ": it is not a single Zarr array"));
 }
-
-void export_zarr(const Reader& from, const std::filesystem::path& path,
-                 const ExportOptions& options) {
-  const bool replaces = std::filesystem::exists(path);
-  if (replaces && !is_zarr_array(*make_dir_home(path))) refuse_to_replace(path);
-  const std::filesystem::path target =
-      replaces ? std::filesystem::canonical(path) : std::filesystem::absolute(path);
-  const DraftFolder draft{draft_beside(target)};
-  {
-    const ZarrArray array(make_dir_home(draft.path), "", metadata_for(from, path, options));
-    write_chunks(from, array, options);
-    array.publish(ZarrArray::Groups::leave);
-  }
-  put_in_place(draft.path, target, replaces);
-}
-
-// S3 has no renaming. An array that is replaced stays until the new one has been read and stored in
-// full, under a hidden name, since it may be what the source reads from.
-void export_to_s3(const Reader& from, const S3Address& address, const ExportOptions& options) {
-  const std::shared_ptr<Home> home = make_s3_home(address, Listing::required);
-  const ZarrArray array(home, "", metadata_for(from, address.url(), options));
-  const bool replaces = is_zarr_array(*home);
-  const bool was_cut_short = home->has(std::string(unfinished_name));
-  if (!replaces && !was_cut_short && is_occupied(*home, "")) refuse_to_replace(address.url());
-  if ((replaces || was_cut_short) && !options.overwrite) {
-    throw UsageError(concat("cannot write ", quote(address.url()), ": it exists already",
-                            replaces ? "" : ", unfinished"));
-  }
-  const std::filesystem::path aside = draft_beside(address.key);
-  const ZarrArray draft(replaces ? make_s3_home({address.bucket, aside}, Listing::required) : home,
-                        "", array.metadata());
-  if (replaces) {
-    try {
-      write_chunks(from, draft, options);
-    } catch (const std::exception&) {
-      remove_array_folder(*draft.home(), "");
-      throw;
-    }
-  }
-  if (replaces || was_cut_short) remove_array_folder(*home, "");
-  if (!array.claim()) throw_name_taken(address.url());
-  if (replaces) {
-    const std::shared_ptr<Home> both =
-        make_s3_home({address.bucket, aside.parent_path()}, Listing::required);
-    ZarrArray(both, aside.filename(), array.metadata())
-        .share_with({both, std::filesystem::path(address.key).filename(), array.metadata()},
-                    array.grid().whole());
-  } else {
-    write_chunks(from, array, options);
-  }
-  if (!array.publish(ZarrArray::Groups::leave)) throw_name_taken(address.url());
-  if (replaces) remove_array_folder(*draft.home(), "");
-}
-
-}  // namespace
 
 Axes checked_shard_shape(const std::vector<std::size_t>& shard, const Grid& grid,
                          const std::string& name) {

@@ -182,6 +182,7 @@ auto naming(const fs::path& path, const Action& action) {
 }  // namespace
 
 std::shared_ptr<Home> home_at(const fs::path& path) {
+  refuse_passwords(path.native());
   if (is_s3_url(path.native())) return s3_home_at(S3Address::parse(path.native()));
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) return make_dir_home(path);

@@ -72,7 +72,7 @@ void Generations::learn(std::size_t page) {
   lock.unlock();
   const SectionSet risen = merged.add(shared);
   if (risen.empty()) return;
-  array_.refresh(page);
+  array_.refresh_page(page);
   for (const Section& part : risen) array_.announce(part);
   lock.lock();
   pages_[page] = std::move(merged);

@@ -10,19 +10,6 @@
 namespace larder::detail {
 namespace {
 
-class MemoryObject final : public Object {
- public:
-  explicit MemoryObject(Bytes bytes) : bytes_(std::move(bytes)) {}
-  std::size_t size() const override { return bytes_.size(); }
-  std::uint64_t fingerprint(Run /*checked*/) const override { return 0; }
-  void read(std::size_t offset, std::span<std::byte> out) const override {
-    std::copy_n(bytes_.data() + offset, out.size(), out.data());
-  }
-
- private:
-  Bytes bytes_;
-};
-
 std::size_t index_bytes(const ZarrMetadata::Sharding& sharding) {
   return 16 * sharding.chunks.product() + (sharding.index_has_checksum ? 4 : 0);
 }

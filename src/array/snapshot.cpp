@@ -61,9 +61,7 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     require_vacant(tag);
     if (!home_) {
       tag_->share_with(tag);
-      std::shared_ptr<Array> copy = move_in(tag, spec_, nullptr, source_);
-      copy->kept_ = kept_;
-      return copy;
+      return move_in(tag, spec_, nullptr, source_);
     }
     const auto home =
         std::make_shared<ZarrArray>(home_->home(), folder_of(name), home_->metadata());

@@ -224,6 +224,8 @@ Encoded ZarrArray::encode_page(const Write& write, const Object* old,
 }
 
 Bytes ZarrArray::pack_shard(std::span<const Write> writes, const Object* old) const {
+  std::optional<MemoryObject> downloaded;
+  if (old != nullptr && old->is_remote()) old = &downloaded.emplace(old->read_all());
   std::optional<ShardIndex> before;
   if (old != nullptr) old = &before.emplace(*old, metadata_).object(*old);
   std::map<std::size_t, const Write*> by_slot;

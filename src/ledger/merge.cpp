@@ -80,14 +80,8 @@ void merge_views(std::span<const Report* const> reports, MergedReport& merged) {
   std::map<Key, Spreading, std::greater<>> all;
   for (const Report* const report : reports) {
     std::map<Key, std::size_t> own;
-    for (const Where where : all_places) {
-      for (const auto* const views :
-           {&report->places[where].at_peak, &report->places[where].live}) {
-        for (const Report::View& view : *views) {
-          if (view.global_bytes != 0) own[{view.global_bytes, view.label, where}] = view.bytes;
-        }
-      }
-    }
+    for (const Report::Spanning& view : report->spanning)
+      own[{view.global_bytes, view.label, view.where}] = view.bytes;
     for (const auto& [key, bytes] : own) all[key].add(report->rank, bytes);
   }
   for (const auto& [key, bytes] : all) {

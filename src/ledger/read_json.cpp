@@ -51,14 +51,17 @@ void read_shelf(JsonCursor& json, std::vector<Report::Shelf>& shelves) {
   shelves.push_back(std::move(shelf));
 }
 
-void read_global_views(JsonCursor& json, std::vector<Report::View>& views) {
-  json.array([&] {
-    Report::View view;
-    read_members(json, {{"label", into(json, view.label)},
-                        {"bytes", into(json, view.bytes)},
-                        {"global_bytes", into(json, view.global_bytes)}});
-    if (view.global_bytes != 0) views.push_back(std::move(view));
-  });
+void read_spanning(JsonCursor& json, std::vector<Report::Spanning>& views) {
+  Report::Spanning view;
+  std::string place;
+  read_members(json, {{"label", into(json, view.label)},
+                      {"place", into(json, place)},
+                      {"bytes", into(json, view.bytes)},
+                      {"global_bytes", into(json, view.global_bytes)}});
+  const auto* const where = std::ranges::find(all_places, place, name_of);
+  if (where == all_places.end()) return;
+  view.where = *where;
+  views.push_back(std::move(view));
 }
 
 void require_readable(JsonCursor json, const std::string& name) {
@@ -81,16 +84,12 @@ Report read_json_report(std::string_view text, const std::string& name) {
   JsonCursor json(text, "the report " + name);
   require_readable(json, name);
   Report report;
-  const auto views_in = [&](Where where) -> Members {
-    Report::Place& place = report.places[where];
-    return {{"live", [&json, &place] { read_global_views(json, place.live); }},
-            {"at_peak", [&json, &place] { read_global_views(json, place.at_peak); }}};
-  };
-  read_members(json, {{"rank", into(json, report.rank)},
-                      {"node", into(json, report.node)},
-                      {"last_refusal", into(json, report.last_refusal)},
-                      {"shelves", [&] { json.array([&] { read_shelf(json, report.shelves); }); }},
-                      {"places", [&] { read_places(json, views_in); }}});
+  read_members(json,
+               {{"rank", into(json, report.rank)},
+                {"node", into(json, report.node)},
+                {"last_refusal", into(json, report.last_refusal)},
+                {"shelves", [&] { json.array([&] { read_shelf(json, report.shelves); }); }},
+                {"spanning", [&] { json.array([&] { read_spanning(json, report.spanning); }); }}});
   if (report.shelves.empty()) throw FormatError("the report " + name + " has no shelves");
   return report;
 }

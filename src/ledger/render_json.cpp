@@ -32,15 +32,20 @@ Json shelf_json(const Report::Shelf& shelf) {
 }
 
 Json view_json(const Report::View& view) {
-  Object object;
-  object.add("label", view.label)
+  return Object()
+      .add("label", view.label)
       .add("shelf", view.shelf)
       .add("bytes", view.bytes)
       .add("type", view.type)
       .add("extents", array(view.extents, std::identity{}))
-      .add("region", view.region);
-  if (view.global_bytes != 0) object.add("global_bytes", view.global_bytes);
-  return object.done();
+      .add("region", view.region)
+      .done();
+}
+
+Json spanning_part_json(const Report::Spanning& view) {
+  Object object;
+  object.add("label", view.label).add("place", name_of(view.where));
+  return object.add("bytes", view.bytes).add("global_bytes", view.global_bytes).done();
 }
 
 Json moment_json(const Report::Moment& moment) {
@@ -125,6 +130,7 @@ std::string render_json(const Report& report) {
   whole.add("pools", array(report.pools, pool_json));
   whole.add("memories", array(report.memories, memory_json));
   whole.add("paged", array(report.paged, paged_json));
+  whole.add("spanning", array(report.spanning, spanning_part_json));
   return whole.done().text + '\n';
 }
 

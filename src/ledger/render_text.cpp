@@ -73,6 +73,14 @@ std::string paged_section(const Report& report) {
   return report.paged.empty() ? "" : "\nPaged Views\n" + table(rows);
 }
 
+std::string spanning_section(const Report& report) {
+  std::vector<Row> rows{{"View", "here", "on all ranks"}};
+  for (const Report::Spanning& view : report.spanning)
+    rows.push_back(
+        {printable(view.label), format_size(view.bytes), format_size(view.global_bytes)});
+  return report.spanning.empty() ? "" : "\nViews that span the ranks\n" + table(rows);
+}
+
 }  // namespace
 
 std::string table(const std::vector<Row>& rows) {
@@ -104,8 +112,6 @@ std::string view_lines(const Report& report, const std::vector<Report::View>& vi
         concat(i == 0 ? "" : "\n", std::setw(11), format_size(view.bytes), "  ", quote(view.label));
     if (!view.type.empty()) text += ", " + view.type;
     if (!view.extents.empty()) text += concat('[', format_extents(view.extents), ']');
-    if (view.global_bytes != 0)
-      text += concat(", of ", format_size(view.global_bytes), " on all ranks");
     if (view.shelf != 0) text += ", on " + quote(report.path(view.shelf));
     if (!view.region.empty()) text += ", made in " + quote(view.region);
   }
@@ -121,7 +127,8 @@ std::string render_text(const Report& report) {
     const Usage& total = report.shelves.front().usage[where];
     if (total.peak > 0 || total.count > 0) text += place_section(report, where);
   }
-  return text + pool_section(report) + memory_section(report) + paged_section(report);
+  return text + pool_section(report) + memory_section(report) + paged_section(report) +
+         spanning_section(report);
 }
 
 }  // namespace larder::detail

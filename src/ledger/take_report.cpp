@@ -1,6 +1,7 @@
 // Copies the books into a Report.
 
 #include <algorithm>
+#include <set>
 
 #include <larder/ledger/report.hpp>
 
@@ -75,8 +76,7 @@ class Copier {
                        .extents = held->extents,
                        .region = held->region != nullptr ? *held->region : "",
                        .shelf = index_.at(held->account->shelf),
-                       .bytes = held->bytes,
-                       .global_bytes = held->global_bytes});
+                       .bytes = held->bytes});
     }
     return views;
   }
@@ -106,6 +106,14 @@ class Copier {
     for (std::size_t i = report_.shelves.size() - 1; i > 0; --i) {
       report_.shelves[report_.shelves[i].parent].at_peak[where] +=
           report_.shelves[i].at_peak[where];
+    }
+    std::set<const Holding*> spanning;
+    for (const auto* const holdings : {&live, &at_peak}) {
+      for (const Holding* const held : *holdings) {
+        if (held->global_bytes != 0 && spanning.size() < listed_views &&
+            spanning.insert(held).second)
+          report_.spanning.push_back({held->label, where, held->bytes, held->global_bytes});
+      }
     }
     report_.places[where].live = largest(std::move(live));
     report_.places[where].at_peak = largest(std::move(at_peak));

@@ -203,27 +203,36 @@ void Communicator::run(std::string_view purpose, std::shared_ptr<void> memory,
   wait(purpose, pending);
 }
 
-std::uint64_t Communicator::reduce(std::string_view purpose, std::uint64_t own, MPI_Op operation) {
+// Every collective call begins with this one, so ranks that are in different calls all learn of it.
+// Some MPI libraries compare unsigned numbers as signed ones, so all are made signed.
+std::uint64_t Communicator::least(std::string_view purpose, std::uint64_t own) {
+  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
+  const std::uint64_t call = crc32c_of(bytes_of(purpose.substr(0, purpose.find('\''))));
+  const auto values =
+      std::make_shared<std::array<std::uint64_t, 3>>(std::array{own ^ sign, call, ~call});
+  run(purpose, values, [&](MPI_Request* request) {
+    return MPI_Iallreduce(MPI_IN_PLACE, values->data(), 3, MPI_INT64_T, MPI_MIN, comm_, request);
+  });
+  if ((*values)[1] == ~(*values)[2]) return (*values)[0] ^ sign;
+  Pending none;
+  give_up(concat(purpose, " failed on rank ", rank_,
+                 ": other ranks are in another collective call of Larder's"),
+          none);
+}
+
+std::uint64_t Communicator::sum(std::string_view purpose, std::uint64_t own) {
+  least(purpose, 0);
   const auto value = std::make_shared<std::uint64_t>(own);
   run(purpose, value, [&](MPI_Request* request) {
-    return MPI_Iallreduce(MPI_IN_PLACE, value.get(), 1, MPI_INT64_T, operation, comm_, request);
+    return MPI_Iallreduce(MPI_IN_PLACE, value.get(), 1, MPI_INT64_T, MPI_SUM, comm_, request);
   });
   return *value;
 }
 
-// Some MPI libraries compare unsigned numbers as signed ones, so all are made signed.
-std::uint64_t Communicator::least(std::string_view purpose, std::uint64_t own) {
-  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
-  return reduce(purpose, own ^ sign, MPI_MIN) ^ sign;
-}
-
-std::uint64_t Communicator::sum(std::string_view purpose, std::uint64_t own) {
-  return reduce(purpose, own, MPI_SUM);
-}
-
 std::string Communicator::broadcast(std::string_view purpose, std::string text, std::size_t from) {
   const auto shared = std::make_shared<std::string>(std::move(text));
-  shared->resize(sum(purpose, rank() == from ? std::min(shared->size(), largest_message) : 0));
+  shared->resize(
+      least(purpose, std::min(rank() == from ? shared->size() : SIZE_MAX, largest_message)));
   run(purpose, shared, [&](MPI_Request* request) {
     return MPI_Ibcast(shared->data(), static_cast<int>(shared->size()), MPI_CHAR,
                       static_cast<int>(from), comm_, request);

@@ -44,7 +44,6 @@ class Communicator final : public Ranks, public std::enable_shared_from_this<Com
 
   Communicator() = default;
   void require_usable() const;
-  std::uint64_t reduce(std::string_view purpose, std::uint64_t own, MPI_Op operation);
   /// `start` begins one collective operation on `memory`.
   void run(std::string_view purpose, std::shared_ptr<void> memory,
            const std::function<int(MPI_Request*)>& start);

@@ -16,12 +16,7 @@ constexpr std::string_view reporting = "the merged report";
 std::vector<Report> gather_reports(Communicator& ranks, Communicator::Audience audience) {
   Report own = larder::take_report();
   own.rank = ranks.rank();
-  for (const Where where : all_places) {
-    Report::Place& place = own.places[where];
-    place.timeline.clear();
-    for (auto* const views : {&place.at_peak, &place.live})
-      std::erase_if(*views, [](const Report::View& view) { return view.global_bytes == 0; });
-  }
+  own.places = {};
   std::vector<Report> all;
   for (const std::string& text : ranks.gather(reporting, detail::render_json(own), audience))
     all.push_back(detail::read_json_report(text, detail::concat("of rank ", all.size())));

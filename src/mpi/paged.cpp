@@ -105,6 +105,11 @@ void sync_together(const ArrayHandle& view) {
   view.array().array().refresh();
 }
 
+void forget_together(const ArrayHandle& view) {
+  view.array().forget_generations(*share_in(view).ranks,
+                                  "mpi::forget_generations of " + quote(view.label()));
+}
+
 Section owned_section(const ArrayHandle& view) { return share_in(view).box; }
 
 }  // namespace larder::detail

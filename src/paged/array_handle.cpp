@@ -126,6 +126,10 @@ void ArrayHandle::write(const Section& section, const void* in, bool read_only,
   array_->write(window_of(checked(*this, in, section.size()), section, in, strides));
 }
 
+void ArrayHandle::require_unshared(std::string_view action, std::string_view advice) const {
+  array().require_unshared(action, advice);
+}
+
 void ArrayHandle::check() const { array().check(); }
 
 void ArrayHandle::sync() const { array().sync(); }
@@ -150,6 +154,7 @@ void ArrayHandle::publish(const Section& section, Generation generation, bool re
 }
 
 void ArrayHandle::await(const Section& section, Generation generation) const {
+  if (generation.number != 0) array().publish_vouched();
   array().await(in_bounds(*array_, section), generation.number);
 }
 
@@ -171,7 +176,7 @@ void ArrayHandle::save_file(const std::filesystem::path& path) const {
       (is_source || (home != nullptr && home->home()->is_at(home->folder(), path)));
   const std::string url = is_s3_url(path.native()) ? S3Address::parse(path.native()).url() : "";
   if (is_own_folder ||
-      (!url.empty() && (array_->source.native().starts_with(url) ||
+      (!url.empty() && ((array_->source.native() + '/').starts_with(url + '/') ||
                         (home != nullptr && home->home()->url_of(home->folder()) == url)))) {
     throw UsageError(concat("cannot save ", quote(label()), " over ", quote(path.native()),
                             ", which it reads from"));

@@ -17,7 +17,11 @@ void Changes::post_notice() {
 void Changes::changed(const Section& section) {
   const std::scoped_lock lock(mutex_);
   ++epoch_;
-  for (const std::size_t page : grid_.pages_of(section)) pages_[page].last_change = epoch_;
+  if (section == grid_.whole()) {
+    last_change_of_all_ = epoch_;
+  } else {
+    for (const std::size_t page : grid_.pages_of(section)) pages_[page].last_change = epoch_;
+  }
   post_notice();
 }
 
@@ -36,7 +40,7 @@ void Changes::superseded(std::size_t page, const Section& section, Author author
 std::uint64_t Changes::last_change(std::size_t page) {
   const std::scoped_lock lock(mutex_);
   const auto log = pages_.find(page);
-  return log != pages_.end() ? log->second.last_change : 0;
+  return std::max(log != pages_.end() ? log->second.last_change : 0, last_change_of_all_);
 }
 
 SectionSet Changes::surviving(std::size_t page, const Section& section, std::uint64_t epoch,

@@ -44,6 +44,7 @@ class Changes final : public Array::Listener {
   std::uint64_t* notice_;
   std::mutex mutex_;
   std::atomic<std::uint64_t> epoch_{0};
+  std::uint64_t last_change_of_all_ = 0;
   std::map<std::uint64_t, int> host_work_;
   std::unordered_map<std::size_t, Page> pages_;
 };

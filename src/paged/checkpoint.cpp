@@ -119,7 +119,6 @@ void restore_in_memory(const CheckpointField::InMemory& memory,
   if (copy.copy_back) copy.copy_back();
 }
 
-// No rank stamps anything until all have forgotten the generations from before.
 void restore_paged(Ranks& ranks, std::string_view purpose, const CheckpointField& field,
                    const std::shared_ptr<ZarrArray>& saved, std::uint64_t generation) {
   PagedArray& paged = field.paged().array();
@@ -128,11 +127,9 @@ void restore_paged(Ranks& ranks, std::string_view purpose, const CheckpointField
   const bool shares_by_home = share != nullptr && !share->channel;
   ranks.together(purpose, [&] {
     paged.array().assign(*make_zarr_reader(saved), box);
-    if (shares_by_home) paged.array().sync();
-    if (share == nullptr || ranks.is_first()) paged.array().generations().erase_from_home();
-    paged.array().generations().forget();
-    paged.traffic().take_vouched();
+    if (shares_by_home) paged.sync();
   });
+  paged.forget_generations(ranks, purpose);
   ranks.together(purpose, [&] {
     if (shares_by_home) paged.array().refresh();
     share != nullptr && share->channel ? paged.traffic().vouch(box, generation)

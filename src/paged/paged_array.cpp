@@ -103,36 +103,24 @@ void PagedArray::settle(const std::optional<Section>& section) {
   store_failure_thrown_ = false;
 }
 
-void PagedArray::sync() {
-  settle();
+void PagedArray::sync_array() {
   store_failure_thrown_ = true;
   try {
     array().sync();
   } catch (const Error& error) {
     throw PagingError(error.what());
   }
-  stamp_vouched();
   store_failure_thrown_ = false;
 }
 
-void PagedArray::stamp_vouched() {
-  for (const Stamps vouched = traffic_->vouched();
-       const auto& [generation, parts] : vouched.all()) {
-    for (const Section& part : parts) traffic_->stamp(part, generation);
-  }
-  traffic_->take_vouched();
-}
-
-void PagedArray::publish_vouched() {
-  if (traffic_->vouched().all().empty()) return;
+// After it and a barrier, a rank reads what the others have synced.
+void PagedArray::sync() {
   settle();
+  sync_array();
+  if (!share_) return;
   stamp_vouched();
-}
-
-void PagedArray::await(const Section& section, std::uint64_t generation) {
-  if (generation == 0) return;
-  if (share_ && !share_->owns(section)) publish_vouched();
-  traffic_->wait(section, generation);
+  share_->has_unsynced_loops = false;
+  if (!share_->is_alone()) array().refresh(share_->box);
 }
 
 bool PagedArray::copy_if_current(Cache::Visit& visit, Word index, const Window& out) {
@@ -229,6 +217,7 @@ void PagedArray::write(const Window& in) {
   try {
     store_stranded();
     store(in);
+    if (share_ && !share_->owns(in.section)) sync_array();
   } catch (const PagingError&) {
     store_failure_thrown_ = true;
     throw;

@@ -55,6 +55,13 @@ class PagedArray {
   /// One who waits for other ranks' boxes publishes its own first, as they may wait for that.
   void await(const Section& section, std::uint64_t generation);
 
+  /// Saves a section that reaches into other ranks' boxes. Saved later, it would undo their work.
+  void hand_over(const Section& section);
+  /// Collective. Every element's generation becomes zero.
+  void forget_generations(Ranks& ranks, std::string_view purpose);
+  /// Throws `UsageError` if several ranks share it.
+  void require_unshared(std::string_view action, std::string_view advice) const;
+
   /// Which frames `read` takes bytes from, instead of the store.
   enum class Frames : std::uint8_t { dirty, current };
 
@@ -96,6 +103,7 @@ class PagedArray {
   void overlay(Cache::Visit& visit, Word frame, const Window& out);
   void copy_from_frame(Cache::Visit& visit, Word frame, const Window& out);
   bool copy_if_current(Cache::Visit& visit, Word frame, const Window& out);
+  void sync_array();
   void stamp_vouched();
   void store(const Window& in);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include <larder/paged/detail/ghosts.hpp>
 #include <larder/spaces/detail/allocation.hpp>
@@ -70,8 +71,12 @@ struct Share {
   /// Null where halos go through the home.
   std::unique_ptr<Channel> channel{};
   std::map<std::vector<Reach>, HaloExchange> exchanges{};
+  bool has_unsynced_loops = false;
+  /// The stencils with which neighbours may still be reading this rank's box from the home.
+  std::set<std::vector<Reach>> read_through_home{};
 
   std::size_t rank() const { return ranks->rank(); }
+  bool is_alone() const { return ranks->size() == 1; }
   bool owns(const Section& section) const {
     return section.empty() || section.within(box) == section;
   }

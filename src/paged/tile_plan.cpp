@@ -22,42 +22,6 @@ constexpr std::size_t fewest_elements_a_thread = 64;
 
 const Grid& grid_of(const LoopOperand& operand) { return operand.handle.array().traffic().grid(); }
 
-bool has_halo(const LoopOperand& operand) {
-  return std::ranges::any_of(operand.halo, [](std::int64_t width) { return width != 0; });
-}
-
-std::vector<Reach> stencil_of(const LoopOperand& operand) {
-  std::vector<Reach> stencil;
-  for (std::size_t axis = 0; axis < operand.halo.size(); ++axis)
-    stencil.push_back(
-        {static_cast<std::size_t>(operand.halo[axis]), operand.edges[axis] == Edge::periodic});
-  return stencil;
-}
-
-// The elements of a View that a loop over `box` reads, less those that other ranks send.
-SectionSet reach_of(const LoopOperand& operand, const Section& box) {
-  SectionSet reach(box);
-  const std::vector<Reach> stencil = stencil_of(operand);
-  for (std::size_t axis = 0; axis < box.rank() && !box.empty(); ++axis) {
-    const std::vector<Run> stretches = stretches_around(
-        {box.begin[axis], box.end[axis]}, stencil[axis], grid_of(operand).shape()[axis]);
-    for (Section part : SectionSet(reach)) {
-      for (const Run stretch : stretches) {
-        part.begin[axis] = stretch.begin;
-        part.end[axis] = stretch.end;
-        reach.add(part);
-      }
-    }
-  }
-  return operand.exchange != nullptr ? reach.within(operand.handle.array().share()->box) : reach;
-}
-
-// Whether a loop over `box` leaves the home alone.
-bool stays_on_its_rank(const LoopOperand& operand, const Section& box) {
-  const Share* const share = operand.handle.array().share();
-  return share != nullptr && share->channel && share->owns(box);
-}
-
 // A disk is kept busy by bytes, and a service by requests.
 std::size_t pages_ahead(const std::vector<LoopOperand>& operands, std::size_t page_bytes) {
   std::size_t pages = std::min<std::size_t>(divide_up(read_ahead_bytes, page_bytes), 64);
@@ -114,7 +78,7 @@ TileLoop::TileLoop(std::string label, const Section& box, std::vector<LoopOperan
   form_crews(streams ? std::min(teams, teams_to_fill_a_bus) : teams, team_size);
   const std::size_t at_once = std::min(cells_at_once(), divide_up(teams, schedule_.crew));
   const bool shares_pages = std::ranges::any_of(operands_, [&](const LoopOperand& each) {
-    return has_halo(each) || grid_of(each).page_shape() != pages.page_shape();
+    return each.has_halo() || grid_of(each).page_shape() != pages.page_shape();
   });
   schedule_.retires = streams && shares_pages;
   schedule_.lag = static_cast<Word>(std::min(2 * (at_once - 1), cells_at_once() / 4));
@@ -139,12 +103,12 @@ void TileLoop::check_operands() {
     for (const LoopOperand& other : operands_) {
       if (&other == &operand || &other.handle.array().array() != &operand.handle.array().array())
         continue;
-      if (has_halo(operand) && other.access != Access::read) {
+      if (operand.has_halo() && other.access != Access::read) {
         refuse(concat("it reads a halo from ", quote(name),
                       ", which it also writes, so tiles would see each other's results; write to a "
                       "second View"));
       }
-      if (has_halo(operand) && other.handle.state() == operand.handle.state()) {
+      if (operand.has_halo() && other.handle.state() == operand.handle.state()) {
         refuse(concat("it names ", quote(name), " twice; read it once, with the widest halo"));
       }
       if (operand.access == Access::overwrite) operand.access = Access::update;
@@ -166,35 +130,11 @@ void TileLoop::check_operands() {
   }
 }
 
-void TileLoop::join_neighbours() {
-  const LoopOperand* first = nullptr;
-  for (LoopOperand& operand : operands_) {
-    PagedArray& array = operand.handle.array();
-    Share* const share = array.share();
-    if (share == nullptr || !share->channel) continue;
-    if (first == nullptr) first = &operand;
-    if (share->partition != first->handle.array().share()->partition) {
-      refuse(concat(
-          quote(first->handle.label()), " and ", quote(array.name()),
-          " are dealt to the ranks in different boxes; give them one page_shape and layout"));
-    }
-    if (!share->owns(box_) && array.array().home() == nullptr) {
-      refuse(concat("its box reaches beyond mpi::owned of ", quote(array.name()),
-                    ", whose store has no home through which to share pages"));
-    }
-    if (!has_halo(operand) || !share->owns(box_)) continue;
-    const std::vector<Reach> stencil = stencil_of(operand);
-    HaloExchange& exchange = share->exchanges.try_emplace(stencil, array, stencil).first->second;
-    if (!exchange.has_neighbours()) continue;
-    operand.exchange = &exchange;
-    operand.ghosts = exchange.ghosts();
-  }
-}
-
 void TileLoop::size_buffers(bool on_device) {
-  const auto haloed = static_cast<std::size_t>(std::ranges::count_if(operands_, has_halo));
+  const auto haloed =
+      static_cast<std::size_t>(std::ranges::count_if(operands_, &LoopOperand::has_halo));
   for (LoopOperand& operand : operands_) {
-    if (!has_halo(operand)) continue;
+    if (!operand.has_halo()) continue;
     auto least = static_cast<double>(grid_of(operand).element());
     double most = least;
     for (std::size_t axis = 0; axis < cell_.size(); ++axis) {
@@ -263,46 +203,6 @@ std::size_t TileLoop::scratch_bytes() const {
   for (const LoopOperand& operand : operands_)
     bytes += operand.buffer_bytes != 0 ? round_up(operand.buffer_bytes, 8) + buffer_alignment : 0;
   return bytes;
-}
-
-bool TileLoop::await_box() const {
-  bool has_halos = true;
-  for (const LoopOperand& operand : operands_) {
-    if (operand.access != Access::read) continue;
-    PagedArray& array = operand.handle.array();
-    const std::uint64_t wanted = operand.generation.number;
-    array.await(box_, wanted);
-    if (operand.exchange != nullptr) {
-      for (const Section& part : operand.exchange->sent()) array.await(part, wanted);
-      operand.exchange->begin(wanted);
-      has_halos = false;
-    }
-    if (wanted == 0) continue;
-    for (const Section& part : reach_of(operand, box_))
-      has_halos = has_halos && !array.traffic().lag(part, wanted);
-  }
-  return has_halos;
-}
-
-void TileLoop::await_halo() const {
-  for (const LoopOperand& operand : operands_) {
-    if (operand.exchange != nullptr) operand.exchange->finish();
-    if (operand.access != Access::read || operand.generation.number == 0) continue;
-    for (const Section& part : reach_of(operand, box_))
-      operand.handle.await(part, operand.generation);
-  }
-}
-
-void TileLoop::publish() const {
-  for (const LoopOperand& operand : operands_) {
-    if (operand.access == Access::read || operand.generation.number == 0) continue;
-    if (stays_on_its_rank(operand, box_)) {
-      operand.handle.check();
-      operand.handle.array().traffic().vouch(box_, operand.generation.number);
-    } else {
-      operand.handle.publish(box_, operand.generation, false);
-    }
-  }
 }
 
 // The failure sticks to each View, and is thrown once.

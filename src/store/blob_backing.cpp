@@ -17,7 +17,7 @@ class BlobBacking final : public Backing {
       : home_(std::move(home)), tag_(tag), folder_(folder_of(tag)) {}
 
   void check(const std::string& name, std::size_t /*size*/) const override {
-    if (home_->list(key(name)).empty()) return;
+    if (is_empty(*home_, key(name))) return;
     throw UsageError(concat("the blob ", quote(name), " of ", quote(tag_),
                             " would take the place of a tag in ", home_->name()));
   }
@@ -58,10 +58,7 @@ class BlobBacking final : public Backing {
   // Only arrays patch their blobs, so a change here is a whole one.
   void save(std::span<const Change> changes) override {
     // A private folder tells a tag from a user's own files. In a `dir` home, the lock makes one.
-    if (home_->is_remote() && !is_marked_) {
-      home_->put_new(join(folder_, concat(private_name, "/lock")), {});
-      is_marked_ = true;
-    }
+    if (home_->is_remote()) home_->put_new(join(folder_, concat(private_name, "/lock")), {});
     for (const Change& change : changes) {
       std::array<std::byte, checksum_bytes> checksum{};
       write_little_endian(checksum, crc32c_of(change.bytes));
@@ -77,7 +74,6 @@ class BlobBacking final : public Backing {
   std::shared_ptr<Home> home_;
   std::string tag_;
   std::string folder_;
-  std::atomic<bool> is_marked_{false};
 };
 
 }  // namespace

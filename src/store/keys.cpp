@@ -96,6 +96,13 @@ bool is_occupied(Home& home, const std::string& folder) {
   });
 }
 
+// Some S3 services go on listing a prefix after its last object has gone.
+bool is_empty(Home& home, const std::string& folder) {
+  return std::ranges::all_of(home.list(folder), [&](const Home::Listed& listed) {
+    return home.is_remote() && listed.is_folder && is_empty(home, join(folder, listed.name));
+  });
+}
+
 bool is_chunk_name(std::string_view name) {
   if (name == "c") return true;
   if (name.starts_with("c.")) name.remove_prefix(2);
@@ -122,8 +129,10 @@ void remove_tag_folder(Home& home, const std::string& folder) {
   if (holds_array(home, folder)) return remove_array_folder(home, folder);
   const std::vector<Home::Listed> all = home.list(folder);
   const bool has_blobs = std::ranges::count(all, private_name, &Home::Listed::name) != 0;
-  const bool has_children = std::ranges::any_of(
-      all, [](const Home::Listed& each) { return each.is_folder && each.name != private_name; });
+  const bool has_children = std::ranges::any_of(all, [&](const Home::Listed& each) {
+    return each.is_folder && each.name != private_name &&
+           !(home.is_remote() && is_empty(home, join(folder, each.name)));
+  });
   std::vector<std::string> files;
   for (const auto& [name, is_folder] : all) {
     if (!is_folder && (name == metadata_name ? !has_children : has_blobs))

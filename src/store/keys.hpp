@@ -28,6 +28,8 @@ std::string join(std::string_view folder, std::string_view name);
 /// first field until it has its own. It names the process that is making it.
 inline constexpr std::string_view unfinished_name = ".larder-unfinished";
 
+bool is_empty(Home& home, const std::string& folder);
+
 /// Whether the folder holds blobs or metadata of its own.
 bool is_occupied(Home& home, const std::string& folder);
 

@@ -52,6 +52,19 @@ auto until_unreplaced(const Read& read) {
   }
 }
 
+class MemoryObject final : public Object {
+ public:
+  explicit MemoryObject(Bytes bytes) : bytes_(std::move(bytes)) {}
+  std::size_t size() const override { return bytes_.size(); }
+  std::uint64_t fingerprint(Run /*checked*/) const override { return 0; }
+  void read(std::size_t offset, std::span<std::byte> out) const override {
+    std::copy_n(bytes_.data() + offset, out.size(), out.data());
+  }
+
+ private:
+  Bytes bytes_;
+};
+
 class FileObject : public Object {
  public:
   explicit FileObject(File file) : file_(std::move(file)), status_(file_.status()) {}

@@ -13,9 +13,12 @@ bool is_s3_url(std::string_view text) { return lowercase(text.substr(0, 4)) == "
 
 void refuse_passwords(std::string_view text) {
   const std::string lower = lowercase(text);
-  for (std::size_t at = 0; (at = lower.find("s3://", at)) != std::string::npos;) {
-    at += 5;
-    if (lower.find_first_of(":@", at) >= lower.find_first_of("/,", at)) continue;
+  for (std::size_t at = 0; (at = lower.find("s3:", at)) != std::string::npos;) {
+    const std::string_view before = strip(std::string_view(lower).substr(0, at));
+    at = std::min(lower.find_first_not_of('/', at + 3), lower.size());
+    if (!(before.empty() || before.ends_with(',')) ||
+        lower.find_first_of(":@", at) >= lower.find_first_of("/,", at))
+      continue;
     throw UsageError(
         "an s3:// address names a bucket, with no user, password or port; set AWS_ACCESS_KEY_ID, "
         "AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL instead");

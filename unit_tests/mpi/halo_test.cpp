@@ -96,6 +96,56 @@ TEST_F(HaloLoops, AFastRankOverwritesNothingThatASlowOneNeeds) {
   run_with_a_slow_rank(with_home());
 }
 
+TEST_F(HaloLoops, NorWhenTheStencilsAlternate) {
+  const ScopedSettings route(through_the_home());
+  Fields fields = start(with_home(), "u", {12, 4, 4}, {.page_shape = {1, 4, 4}});
+  for (int turn = 0; turn < 2; ++turn) {
+    std::this_thread::sleep_for(is_last() ? 150ms : 0ms);
+    fields.advance({{1, 0, 0}, periodic});
+    fields.advance({{0, 1, 0}, periodic});
+  }
+  EXPECT_TRUE(fields.is_right());
+}
+
+TEST_F(HaloLoops, ThroughTheHomeRefuseWhatGenerationsWouldNotOrder) {
+  SKIP_ON_ONE_RANK();
+  const ScopedSettings route(through_the_home());
+  Fields fields = start(with_home(), "u", {12, 4, 4}, {.page_shape = {1, 4, 4}});
+  for (int turn = 0; turn < 2; ++turn) fields.advance({1, periodic});
+  const auto loop = [&](std::uint64_t read) {
+    step(fields.now, fields.next, fields.box, {1, periodic}, read);
+  };
+  EXPECT_THAT(thrown<UsageError>([&] { loop(0); }), mentions("generations", "mpi::sync"));
+  EXPECT_THAT(thrown<UsageError>([&] { loop(1); }), mentions("mpi::forget_generations"));
+  mpi::forget_generations(fields.now);
+  mpi::forget_generations(fields.next);
+  fields.now.publish(fields.box, {fields.generation = 1});
+  for (int turn = 0; turn < 2; ++turn) fields.advance({1, periodic});
+  EXPECT_TRUE(fields.is_right());
+}
+
+TEST_F(HaloLoops, FirstValuesThatEveryRankWroteDoNotComeBack) {
+  Fields fields = start(with_home(), "u", {12, 4, 4}, {.page_shape = {1, 4, 4}});
+  fields.model.write(fields.now, fields.now.box());
+  MPI_Barrier(comm);
+  for (int turn = 0; turn < 2; ++turn) {
+    for (int half = 0; half < 2; ++half) fields.advance({1, periodic});
+    fields.now.sync();
+    MPI_Barrier(comm);
+    EXPECT_EQ(values_in(fields.now, fields.now.box()), fields.model.values);
+    MPI_Barrier(comm);
+  }
+  if (ranks == 1) return;
+  EXPECT_THAT(thrown<UsageError>([&] { fields.now.snapshot("s"); }), mentions("mpi::checkpoint"));
+}
+
+TEST_F(HaloLoops, ARankThatOwnsAllPublishesWhenItAwaits) {
+  Fields fields = start(with_home(), "u", {3, 3, 3}, {});
+  fields.advance({1, periodic});
+  fields.now.await(fields.now.box(), {2});
+  EXPECT_EQ(values_in(fields.now, fields.now.box()), fields.model.values);
+}
+
 TEST_F(HaloLoops, AStepTouchesNoDisk) {
   const Store store = with_home();
   Fields fields = start(store, "u", {32, 8, 8}, {.page_shape = {1, 8, 8}});

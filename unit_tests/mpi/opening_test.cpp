@@ -76,6 +76,14 @@ TEST_F(Opening, RanksMustAgree) {
   EXPECT_FALSE(std::filesystem::exists(folder / "u"));
 }
 
+TEST_F(Opening, RanksInDifferentCallsAreTold) {
+  SKIP_ON_ONE_RANK();
+  const Cube cube = mpi::create<Cube>(comm, with_home(), "u", {4, 4, 4});
+  EXPECT_THAT(
+      thrown<PagingError>([&] { is_last() ? mpi::sync(cube) : (void)mpi::take_report(comm); }),
+      mentions("another collective call"));
+}
+
 TEST_F(Opening, TheThreadLevelIsChecked) {
   int level = 0;
   MPI_Query_thread(&level);

@@ -70,14 +70,23 @@ class InMemory:
     def __call__(self, request):
         with self.lock:
             if request.method == "DELETE":
+                if self.fails_a_condition(request):
+                    return error(412, "PreconditionFailed")
                 self.objects.pop(request.key, None)
                 return Reply(204)
             if request.method == "PUT":
                 return self.put(request)
             return self.get(request) if request.key else self.list(request)
 
+    def fails_a_condition(self, request):
+        headers, old = request.headers, self.etag(request.key)
+        differs = headers.get("if-match", old) != old or "if-none-match" in headers
+        return self.heeds_conditions and old is not None and differs
+
     def put(self, request):
         headers, old = request.headers, self.etag(request.key)
+        if self.fails_a_condition(request):
+            return error(412, "PreconditionFailed")
         if source := headers.get("x-amz-copy-source"):
             key = unquote(source).split("/", 2)[2]
             if key not in self.objects:
@@ -89,10 +98,6 @@ class InMemory:
             return error(400, "BadDigest")
         if self.heeds_conditions and "if-match" in headers and old is None:
             return error(404, "NoSuchKey")
-        if self.heeds_conditions and (
-            headers.get("if-match", old) != old or ("if-none-match" in headers and old)
-        ):
-            return error(412, "PreconditionFailed")
         notes = {name: value for name, value in headers.items() if name.startswith("x-amz-meta-")}
         self.objects[request.key] = (request.body, notes)
         return Reply(200, headers={"etag": self.etag(request.key)})

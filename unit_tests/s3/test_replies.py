@@ -59,6 +59,34 @@ class Replies(ProgramTest):
             self.larder("convert", "in.npy", "s3://bucket/notes.zarr", "--force", status=2),
         )
 
+    def test_a_failed_replacement_keeps_the_old_array(self):
+        self.upload()
+        before = dict(self.front.service.objects)
+        self.front.fault = lambda request, service: (
+            error(403, "AccessDenied")
+            if "x-amz-copy-source" in request.headers
+            else service(request)
+        )
+        self.assertIn("denied", self.upload("--force", status=1))
+        self.assertEqual(self.front.service.objects, before)
+        self.front.service.objects["y.zarr/.larder-unfinished"] = (b"another-node 7", {})
+        self.assertIn(
+            "another-node 7",
+            self.larder("convert", "in.npy", "s3://bucket/y.zarr", "--force", status=2),
+        )
+
+    def test_no_change_that_arrives_late_undoes_a_newer_one(self):
+        self.upload()
+        self.upload("--force")
+        changes = [request for request, _ in self.front.log if request.method != "GET"]
+        np.save(self.folder / "in.npy", VALUES + 1)
+        self.upload("--force")
+        late = [request for request in changes if request.is_page and ".part" not in request.key]
+        self.assertEqual(len(late), 30)
+        for request in late:
+            self.assertEqual(self.front.service(request).status, 412)
+        self.assert_downloads(ARRAY, VALUES + 1)
+
     def test_a_file_is_read_by_ranges(self):
         self.front.service.objects["x.npy"] = ((self.folder / "in.npy").read_bytes(), {})
         self.front.service.objects["x.h5"] = (b"\x89HDF\r\n\x1a\n", {})
@@ -136,7 +164,10 @@ class Replies(ProgramTest):
         self.assertIn("refuses the credentials in AWS_ACCESS_KEY_ID", said)
         self.assertNotIn(token, said)
         self.assertEqual(self.front.log[0][0].headers["x-amz-security-token"], token)
-        self.assertIn("no user", self.larder("ls", f"s3://{KEY_ID}:{SECRET}@bucket/x", status=2))
+        for slashes in ("", "/", "//", "///"):
+            self.assertIn(
+                "no user", self.larder("ls", f"s3:{slashes}{KEY_ID}:{SECRET}@bucket/x", status=2)
+            )
         endpoint = self.front.url.replace("//", f"//user:{SECRET}@")
         self.assertIn("no user", self.larder("ls", ARRAY, status=1, AWS_ENDPOINT_URL=endpoint))
         self.assertIn(

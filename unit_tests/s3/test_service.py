@@ -118,6 +118,26 @@ class Service(unittest.TestCase):
         self.assertIsNone(store.get("x blobs", "a+b %"))
         assert_array_equal(store.create("x", 9, page_shape=2, fill=4)[...], [4] * 9)
 
+    def test_a_tag_that_another_store_erased_is_erased_again(self):
+        first, second = larder.Store(self.home), larder.Store(self.home)
+        for eraser in (second, first):
+            first.put("g/h", "0", b"bytes")
+            first.sync()
+            eraser.erase("g/h")
+        self.assertIsNone(first.get("g/h", "0"))
+        first.create("g/i", 3).close()
+        for tag in ("g/i", "g"):
+            first.erase(tag)
+        first.create("g", 3).close()
+
+    def test_forked_children_read_their_own_replies(self):
+        text = "import multiprocessing\nwith store.create('x', (99, 9), page_shape=(1, 9)) as x:\n"
+        text += "  x[...] = np.arange(99)[:, None]\nx = store.open('x')\nx[0]\n"
+        text += "def row(i): return x[i][0]\n"
+        text += "pool = multiprocessing.get_context('fork').Pool(4)\n"
+        text += "assert pool.map(row, range(99), 1) == [*range(99)]"
+        self.script(text, LARDER_NODE_CACHE="off")
+
     def test_long_listings_large_pages_and_empty_blobs(self):
         large = np.arange(2_500_000.0)
         with larder.Store(self.home) as store:

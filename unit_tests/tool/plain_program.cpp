@@ -126,7 +126,8 @@ void forward(const Words& /*words*/) {
   }
 }
 
-// time BYTES: the step with temporaries over the step without, as the median of rounds in turn.
+// time BYTES: the step with temporaries over the step without, in rounds in turn. It prints the
+// quartiles, and both times of the median round.
 void time(const Words& words) {
   const std::size_t size = std::stoul(words.at(1)) / sizeof(double);
   const std::size_t steps = std::clamp<std::size_t>((std::size_t{16} << 20) / size, 1, 1000);
@@ -145,10 +146,15 @@ void time(const Words& words) {
     return timer.seconds();
   };
   seconds_of(true);
-  std::vector<double> ratios(15);
-  for (double& ratio : ratios) ratio = seconds_of(true) / seconds_of(false);
-  std::sort(ratios.begin(), ratios.end());
-  std::printf("%.3f\n", ratios[ratios.size() / 2]);
+  std::vector<std::pair<double, double>> rounds(15);
+  for (auto& [ratio, without] : rounds) {
+    without = seconds_of(false) / static_cast<double>(steps);
+    ratio = seconds_of(true) / static_cast<double>(steps) / without;
+  }
+  std::sort(rounds.begin(), rounds.end());
+  const auto [ratio, without] = rounds[7];
+  std::printf("%g %g %g %g %g\n", rounds[4].first, ratio, rounds[11].first, ratio * without,
+              without);
 }
 
 }  // namespace plain

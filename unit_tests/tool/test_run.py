@@ -34,7 +34,7 @@ class Usage(CommandTest):
             (["run", "--report", "--", "true"], "--report needs a value"),
             (["run", "--report=r.pdf", "true"], r"\.txt, \.json or \.html"),
             (["run", "--trace=no/such/t", "true"], "--trace.*no/such/t"),
-            (["report", "a", "b"], "'b' is an argument too many"),
+            (["replay", "a", "b"], "'b' is an argument too many"),
             (["report", "a", "--format=pdf"], "text, json, html"),
             (["replay", "a", "--top=-1"], "whole number"),
             (["diff", "a", "b", "--threshold=1,5MiB"], "--threshold"),

@@ -49,7 +49,6 @@ struct Report {
     std::string region;
     std::size_t shelf = 0;
     std::size_t bytes = 0;
-    std::size_t global_bytes = 0;  ///< Of all ranks, for a View from `mpi::make_view`.
   };
   struct Band {
     std::size_t shelf = 0;
@@ -94,6 +93,14 @@ struct Report {
     PagingStats stats{};
   };
 
+  /// This rank's part of a View from `mpi::make_view` that is live, or was at the peak.
+  struct Spanning {
+    std::string label;
+    Where where = Where::device;
+    std::size_t bytes = 0;
+    std::size_t global_bytes = 0;
+  };
+
   double seconds = 0;
   std::vector<Shelf> shelves;  ///< Each shelf comes before those under it.
   PerPlace<Place> places;
@@ -103,6 +110,7 @@ struct Report {
   std::string last_refusal;
   std::size_t rank = 0;  ///< As the launcher gives it.
   std::string node{};
+  std::vector<Spanning> spanning{};
 
   std::string path(std::size_t shelf) const;
 };

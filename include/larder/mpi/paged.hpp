@@ -47,6 +47,13 @@ void sync(const PagedView<Parameters...>& view) {
   detail::sync_together(view.handle());
 }
 
+/// Collective: makes every element's generation zero, for a run that goes back in time. `restore`
+/// does that for the fields that it loads.
+template <class... Parameters>
+void forget_generations(const PagedView<Parameters...>& view) {
+  detail::forget_together(view.handle());
+}
+
 /// Collective: `larder::checkpoint`, of all ranks or of none. Each rank saves its own box of the
 /// paged Views, which must be from `create` or `open`. An ordinary View or a scalar is saved once,
 /// and must be the same on every rank.

@@ -134,18 +134,25 @@ void deep_copy(const View& to, const PagedView<Parameters...>& from) {
   detail::copy_box<false>(from, from.box(), to);
 }
 
-/// Between paged Views of one shape, whose caches one execution space can reach.
+/// A box, between paged Views of one shape, whose caches one execution space can reach.
 template <class... To, class... From>
-void deep_copy(const PagedView<To...>& to, const PagedView<From...>& from) {
+void deep_copy(const PagedView<To...>& to, const typename PagedView<To...>::box_type& box,
+               const PagedView<From...>& from) {
   static_assert(std::is_same_v<typename PagedView<To...>::value_type,
                                typename PagedView<From...>::non_const_value_type>,
                 "deep_copy needs Views of one element type, and cannot write to a const one");
   using Exec = typename PagedView<To...>::memory_space::execution_space;
   from.check();
-  for_each_tile("larder::paged::deep_copy",
-                TilePolicy(Exec(), to.box(), overwrites(to), reads(from)),
+  for_each_tile("larder::paged::deep_copy", TilePolicy(Exec(), box, overwrites(to), reads(from)),
                 detail::CopyBetweenTiles());
   to.check();
+}
+
+/// All of them. Throws `UsageError` if MPI ranks share `to`, since each should copy its own box.
+template <class... To, class... From>
+void deep_copy(const PagedView<To...>& to, const PagedView<From...>& from) {
+  to.handle().require_unshared("copy all of", "give deep_copy a box, such as mpi::owned");
+  larder::deep_copy(to, to.box(), from);
 }
 
 }  // namespace larder

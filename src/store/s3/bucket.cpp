@@ -102,17 +102,29 @@ std::optional<std::string> Bucket::put(const std::string& key, std::span<const B
 
 bool Bucket::heeds_conditions(const std::string& key) {
   const ByteView text = bytes_of("Larder tries conditional writes on this object.\n");
-  const std::string etag = put(key, {&text, 1}, {}).value_or("");
+  put(key, {&text, 1}, {});
   const auto status_of = [&](const std::string& wanted) {
     const Call call = put_of(key, {&text, 1}, {wanted});
     const Answer answer = client_.send(call);
     if (answer.status == 401 || answer.status == 403) client_.refuse(call, answer);
     return answer.status;
   };
-  const bool heeds = !etag.empty() && status_of("") == 412 &&
-                     status_of('"' + std::string(32, '0') + '"') == 412 && status_of(etag) == 200;
+  bool heeds = false;
+  if (status_of("") == 412 && status_of('"' + std::string(32, '0') + '"') == 412) {
+    // After a lost reply, the object may have a new ETag for the same bytes.
+    for (int tries = 0; tries < 8 && !heeds; ++tries)
+      heeds = status_of(probe(key).value_or(Piece()).etag) == 200;
+  }
   remove(key);
   return heeds;
+}
+
+Answer Bucket::send_if_it_can(Call call, const std::string& condition, const std::string& value) {
+  if (!value.empty()) call.headers[condition] = value;
+  Answer answer = client_.send(call);
+  const bool is_unknown =
+      (answer.status == 501 || answer.status == 400) && call.headers.erase(condition) != 0;
+  return is_unknown ? client_.send(call) : answer;
 }
 
 bool Bucket::copy(const std::string& from, const std::string& to) {
@@ -122,17 +134,19 @@ bool Bucket::copy(const std::string& from, const std::string& to) {
       .key = to,
       .headers = {{"x-amz-copy-source", '/' + client_.bucket() + '/' + encode_path(from)}},
       .document = "CopyObjectResult"};
-  const Answer answer = client_.send(call);
-  if (answer.succeeded()) return true;
+  const Answer answer = send_if_it_can(call, "if-none-match", "*");
+  if (answer.succeeded() || (answer.status == 412 && probe(to))) return true;
   // Services differ in what they say of an absent source.
   if (!probe(from)) return false;
   client_.refuse(call, answer);
 }
 
-void Bucket::remove(const std::string& key) {
+bool Bucket::remove(const std::string& key, const std::string& etag) {
   const Call call{"remove", "DELETE", key};
-  const Answer answer = client_.send(call);
-  if (!answer.succeeded() && !is_absent(answer)) client_.refuse(call, answer);
+  const Answer answer = send_if_it_can(call, "if-match", etag);
+  if (answer.succeeded() || is_absent(answer)) return true;
+  if (answer.status == 412) return false;
+  client_.refuse(call, answer);
 }
 
 std::vector<Home::Listed> Bucket::list(const std::string& prefix) {

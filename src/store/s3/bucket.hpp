@@ -35,13 +35,17 @@ class Bucket {
   /// Whether the service heeds both conditions, tried on a key that is then removed.
   bool heeds_conditions(const std::string& key);
 
-  /// Returns false if `from` is absent.
+  /// Returns false if `from` is absent. It leaves an object at `to` alone, where the service can.
   bool copy(const std::string& from, const std::string& to);
-  void remove(const std::string& key);
+  /// With an ETag, it returns false if the object has another, where the service can tell.
+  bool remove(const std::string& key, const std::string& etag = "");
   /// `prefix` is empty, or ends in a slash.
   std::vector<Home::Listed> list(const std::string& prefix);
 
  private:
+  /// Leaves out a condition that the service refuses as unknown.
+  Answer send_if_it_can(Call call, const std::string& condition, const std::string& value);
+
   Client client_;
 };
 

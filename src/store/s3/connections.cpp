@@ -135,8 +135,16 @@ Connections::Connections(std::string ca_bundle, Seconds stall)
   if (!started) throw StoreError("libcurl cannot start");
 }
 
+// A forked child would read its parent's replies, and closing a handle would end the parent's TLS.
+void Connections::disown_after_fork() {
+  if (std::exchange(owner_, ::getpid()) == ::getpid()) return;
+  for (Handle& handle : idle_) (void)handle.release();
+  idle_.clear();
+}
+
 Connections::Handle Connections::take_handle() {
   const std::scoped_lock lock(mutex_);
+  disown_after_fork();
   if (!idle_.empty()) {
     Handle handle = std::move(idle_.back());
     idle_.pop_back();

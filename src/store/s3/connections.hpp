@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <mutex>
 #include <vector>
@@ -26,6 +28,7 @@ class Connections {
  public:
   /// A request that moves no byte for `stall` is broken off.
   Connections(std::string ca_bundle, Seconds stall);
+  ~Connections() { disown_after_fork(); }
 
   HttpReply send(const std::string& method, const std::string& url, const Fields& headers,
                  std::span<const ByteView> body);
@@ -37,12 +40,14 @@ class Connections {
  private:
   using Handle = std::unique_ptr<void, void (*)(void*)>;
   Handle take_handle();
+  void disown_after_fork();
 
   std::string ca_bundle_;
   Seconds stall_;
   std::atomic<bool> closed_{false};
   std::mutex mutex_;
   std::vector<Handle> idle_;
+  pid_t owner_ = ::getpid();
 };
 
 }  // namespace larder::detail::s3

@@ -1,5 +1,5 @@
-// A home in a bucket. Every put is conditional, even a whole one: an attempt that was given up may
-// still arrive, and must not undo the writes that have followed it.
+// A home in a bucket. Every change is conditional, even a whole put: an attempt that was given up
+// may still arrive, and must not undo the writes that have followed it.
 
 #include <random>
 
@@ -87,19 +87,18 @@ class S3Home final : public Home, public std::enable_shared_from_this<S3Home> {
   }
 
   bool remove(const std::string& key) override {
-    const bool was_there = has(key);
-    if (was_there) remove_all({key});
+    const Outdating outdating{downloads_, whole(key)};
+    bool was_there = false;
+    until_unopposed(outdating.object, [&] {
+      const std::optional<Piece> old = bucket_.probe(outdating.object);
+      was_there = was_there || old;
+      return !old || bucket_.remove(outdating.object, old->etag);
+    });
     return was_there;
   }
 
   void remove_all(const std::vector<std::string>& keys) override {
-    in_parallel(
-        keys.size(),
-        [&](std::size_t i) {
-          const Outdating outdating{downloads_, whole(keys[i])};
-          bucket_.remove(outdating.object);
-        },
-        connections_);
+    in_parallel(keys.size(), [&](std::size_t i) { remove(keys[i]); }, connections_);
   }
 
   void remove_folder(const std::string& /*folder*/) override {}
@@ -138,7 +137,11 @@ class S3Home final : public Home, public std::enable_shared_from_this<S3Home> {
     if (!heeds_conditions()) claim_alone(object);
     // This process's threads take turns, rather than fail each other's conditions.
     const std::scoped_lock turn(writing_[std::hash<std::string>()(object) % writing_.size()]);
-    for (Backoff backoff(bucket_.client().patience()); !attempt(object);) {
+    until_unopposed(object, [&] { return attempt(object); });
+  }
+
+  void until_unopposed(const std::string& object, const std::function<bool()>& attempt) {
+    for (Backoff backoff(bucket_.client().patience()); !attempt();) {
       if (backoff.wait()) continue;
       throw StoreError(concat("cannot write ", quote("s3://" + address_.bucket + '/' + object),
                               ": others changed it during each of ", backoff.attempts(),
@@ -152,7 +155,8 @@ class S3Home final : public Home, public std::enable_shared_from_this<S3Home> {
     std::string folder = object.substr(0, slash == std::string::npos ? 0 : slash);
     if (!('/' + folder).ends_with(concat('/', private_name))) folder = join(folder, private_name);
     const std::scoped_lock lock(probing_);
-    if (claims_.contains(folder)) return;
+    // Erasing an array removes its claims.
+    if (claims_.contains(folder) && bucket_.probe(claims_[folder])) return;
     const std::string own = join(folder, "writer-" + random_word());
     const std::string process = this_process();
     const ByteView text = bytes_of(process);

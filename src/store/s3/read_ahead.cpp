@@ -20,6 +20,7 @@ void ReadAhead::drop_oldest() {
 }
 
 void ReadAhead::start(const std::string& name, Fetch fetch) {
+  if (::getpid() != owner_) return;
   const std::scoped_lock lock(mutex_);
   if (workers_.backlog() >= most_pending || !pending_.try_emplace(name, Pending{++started_}).second)
     return;
@@ -54,7 +55,7 @@ void ReadAhead::run(const std::string& name, std::uint64_t number, const Fetch& 
 
 ReadAhead::Download ReadAhead::take(const std::string& name, const Fetch& fetch) {
   std::future<Download> download;
-  {
+  if (::getpid() == owner_) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = pending_.find(name); found != pending_.end()) {
       download = std::move(found->second.download);

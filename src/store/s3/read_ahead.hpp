@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <future>
 #include <map>
 
@@ -38,6 +40,7 @@ class ReadAhead {
   Table pending_;
   std::uint64_t started_ = 0;
   std::size_t bytes_ = 0;
+  pid_t owner_ = ::getpid();  ///< A forked child has none of the threads.
   Workers workers_;
 };
 

@@ -14,6 +14,7 @@ ArrayHandle create_together(MPI_Comm comm, const ViewKind& kind, const Store& st
 ArrayHandle open_together(MPI_Comm comm, const ViewKind& kind, const Store& store,
                           const std::string& name, const Paging& paging);
 void sync_together(const ArrayHandle& view);
+void forget_together(const ArrayHandle& view);
 Section owned_section(const ArrayHandle& view);
 
 /// `allocate` returns the bytes that it took. This returns their sum over the ranks.

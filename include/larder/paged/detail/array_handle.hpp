@@ -89,6 +89,7 @@ class ArrayHandle {
   void publish(const Section& section, Generation generation, bool read_only) const;
   void await(const Section& section, Generation generation) const;
   std::uint64_t generation(const Section& section) const;
+  void require_unshared(std::string_view action, std::string_view advice) const;
   void check() const;
   void sync() const;
   void save_file(const std::filesystem::path& path) const;

@@ -41,6 +41,10 @@ struct LoopOperand {
   Word for_crew = 1;
   HaloExchange* exchange = nullptr;  ///< Null unless other ranks send its halo.
   Ghosts ghosts{};
+
+  bool has_halo() const {
+    return std::ranges::any_of(halo, [](std::int64_t width) { return width != 0; });
+  }
 };
 
 /// The host's side of one tile loop.
@@ -70,6 +74,8 @@ class TileLoop {
   [[noreturn]] void refuse(const std::string& cause) const;
   void check_operands();
   void join_neighbours();
+  void check_order_through_home(const LoopOperand& operand) const;
+  void await_readers(const LoopOperand& written) const;
   void size_buffers(bool on_device);
   void count_pages_of_a_cell(std::size_t crew);
   std::size_t cells_at_once() const;

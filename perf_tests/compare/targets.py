@@ -1,0 +1,100 @@
+"""The project's targets, each against the worst result that it covers."""
+
+import re
+from dataclasses import dataclass
+
+from .results import Run
+
+SPEED_0_9 = 1 / 0.9
+GPU_POOLS = r"\|(cudaMallocAsync|Umpire|RMM.*)"
+
+
+@dataclass(frozen=True)
+class Target:
+    """`pattern` matches `case|peer` or `case|figure`, and no such value may exceed `most`."""
+
+    text: str
+    pattern: str
+    most: float
+    on: str = "any"
+
+
+TARGETS = (
+    Target("a step with temporaries of 1 MiB and up", r"time_step/.*MiB\|preallocated", 1.05),
+    Target("a View's creation, against the best malloc", r"view/.*\|stock.*", 1, "CPU"),
+    Target(
+        "the pool alone, against GPU pools",
+        r"allocation/(one_size/.*|churn)/pool" + GPU_POOLS,
+        0.5,
+        "GPU",
+    ),
+    Target(
+        "with the ledger, against GPU pools",
+        r"allocation/(one_size/.*|churn)/space" + GPU_POOLS,
+        1,
+        "GPU",
+    ),
+    Target("100 times the live blocks", r"allocation/many_blocks/.*", 1.5),
+    Target("all cores busy", r"allocation/all_cores/.*\|itself.*", 1.5),
+    Target("reserved over live", r"footprint/.*", 1.25),
+    Target("the ledger's nanoseconds a View", r"ledger/entry\|ns", 100),
+    Target("the ledger's bytes a View", r"ledger/.*\|bytes_each", 200),
+    Target("a million Views or labels", r"ledger/.*\|itself.*", 1.1),
+    Target("the page of ten million events, MB", r"ledger/.*\|page_MB", 5),
+    Target("a program under the plug-in", r"tracking/(?!tiny).*\|none", 1.01),
+    Target("an unedited step under --pool", r"unedited/.*MiB\|.*", 1.1, "CPU"),
+    Target("replay, nanoseconds an event", r"replay/.*\|ns_an_event", 200),
+    Target("a cached file, against pread", r"cached_file/(64KiB|256KiB|1MiB)\|pread", 1, "CPU"),
+    Target("a cached file, against mmap", r"cached_file/(64KiB|256KiB|1MiB)\|mmap", 1, "CPU"),
+    Target(
+        "the RAM tier from 64 KiB pages up",
+        r"ram_tier/(64KiB|256KiB|1MiB)\|pinned copy",
+        1 / 0.95,
+        "GPU",
+    ),
+    Target("the RAM tier at 4 KiB pages", r"ram_tier/4KiB\|pinned copy", 1 / 0.8, "GPU"),
+    Target("a fault of 4 KiB, microseconds", r"fault/mailbox/4KiB\|us", 10, "GPU"),
+    Target("a fault of 256 KiB, microseconds", r"fault/mailbox/256KiB\|us", 35, "GPU"),
+    Target("resident update and k-means", r"paging/(update|k_means)/ram/x0.5\|in core", 1.05),
+    Target("a resident stencil", r"paging/stencil/ram/x0.5\|in core", 1.1),
+    Target(
+        "eight times the cache",
+        r"paging/(update|stencil|k_means)/ram/x8\|double buffering",
+        SPEED_0_9,
+    ),
+    Target("loads a stencil sweep", r"paging/stencil/ram/x8\|loads_per_sweep", 1.1),
+    Target("ten times the data", r"scaling/.*", 11),
+    Target("a snapshot", r"snapshot/.*", 0.01),
+    Target("a dir home, against fio", r"dir/.*\|fio", SPEED_0_9),
+    Target("a dir home, against zarr-python", r"dir/.*\|zarr-python( and sync)?", 0.5),
+    Target("a dir home, against TensorStore", r"dir/.*\|TensorStore( and sync)?", 1),
+    Target("convert at ten times the size", r"convert/tenfold\|.*", 11),
+    Target("Gray-Scott on two ranks", r"ranks/.*", 1.15),
+    Target("streaming from S3", r"s3/read(_filling_the_cache)?\|rclone", SPEED_0_9),
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: str
+    most: float
+    outcome: str
+    worst: float | None = None
+    where: str = ""
+
+
+def verdicts_of(run: Run) -> list[Verdict]:
+    values = {f"{row.case}|{row.peer}": row.ratio for row in run.rows} | run.figures
+    machine = "GPU" if run.machine.get("execution_space") in ("Cuda", "HIP", "SYCL") else "CPU"
+    verdicts = []
+    for target in TARGETS:
+        covered = [
+            (value, name) for name, value in values.items() if re.fullmatch(target.pattern, name)
+        ]
+        if not covered or target.on not in ("any", machine):
+            verdicts.append(Verdict(target.text, target.most, "not measured"))
+            continue
+        worst, where = max(covered)
+        outcome = "met" if worst <= target.most else "missed"
+        verdicts.append(Verdict(target.text, target.most, outcome, worst, where.replace("|", ", ")))
+    return verdicts
