@@ -22,7 +22,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Times Larder and its peers in turn, and checks that their results agree.",
-        epilog="Google Benchmark's options, such as --benchmark_filter=^view/, imply the part memory.",
+        epilog="Google Benchmark's options, as --benchmark_filter=^view/, imply the part memory.",
     )
     parser.add_argument("part", nargs="?", choices=PARTS, help="only this one")
     parser.add_argument("folder", nargs="?", type=Path, help="for the files that are timed")

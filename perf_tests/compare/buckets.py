@@ -42,6 +42,7 @@ def compare_with_rclone(run: Run, variables: dict[str, str]) -> None:
         f"--transfers={CONNECTIONS}",
         f"--checkers={CONNECTIONS}",
         "--use-server-modtime",
+        "--exclude=/.larder/**",
     ]
     theirs = rclone_variables(variables, run.scratch)
     numbers = itertools.count()

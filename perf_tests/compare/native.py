@@ -80,6 +80,8 @@ def record_traces(run: Run) -> list[Path]:
         traces.append(run.scratch / f"{Path(words[0]).name}.trace")
         command: list[Word] = [run.larder, "run", "--quiet", "--trace", traces[-1], "--", *words]
         output_of(command, folder=None if run.programs else run.scratch)
+        if not traces[-1].exists():
+            raise RuntimeError(f"{words[0]} left no trace: it never initialized Kokkos")
     return traces
 
 
