@@ -182,10 +182,13 @@ void add_allocation(const std::vector<std::string>& traces) {
   };
   const std::map<std::string, std::function<Peer()>> larders{
       {"/pool", larder_pool}, {"/space", [] { return larder_space(false); }}};
+  // These go first, as the others leave glibc's heap in pieces.
   for (const auto& [ending, larder] : larders) {
-    for (const int exponent : {13, 20, 26})
+    for (const int exponent : {13, 20})
       add_script("one_size/" + size_name(std::size_t{1} << exponent) + ending, larder,
                  [=] { return churn_of(1, exponent, exponent); });
+  }
+  for (const auto& [ending, larder] : larders) {
     add_script("churn" + ending, larder, [] { return churn_of(1000, 8, 24); });
     for (const std::string& trace : traces)
       add_script("trace/" + std::filesystem::path(trace).stem().native() + ending, larder,

@@ -22,7 +22,7 @@ KOKKOS_INLINE_FUNCTION Cell seed(std::size_t i, std::size_t j, std::size_t k, st
 
 /// `at(i, j, k)` is a neighbour, counted from -1 to 1.
 template <class At>
-KOKKOS_FUNCTION Cell react(const At& at) {
+KOKKOS_FORCEINLINE_FUNCTION Cell react(const At& at) {
   const Cell own = at(0, 0, 0);
   const float u = at(-1, 0, 0).u + at(1, 0, 0).u + at(0, -1, 0).u + at(0, 1, 0).u + at(0, 0, -1).u +
                   at(0, 0, 1).u;

@@ -40,24 +40,25 @@ class Tile {
   }
 
  private:
+  // The counters are of the type that `work` gets. After a narrowing, g++ cannot see that the
+  // addresses of `i + 1` advance evenly, and does not vectorise.
   template <bool left, class Work, class... Outer>
   KOKKOS_FORCEINLINE_FUNCTION void nest(const Work& work, Outer... outer) const {
     const int count = extent(left ? rank - 1 - sizeof...(Outer) : sizeof...(Outer));
-    // A wide counter shows the compiler that the addresses advance evenly.
     if constexpr (sizeof...(Outer) + 1 == rank) {
       // With fewer turns, the processor foresees the end of each line. Other compilers unroll
       // unasked.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #pragma GCC unroll 4
 #endif
-      for (std::ptrdiff_t i = 0; i < count; ++i) {
-        if constexpr (left) work(static_cast<int>(i), outer...);
-        if constexpr (!left) work(outer..., static_cast<int>(i));
+      for (int i = 0; i < count; ++i) {
+        if constexpr (left) work(i, outer...);
+        if constexpr (!left) work(outer..., i);
       }
     } else {
-      for (std::ptrdiff_t i = 0; i < count; ++i) {
-        if constexpr (left) nest<left>(work, static_cast<int>(i), outer...);
-        if constexpr (!left) nest<left>(work, outer..., static_cast<int>(i));
+      for (int i = 0; i < count; ++i) {
+        if constexpr (left) nest<left>(work, i, outer...);
+        if constexpr (!left) nest<left>(work, outer..., i);
       }
     }
   }
