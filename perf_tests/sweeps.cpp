@@ -149,7 +149,7 @@ void stencil(benchmark::State& state, const Case& chosen) {
   if (chosen.times_the_cache <= 1) return stencil_on(state, chosen, {64, 64, side});
   stencil_on(
       state, chosen,
-      {static_cast<std::size_t>(std::min(16.0, side / 3 / chosen.times_the_cache)), 32, side});
+      {static_cast<std::size_t>(std::min(16.0, side / 3.0 / chosen.times_the_cache)), 32, side});
 }
 
 // A batch is a hundredth of the rows, and each round has another.
@@ -167,6 +167,7 @@ void random_rows(benchmark::State& state, const Case& chosen) {
   const Out expected("out", batch, width);
   std::vector<Out> outs;
   std::vector<Entrant> entrants;
+  entrants.reserve(arena.peers.size());
   for (const auto& peer : arena.peers) {
     entrants.push_back(
         {peer->name(),

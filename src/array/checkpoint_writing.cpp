@@ -66,8 +66,7 @@ class DraftCheckpoint {
   ~DraftCheckpoint() {
     try {
       if (!is_committed_) remove_checkpoint(home_, folder_);
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the next checkpoint removes it.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next one removes it.
     }
   }
 

@@ -10,10 +10,10 @@ namespace larder::detail {
 namespace {
 
 std::vector<Reach> stencil_of(const LoopOperand& operand) {
-  std::vector<Reach> stencil;
-  for (std::size_t axis = 0; axis < operand.halo.size(); ++axis)
-    stencil.push_back(
-        {static_cast<std::size_t>(operand.halo[axis]), operand.edges[axis] == Edge::periodic});
+  std::vector<Reach> stencil(operand.halo.size());
+  for (std::size_t axis = 0; axis < stencil.size(); ++axis)
+    stencil[axis] = {static_cast<std::size_t>(operand.halo[axis]),
+                     operand.edges[axis] == Edge::periodic};
   return stencil;
 }
 

@@ -3,7 +3,7 @@ find_package(pybind11 2.10 CONFIG REQUIRED)
 
 # The build folder's python/ goes on PYTHONPATH as it is.
 set(package "${PROJECT_BINARY_DIR}/python/larder")
-set(modules __init__.py _array.py _native.pyi _report.py _selection.py _store.py py.typed)
+set(modules __init__.py _array.py _handle.py _native.pyi _report.py _selection.py _store.py py.typed)
 foreach(module IN LISTS modules)
   configure_file(larder/${module} "${package}/${module}" COPYONLY)
 endforeach()

@@ -7,6 +7,8 @@ add_custom_command(OUTPUT snippets.cpp DEPENDS extract.py ${pages} VERBATIM
   COMMAND ${Python_EXECUTABLE} -B "${CMAKE_CURRENT_SOURCE_DIR}/extract.py" snippets.cpp ${pages})
 
 add_executable(larder_manual snippets.cpp)
+# The fragments are not linted: they leave out what a whole program would have.
+set_target_properties(larder_manual PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(larder_manual PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(larder_manual PRIVATE Larder::larder $<TARGET_NAME_IF_EXISTS:larder_mpi>)
 target_compile_definitions(larder_manual PRIVATE LARDER_HAS_MPI=${LARDER_HAS_MPI})

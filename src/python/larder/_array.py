@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
+from ._handle import Handle
 from ._selection import Key, select
 
 
@@ -19,25 +20,19 @@ def _box_of(ranges: Sequence[range]) -> tuple[list[int], list[int]]:
     return [each[0] for each in ranges], [each[-1] + 1 for each in ranges]
 
 
-class Array:
+class Array(Handle[_native.Array]):
     """An array that is read and written a slice at a time, with NumPy's basic indexing.
 
     What is written is durable after `sync` or `close`, which also ends a `with` block.
     """
 
     def __init__(self, native: _native.Array, name: str) -> None:
-        self._held: _native.Array | None = native
+        super().__init__(native, f"the array {name!r}")
         self.name = name
         self.dtype: np.dtype[Any] = np.dtype(native.dtype())
         self.shape = tuple(native.shape())
         self.page_shape = tuple(native.page_shape())
         self.page_count = native.page_count()
-
-    @property
-    def _open(self) -> _native.Array:
-        if self._held is None:
-            raise _native.UsageError(f"the array {self.name!r} is closed")
-        return self._held
 
     @property
     def ndim(self) -> int:
@@ -88,20 +83,6 @@ class Array:
     def snapshot(self, name: str) -> "Array":
         """A new array with the values of this moment, which shares pages until they are written."""
         return Array(self._open.snapshot(name), name)
-
-    def sync(self) -> None:
-        self._open.sync()
-
-    def close(self) -> None:
-        if self._held is not None:
-            self._held.sync()
-        self._held = None
-
-    def __enter__(self) -> "Array":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def open_file(

@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from . import _native
 from ._array import Array
+from ._handle import Handle
 
 
 class TierStats(NamedTuple):
@@ -31,7 +32,7 @@ def _extents(name: str, extents: int | Sequence[int]) -> list[int]:
     return every
 
 
-class Store:
+class Store(Handle[_native.Store]):
     """A list of tiers such as `"ram:1GiB, dir:run7"` or `"s3://bucket/run7"`. A `Path` is a home.
 
     What is written is durable after `sync` or `close`, which also ends a `with` block.
@@ -41,13 +42,7 @@ class Store:
         text = os.fspath(tiers)
         if not isinstance(tiers, str) and not text.startswith("s3:/"):
             text = f"dir:{text}"
-        self._held: _native.Store | None = _native.Store(os.fsencode(text))
-
-    @property
-    def _open(self) -> _native.Store:
-        if self._held is None:
-            raise _native.UsageError("the store is closed")
-        return self._held
+        super().__init__(_native.Store(os.fsencode(text)), "the store")
 
     def put(
         self, tag: str, name: str | int, data: bytes | bytearray | memoryview | npt.NDArray[Any]
@@ -104,17 +99,3 @@ class Store:
 
     def stats(self) -> builtins.list[TierStats]:
         return [TierStats(*tier) for tier in self._open.stats()]
-
-    def sync(self) -> None:
-        self._open.sync()
-
-    def close(self) -> None:
-        if self._held is not None:
-            self._held.sync()
-        self._held = None
-
-    def __enter__(self) -> "Store":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
