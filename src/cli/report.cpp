@@ -62,6 +62,8 @@ int render_report(const Arguments& arguments) {
   if (files.size() == 1 && is_trace(files[0]) && !arguments.has("merge")) {
     report(text, report_in(files[0]), format);
   } else {
+    if (files.size() == 1 && !arguments.has("merge"))
+      detail::say("a JSON report is shown in the merged form; only a trace gives the whole report");
     report(text, merge_files(files), format);
   }
   if (output) detail::replace_file(*output, text.view());

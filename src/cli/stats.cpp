@@ -64,7 +64,11 @@ int measure_arrays(const Arguments& arguments) {
   Footprint total;
   int status = 0;
   for (const Content& content : contents.all) {
-    const Footprint each = footprint_of(content);
+    Footprint each = footprint_of(content);
+    if (!contents.home && contents.all.size() == 1) {
+      each.files = 1;
+      each.stored_bytes = contents.file_bytes;
+    }
     rows.push_back(each.row(shown_name(content)));
     objects.push_back(each.added_to(describe(content)));
     total = {total.bytes + each.bytes, total.pages + each.pages, total.files + each.files,

@@ -19,6 +19,8 @@ class Commands(FileTest):
         (array,) = self.json_of("stats", "store")["arrays"]
         wanted = {"name": 'a "b".zarr', "dtype": "float64", "shape": [6, 5], "page_shape": [2, 5]}
         self.assertEqual(array, array | wanted | {"bytes": 240, "files": 3, "stored_bytes": 252})
+        (plain,) = self.json_of("stats", "in.npy")["arrays"]
+        self.assertEqual((plain["files"], plain["stored_bytes"]), (1, 128 + 240))
         self.assertRegex(self.larder("ls", "dir:store").stdout, r"float64 +6 x 5 +2 x 5")
         self.assertIn("'missing'", self.larder("ls", "missing", status=1).stderr)
         self.assertIn("no 'b'", self.larder("ls", "store", "b", status=1).stderr)
