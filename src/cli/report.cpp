@@ -59,10 +59,11 @@ int render_report(const Arguments& arguments) {
           detail::concat("--output names the ", is_trace(file) ? "trace" : "report", " itself"));
   }
   std::ostringstream text;
-  if (files.size() == 1 && is_trace(files[0]) && !arguments.has("merge")) {
+  const bool wants_whole = files.size() == 1 && !arguments.has("merge");
+  if (wants_whole && is_trace(files[0])) {
     report(text, report_in(files[0]), format);
   } else {
-    if (files.size() == 1 && !arguments.has("merge"))
+    if (wants_whole)
       detail::say("a JSON report is shown in the merged form; only a trace gives the whole report");
     report(text, merge_files(files), format);
   }
