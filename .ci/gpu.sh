@@ -28,7 +28,7 @@ library_files() {
 }
 
 kernel_files() {
-  files unit_tests/spaces/interface_test.cpp unit_tests/paged/script.cpp \
+  files unit_tests/spaces/interface_test.cpp unit_tests/paged/protocol/script.cpp \
     examples/paged/{gray_scott,k_means}.cpp examples/standardise/kernels.cpp
 }
 

@@ -1,6 +1,6 @@
 # Joins the HTML report's page, style and script into one string in `header`.
 function(larder_embed_report_page header)
-  set(folder "${Larder_SOURCE_DIR}/src/ledger/page")
+  set(folder "${Larder_SOURCE_DIR}/src/ledger/report/page")
   file(READ "${folder}/page.html" page)
   file(GLOB parts RELATIVE "${folder}" CONFIGURE_DEPENDS "${folder}/*")
   foreach(part IN LISTS parts)

@@ -5,31 +5,35 @@ set(LARDER_ENABLE_LEDGER ${Larder_ENABLE_LEDGER})
 configure_file(../cmake/config.hpp.in "${PROJECT_BINARY_DIR}/include/larder/config.hpp")
 larder_embed_report_page("${CMAKE_CURRENT_BINARY_DIR}/report_page.hpp")
 
-set(zarr_metadata array/zarr_absent.cpp)
+set(zarr_metadata array/zarr/zarr_absent.cpp)
 if(LARDER_HAS_JSON)
-  set(zarr_metadata array/json.cpp array/zarr_parsing.cpp array/zarr_writing.cpp)
+  set(zarr_metadata array/zarr/json.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp)
 endif()
 
 # Always shared, so that every part of a process sees one ledger.
 add_library(larder_base SHARED
-  core/bytes.cpp core/call_stack.cpp core/environment.cpp core/file.cpp core/json_cursor.cpp
-  core/mapping.cpp core/messages.cpp core/ranks.cpp
-  core/settings.cpp core/size.cpp core/system.cpp core/text.cpp core/threads.cpp core/workers.cpp
+  core/bytes.cpp core/environment.cpp core/json_cursor.cpp core/messages.cpp core/ranks.cpp
+  core/settings.cpp core/size.cpp core/text.cpp core/system/call_stack.cpp core/system/file.cpp
+  core/system/mapping.cpp core/system/system.cpp core/system/threads.cpp core/system/workers.cpp
   ledger/books.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
-  ledger/render_json.cpp ledger/render_text.cpp ledger/report.cpp ledger/run.cpp ledger/shelf.cpp
-  ledger/take_report.cpp ledger/timeline.cpp ledger/trace.cpp ledger/trace_writer.cpp
-  ledger/stock_views.cpp ledger/trace_scanner.cpp ledger/merge.cpp ledger/read_json.cpp
-  ledger/render_merged.cpp
+  ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp ledger/report/merge.cpp
+  ledger/report/read_json.cpp ledger/report/render_json.cpp ledger/report/render_merged.cpp
+  ledger/report/render_text.cpp ledger/report/report.cpp ledger/report/take_report.cpp
+  ledger/trace/trace.cpp ledger/trace/trace_scanner.cpp ledger/trace/trace_writer.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
-  store/blob_backing.cpp store/dir_home.cpp store/file_system.cpp store/keys.cpp store/level.cpp
-  store/open.cpp store/s3_module.cpp
-  store/ram_tier.cpp store/rebalance.cpp store/spill_tier.cpp store/store.cpp
-  store/tag.cpp store/tag_moving.cpp store/tag_saving.cpp store/tiers.cpp
-  array/array.cpp array/checkpoint.cpp array/codecs.cpp array/converting_reader.cpp array/dtype.cpp
-  array/export.cpp array/flat_reader.cpp array/formats.cpp array/generations.cpp array/grid.cpp
-  array/netcdf.cpp array/npy.cpp array/reader.cpp array/section_set.cpp array/shard.cpp array/snapshot.cpp
-  array/stamps.cpp array/tenancy.cpp array/window.cpp array/zarr_array.cpp array/zarr_hierarchy.cpp
-  array/checkpoint_writing.cpp array/export_s3.cpp array/partition.cpp ${zarr_metadata})
+  store/open.cpp store/store.cpp store/blobs/blob_backing.cpp store/blobs/tag.cpp
+  store/blobs/tag_moving.cpp store/blobs/tag_saving.cpp store/home/dir_home.cpp
+  store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp store/tiers/level.cpp
+  store/tiers/ram_tier.cpp store/tiers/rebalance.cpp store/tiers/spill_tier.cpp
+  store/tiers/tiers.cpp
+  array/array.cpp array/snapshot.cpp array/tenancy.cpp array/checkpoint/checkpoint.cpp
+  array/checkpoint/checkpoint_writing.cpp array/formats/dtype.cpp array/formats/formats.cpp
+  array/formats/netcdf.cpp array/formats/npy.cpp array/generations/generations.cpp
+  array/generations/stamps.cpp array/geometry/grid.cpp array/geometry/partition.cpp
+  array/geometry/section_set.cpp array/geometry/window.cpp array/io/converting_reader.cpp
+  array/io/export.cpp array/io/export_s3.cpp array/io/flat_reader.cpp array/io/reader.cpp
+  array/zarr/codecs.cpp array/zarr/shard.cpp array/zarr/zarr_array.cpp array/zarr/zarr_hierarchy.cpp
+  ${zarr_metadata})
 add_library(Larder::base ALIAS larder_base)
 larder_library_options(larder_base)
 target_include_directories(larder_base
@@ -49,7 +53,7 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
 endif()
 
 if(LARDER_HAS_HDF5)
-  add_library(larder_hdf5 MODULE array/hdf5/module.cpp)
+  add_library(larder_hdf5 MODULE array/formats/hdf5/module.cpp)
   larder_target_options(larder_hdf5)
   target_include_directories(larder_hdf5 PRIVATE "${PROJECT_SOURCE_DIR}/include")
   target_link_libraries(larder_hdf5 PRIVATE HDF5::HDF5)
@@ -96,16 +100,13 @@ foreach(device CUDA HIP SYCL)
   endif()
 endforeach()
 
+include(paged/sources.cmake)
 add_library(larder ${larder_linkage}
   backend/${runtime}.cpp backend/devices.cpp backend/stack_watch.cpp
   spaces/advice.cpp spaces/allocation.cpp spaces/checker.cpp spaces/detail/kokkos_adapter.cpp
   spaces/field_layout.cpp spaces/lifetime.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
   spaces/pointer_table.cpp spaces/spaces.cpp spaces/stock_pool.cpp spaces/tool_hooks.cpp
-  paged/array_handle.cpp paged/cache.cpp paged/cache_visit.cpp paged/changes.cpp
-  paged/checkpoint.cpp paged/dataset.cpp paged/failure.cpp paged/opening.cpp paged/rows.cpp
-  paged/share.cpp paged/shared_array.cpp paged/tile_order.cpp paged/tile_plan.cpp
-  paged/host_pager.cpp paged/host_team.cpp paged/page_cache.cpp paged/paged_array.cpp
-  paged/registry.cpp paged/service.cpp paged/traffic.cpp)
+  ${paged_sources})
 add_library(Larder::larder ALIAS larder)
 larder_library_options(larder)
 target_link_libraries(larder PUBLIC Larder::base Kokkos::kokkos)

@@ -52,22 +52,17 @@ endif()
 larder_test_program(larder_spaces_tests support/kokkos_main.cpp spaces/check_test.cpp
   spaces/conformance_test.cpp spaces/containers_test.cpp spaces/interface_test.cpp
   spaces/reuse_test.cpp)
-larder_test_program(larder_paged_tests support/kokkos_main.cpp paged/failure_test.cpp
-  paged/script.cpp paged/stress_test.cpp paged/verbs_test.cpp paged/view_test.cpp
-  paged/generation_test.cpp paged/keeping_test.cpp paged/mapping_test.cpp
-  paged/stencil_test.cpp paged/tile_test.cpp)
-foreach(part spaces paged)
-  target_link_libraries(larder_${part}_tests PRIVATE Larder::larder GTest::gmock)
-  set_target_properties(larder_${part}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
-  add_test(NAME ${part} COMMAND larder_${part}_tests --gtest_brief=1)
-endforeach()
+target_link_libraries(larder_spaces_tests PRIVATE Larder::larder GTest::gmock)
+set_target_properties(larder_spaces_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+add_test(NAME spaces COMMAND larder_spaces_tests --gtest_brief=1)
 # The conformance suite is mostly Kokkos's own containers, which are very slow to instrument.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT "CUDA" IN_LIST Kokkos_DEVICES)
   target_compile_options(larder_spaces_tests PRIVATE -O0 -fno-sanitize=undefined)
 endif()
 # Four threads make two teams of two, on any machine.
-set_tests_properties(spaces paged PROPERTIES TIMEOUT 900
-                     ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
+set_tests_properties(spaces PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
+
+add_subdirectory(paged)
 
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
   add_subdirectory(manual)

@@ -2,9 +2,9 @@
 
 #include <shared_mutex>
 
-#include "array/generations.hpp"
-#include "array/zarr_array.hpp"
-#include "store/tiers.hpp"
+#include "array/generations/generations.hpp"
+#include "array/zarr/zarr_array.hpp"
+#include "store/tiers/tiers.hpp"
 
 namespace larder::detail {
 

@@ -6,7 +6,7 @@
 
 #include "array/array.hpp"
 #include "core/text.hpp"
-#include "store/keys.hpp"
+#include "store/home/keys.hpp"
 
 namespace larder::detail {
 namespace {

@@ -5,9 +5,9 @@
 #include <larder/core/error.hpp>
 
 #include "array/array.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "store/keys.hpp"
+#include "store/home/keys.hpp"
 
 namespace larder::detail {
 

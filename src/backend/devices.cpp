@@ -6,8 +6,8 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "core/sanitizer.hpp"
-#include "core/system.hpp"
+#include "core/system/sanitizer.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {

@@ -1,8 +1,8 @@
 add_executable(larder_cli arguments.cpp command.cpp main.cpp)
 target_sources(larder_cli PRIVATE
-  advice.cpp diff.cpp label_counts.cpp rehearsal.cpp replay.cpp report.cpp run.cpp
-  saved_peaks.cpp supervisor.cpp trace_report.cpp)
-target_sources(larder_cli PRIVATE contents.cpp convert.cpp ls.cpp stats.cpp verify.cpp)
+  reports/advice.cpp reports/diff.cpp reports/label_counts.cpp replay/rehearsal.cpp replay/replay.cpp reports/report.cpp run/run.cpp
+  reports/saved_peaks.cpp run/supervisor.cpp reports/trace_report.cpp)
+target_sources(larder_cli PRIVATE arrays/contents.cpp arrays/convert.cpp arrays/ls.cpp arrays/stats.cpp arrays/verify.cpp)
 add_executable(Larder::cli ALIAS larder_cli)
 larder_target_options(larder_cli)
 target_link_libraries(larder_cli PRIVATE Larder::base ${CMAKE_DL_LIBS})

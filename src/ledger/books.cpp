@@ -5,7 +5,7 @@
 #include <larder/core/messages.hpp>
 
 #include "core/immortal.hpp"
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "ledger/run.hpp"
 

@@ -24,7 +24,7 @@
 #include <larder/core/settings.hpp>
 #include <larder/ledger/detail/entry.hpp>
 
-#include "core/threads.hpp"
+#include "core/system/threads.hpp"
 #include "ledger/journal.hpp"
 #include "ledger/timeline.hpp"
 

@@ -3,11 +3,11 @@
 #include <larder/core/error.hpp>
 #include <larder/core/messages.hpp>
 
-#include "core/call_stack.hpp"
-#include "core/system.hpp"
+#include "core/system/call_stack.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "ledger/books.hpp"
-#include "ledger/render.hpp"
+#include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
 
 namespace larder::detail {

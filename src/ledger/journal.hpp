@@ -9,7 +9,7 @@
 #include <larder/ledger/detail/entry.hpp>
 #include <larder/ledger/trace.hpp>
 
-#include "ledger/trace_writer.hpp"
+#include "ledger/trace/trace_writer.hpp"
 
 namespace larder::detail {
 

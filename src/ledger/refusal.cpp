@@ -3,7 +3,7 @@
 #include "core/immortal.hpp"
 #include "core/text.hpp"
 #include "ledger/books.hpp"
-#include "ledger/render.hpp"
+#include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
 
 namespace larder {

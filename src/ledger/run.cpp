@@ -2,10 +2,10 @@
 
 #include <larder/core/messages.hpp>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "ledger/books.hpp"
-#include "ledger/render.hpp"
+#include "ledger/report/render.hpp"
 #include "ledger/stock_views.hpp"
 
 namespace larder::detail {

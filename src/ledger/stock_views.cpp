@@ -8,7 +8,7 @@
 #include <larder/core/size.hpp>
 
 #include "core/immortal.hpp"
-#include "core/threads.hpp"
+#include "core/system/threads.hpp"
 #include "ledger/address_table.hpp"
 
 namespace larder::detail {

@@ -1,8 +1,8 @@
 #include <larder/mpi/ledger.hpp>
 
-#include "core/file.hpp"
+#include "core/system/file.hpp"
 #include "core/text.hpp"
-#include "ledger/render.hpp"
+#include "ledger/report/render.hpp"
 #include "mpi/communicator.hpp"
 
 namespace larder {

@@ -2,10 +2,10 @@
 
 #include <larder/core/error.hpp>
 
-#include "array/export.hpp"
+#include "array/io/export.hpp"
 #include "core/text.hpp"
 #include "paged/paged_array.hpp"
-#include "store/s3_module.hpp"
+#include "store/home/s3_module.hpp"
 
 namespace larder::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "array/checkpoint.hpp"
+#include "array/checkpoint/checkpoint.hpp"
 #include "core/text.hpp"
 #include "paged/paged_array.hpp"
 

@@ -4,11 +4,11 @@
 #include <larder/core/size.hpp>
 #include <larder/paged/detail/array_handle.hpp>
 
-#include "array/export.hpp"
+#include "array/io/export.hpp"
 #include "core/text.hpp"
 #include "paged/paged_array.hpp"
 #include "spaces/pools.hpp"
-#include "store/s3_module.hpp"
+#include "store/home/s3_module.hpp"
 
 namespace larder::detail {
 namespace {

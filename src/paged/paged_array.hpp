@@ -8,9 +8,9 @@
 
 #include <larder/paged/detail/array_handle.hpp>
 
-#include "paged/cache.hpp"
-#include "paged/share.hpp"
-#include "paged/traffic.hpp"
+#include "paged/cache/cache.hpp"
+#include "paged/distributed/share.hpp"
+#include "paged/transport/traffic.hpp"
 
 namespace larder::detail {
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "core/threads.hpp"
+#include "core/system/threads.hpp"
 #include "pool/heap.hpp"
 #include "pool/upstream.hpp"
 

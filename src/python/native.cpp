@@ -10,8 +10,8 @@
 #include <larder/core/size.hpp>
 
 #include "array/array.hpp"
-#include "array/dtype.hpp"
-#include "array/export.hpp"
+#include "array/formats/dtype.hpp"
+#include "array/io/export.hpp"
 #include "core/text.hpp"
 
 namespace {

@@ -1,6 +1,6 @@
 #include <larder/spaces/detail/allocation.hpp>
 
-#include "core/sanitizer.hpp"
+#include "core/system/sanitizer.hpp"
 #include "core/text.hpp"
 #include "ledger/refusal.hpp"
 #include "spaces/checker.hpp"

@@ -8,7 +8,7 @@
 #include <larder/core/messages.hpp>
 
 #include "core/immortal.hpp"
-#include "core/sanitizer.hpp"
+#include "core/system/sanitizer.hpp"
 #include "core/text.hpp"
 #include "spaces/pools.hpp"
 

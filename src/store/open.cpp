@@ -6,11 +6,11 @@
 #include <larder/core/settings.hpp>
 #include <larder/store/store.hpp>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "store/file_system.hpp"
-#include "store/s3_module.hpp"
-#include "store/tiers.hpp"
+#include "store/home/file_system.hpp"
+#include "store/home/s3_module.hpp"
+#include "store/tiers/tiers.hpp"
 
 namespace larder {
 namespace {

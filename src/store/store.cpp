@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/tiers.hpp"
+#include "store/tiers/tiers.hpp"
 
 namespace larder {
 namespace {

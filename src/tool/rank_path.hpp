@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 
 namespace larder::tool {
 

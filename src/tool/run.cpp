@@ -10,7 +10,7 @@
 #include <larder/core/messages.hpp>
 #include <larder/core/settings.hpp>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "ledger/run.hpp"
 #include "tool/launch.hpp"
 #include "tool/rank_path.hpp"

@@ -6,10 +6,10 @@
 #include <larder/core/messages.hpp>
 #include <larder/core/settings.hpp>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "ledger/journal.hpp"
-#include "ledger/render.hpp"
+#include "ledger/report/render.hpp"
 #include "ledger/stock_views.hpp"
 #include "tool/launch.hpp"
 #include "tool/pooling.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "array/checkpoint.hpp"
-#include "store/file_system.hpp"
+#include "array/checkpoint/checkpoint.hpp"
+#include "store/home/file_system.hpp"
 #include "support/support.hpp"
 
 namespace larder::test {

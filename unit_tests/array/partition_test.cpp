@@ -1,4 +1,4 @@
-#include "array/partition.hpp"
+#include "array/geometry/partition.hpp"
 
 #include <random>
 

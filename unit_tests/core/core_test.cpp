@@ -1,4 +1,4 @@
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "support/support.hpp"
 

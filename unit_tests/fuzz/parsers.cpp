@@ -8,8 +8,8 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "array/generations.hpp"
-#include "array/zarr_array.hpp"
+#include "array/generations/generations.hpp"
+#include "array/zarr/zarr_array.hpp"
 
 namespace {
 

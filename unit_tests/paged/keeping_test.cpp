@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "paged/script.hpp"
+#include "paged/protocol/script.hpp"
 
 namespace larder::test {
 

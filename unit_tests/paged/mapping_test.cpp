@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "paged/paged_fixture.hpp"
 
 namespace larder::test {

@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "core/sanitizer.hpp"
+#include "core/system/sanitizer.hpp"
 #include "spaces/spaces_fixture.hpp"
 
 namespace larder::test {

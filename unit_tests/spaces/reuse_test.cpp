@@ -4,7 +4,7 @@
 
 #include <larder/backend/detail/atomics.hpp>
 
-#include "core/sanitizer.hpp"
+#include "core/system/sanitizer.hpp"
 #include "spaces/spaces_fixture.hpp"
 
 namespace larder::test {

@@ -5,7 +5,7 @@
 #include <random>
 #include <set>
 
-#include "store/file_system.hpp"
+#include "store/home/file_system.hpp"
 #include "support/support.hpp"
 
 namespace larder::test {

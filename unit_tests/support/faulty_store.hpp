@@ -7,7 +7,7 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "store/tiers.hpp"
+#include "store/tiers/tiers.hpp"
 
 namespace larder::test {
 

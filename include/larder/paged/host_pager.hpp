@@ -5,7 +5,7 @@
 #include <span>
 #include <type_traits>
 
-#include <larder/paged/detail/holding.hpp>
+#include <larder/paged/detail/protocol/holding.hpp>
 #include <larder/paged/paged_view.hpp>
 
 namespace larder {

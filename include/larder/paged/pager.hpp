@@ -3,8 +3,8 @@
 #include <Kokkos_Core.hpp>
 #include <type_traits>
 
-#include <larder/paged/detail/holding.hpp>
-#include <larder/paged/detail/team_access.hpp>
+#include <larder/paged/detail/protocol/holding.hpp>
+#include <larder/paged/detail/protocol/team_access.hpp>
 #include <larder/paged/paged_view.hpp>
 
 namespace larder {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <larder/paged/detail/tile_reduction.hpp>
+#include <larder/paged/detail/loops/tile_reduction.hpp>
 
 namespace larder {
 

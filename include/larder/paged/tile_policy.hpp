@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include <larder/core/error.hpp>
-#include <larder/paged/detail/tile_plan.hpp>
+#include <larder/paged/detail/loops/tile_plan.hpp>
 #include <larder/paged/halo.hpp>
 #include <larder/paged/paged_view.hpp>
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "core/text.hpp"
-#include "store/object.hpp"
+#include "store/home/object.hpp"
 
 namespace larder::detail::s3 {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "store/home/s3_module.hpp"
 #include "store/s3/client.hpp"
 #include "store/s3/piece.hpp"
-#include "store/s3_module.hpp"
 
 namespace larder::detail::s3 {
 

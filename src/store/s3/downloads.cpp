@@ -3,7 +3,7 @@
 #include <larder/core/size.hpp>
 
 #include "core/text.hpp"
-#include "store/keys.hpp"
+#include "store/home/keys.hpp"
 
 namespace larder::detail::s3 {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <larder/core/settings.hpp>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "store/keys.hpp"
+#include "store/home/keys.hpp"
 #include "store/s3/downloads.hpp"
 
 namespace larder::detail::s3 {

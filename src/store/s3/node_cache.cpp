@@ -8,9 +8,9 @@
 #include <larder/core/messages.hpp>
 #include <larder/core/settings.hpp>
 
-#include "core/system.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "store/file_system.hpp"
+#include "store/home/file_system.hpp"
 #include "store/s3/signing.hpp"
 
 namespace larder::detail::s3 {

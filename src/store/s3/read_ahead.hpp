@@ -5,7 +5,7 @@
 #include <future>
 #include <map>
 
-#include "core/workers.hpp"
+#include "core/system/workers.hpp"
 #include "store/s3/piece.hpp"
 
 namespace larder::detail::s3 {

@@ -10,7 +10,7 @@
 #include <larder/core/where.hpp>
 #include <larder/ledger/report.hpp>
 #include <larder/paged/box.hpp>
-#include <larder/paged/detail/state.hpp>
+#include <larder/paged/detail/cache/state.hpp>
 #include <larder/paged/paging.hpp>
 #include <larder/store/store.hpp>
 

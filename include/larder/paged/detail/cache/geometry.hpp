@@ -1,0 +1,134 @@
+#pragma once
+
+#include <larder/paged/detail/cache/extents.hpp>
+#include <larder/paged/detail/protocol/failure.hpp>
+#include <larder/paged/range.hpp>
+
+namespace larder::detail {
+
+/// A box of a View in storage order. Only as many axes as the View has are set.
+struct Bounds {
+  std::uint64_t begin[most_axes];
+  std::uint64_t end[most_axes];
+};
+
+/// What a verb was given: a box in storage order if there is one, and otherwise a range.
+struct Target {
+  Range range{};
+  const std::uint64_t* begin = nullptr;
+  const std::uint64_t* end = nullptr;
+};
+
+/// Bytes that lie side by side in a page.
+struct ByteRun {
+  std::uint32_t begin = 0;
+  std::uint32_t size = 0;
+};
+
+/// The part of a box that lies on one page.
+struct Piece {
+  std::uint64_t page = 0;
+  Extent extent;
+  Extent whole;
+};
+
+/// How a View's elements fall into pages, with its axes in storage order. A page at an edge is
+/// cut short, and has no gaps.
+struct Geometry : Packing {
+  std::uint64_t shape[most_axes] = {};
+  std::uint64_t page_shape[most_axes] = {};
+  std::uint64_t counts[most_axes] = {};  ///< Of pages.
+  std::uint64_t elements = 0;
+  std::uint64_t row_elements = 1;
+  std::uint32_t element_bytes = 1;
+
+  /// Fills `box`, unless the target cannot be fetched or held. The failure's numbers are a range,
+  /// or those of the axis at fault.
+  KOKKOS_FUNCTION Failure resolve(const Target& target, Bounds& box) const {
+    const Range range = target.range;
+    if (target.begin == nullptr) {
+      const bool inside = range.begin <= range.end && range.end <= elements;
+      if (!inside ||
+          (rank > 1 && (range.begin % row_elements != 0 || range.end % row_elements != 0))) {
+        return {inside ? Trouble::partial_row : Trouble::out_of_bounds, 0, no_page, range.begin,
+                range.end};
+      }
+      box.begin[0] = rank == 1 ? range.begin : range.begin / row_elements;
+      box.end[0] = rank == 1 ? range.end : range.end / row_elements;
+    }
+    for (std::uint32_t axis = target.begin == nullptr ? 1 : 0; axis < rank; ++axis) {
+      box.begin[axis] = target.begin != nullptr ? target.begin[axis] : 0;
+      box.end[axis] = target.begin != nullptr ? target.end[axis] : shape[axis];
+      if (box.begin[axis] > box.end[axis] || box.end[axis] > shape[axis]) {
+        return {Trouble::box_out_of_bounds, 0, no_page, box.begin[axis], box.end[axis]};
+      }
+    }
+    return {};
+  }
+
+  KOKKOS_FUNCTION std::uint64_t pages_in(const Bounds& box) const {
+    std::uint64_t pages = 1;
+    for (std::uint32_t axis = 0; axis < rank; ++axis) {
+      if (box.begin[axis] == box.end[axis]) return 0;
+      pages *= (box.end[axis] - 1) / page_shape[axis] + 1 - box.begin[axis] / page_shape[axis];
+    }
+    return pages;
+  }
+
+  /// The pieces of a box are numbered as their pages are.
+  LARDER_OUT_OF_LINE Piece piece(const Bounds& box, std::uint64_t number) const {
+    Piece found;
+    std::uint64_t step = 1;
+    for (std::uint32_t axis = rank; axis-- > 0; step *= counts[axis]) {
+      std::uint64_t cell = box.begin[axis] / page_shape[axis];
+      if (number != 0) {
+        const std::uint64_t along = (box.end[axis] - 1) / page_shape[axis] + 1 - cell;
+        cell += number % along;
+        number /= along;
+      }
+      const std::uint64_t start = cell * page_shape[axis];
+      const std::uint64_t length = Kokkos::min(page_shape[axis], shape[axis] - start);
+      found.page += cell * step;
+      found.extent.begin |= (Kokkos::max(box.begin[axis], start) - start) << shifts[axis];
+      found.extent.end |= Kokkos::min(box.end[axis] - start, length) << shifts[axis];
+      found.whole.end |= length << shifts[axis];
+    }
+    return found;
+  }
+
+  LARDER_OUT_OF_LINE Extent whole(std::uint64_t page) const {
+    Extent all;
+    for (std::uint32_t axis = rank; axis-- > 0; page /= counts[axis]) {
+      const std::uint64_t start = page % counts[axis] * page_shape[axis];
+      all.end |= Kokkos::min(page_shape[axis], shape[axis] - start) << shifts[axis];
+    }
+    return all;
+  }
+
+  /// From the first byte of an extent to its last, in a page that is `all`.
+  KOKKOS_FUNCTION ByteRun span(Extent extent, Extent all) const {
+    std::uint32_t first = 0;
+    std::uint32_t last = 0;
+    for (std::uint32_t axis = 0; axis < rank; ++axis) {
+      first = first * field(all.end, axis) + field(extent.begin, axis);
+      last = last * field(all.end, axis) + field(extent.end, axis) - 1;
+    }
+    return {first * element_bytes, (last + 1 - first) * element_bytes};
+  }
+
+  /// An extent in parts that have no gaps. The part after the last is empty.
+  KOKKOS_FUNCTION Extent solid_part(Extent extent, Extent all, std::uint32_t number) const {
+    std::uint32_t axis = rank - 1;
+    while (axis > 0 && field(extent.end - extent.begin, axis) == field(all.end, axis)) --axis;
+    while (axis-- > 0) {
+      const std::uint32_t along = field(extent.end - extent.begin, axis);
+      extent.begin += std::uint64_t{number % along} << shifts[axis];
+      extent.end = (extent.end & ~masks[axis]) |
+                   ((extent.begin & masks[axis]) + (std::uint64_t{1} << shifts[axis]));
+      number /= along;
+    }
+    return number == 0 ? extent : Extent();
+  }
+};
+
+}  // namespace larder::detail

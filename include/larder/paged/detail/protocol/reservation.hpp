@@ -1,0 +1,199 @@
+#pragma once
+
+#include <larder/paged/detail/protocol/wait.hpp>
+
+namespace larder::detail {
+
+/// What a Pager knows of one of its Views.
+struct Claim {
+  ViewState* view = nullptr;
+  std::uint64_t allowed = 0;   ///< Pins.
+  std::uint64_t for_crew = 0;  ///< The pages that all the teams of its crew can pin at once.
+  bool is_ordered = false;     ///< The host has waited for its generation.
+  std::uint64_t ticket = 0;    ///< The frames that it took from its cache, for all its Views.
+  std::uint64_t epoch = 0;     ///< From the host's notice, as are the bits below.
+  std::uint8_t host_work = 0;
+  bool inside = false;
+  bool has_private_pins = false;
+  Word pinned = 0;
+  Word first_pin = nothing;
+  Word borrowed = nothing;  ///< A frame that is pinned with no record.
+  Word hits = 0;
+  Word misses = 0;
+};
+
+/// A team's frames, reserved in every cache before it pins any. Caches are entered in the order of
+/// their addresses, and each admits teams in the order in which they came.
+///
+/// A crew is the teams that work on one large page. The first to come reserves for all, and the
+/// last that is running gives the frames back; its word counts them. So many teams can share a
+/// few frames, and none waits for one that has not started.
+class Reservation {
+ public:
+  KOKKOS_FUNCTION Reservation(Claim* claims, Word size) : claims_(claims), size_(size) {}
+
+  KOKKOS_FUNCTION Claim* begin() const { return claims_; }
+  KOKKOS_FUNCTION Claim* end() const { return claims_ + size_; }
+  KOKKOS_FUNCTION bool failed() const { return failed_; }
+
+  KOKKOS_FUNCTION Claim* find(const ViewState* view) const {
+    for (Claim& claim : *this) {
+      if (claim.view == view) return &claim;
+    }
+    return nullptr;
+  }
+
+  KOKKOS_FUNCTION void enter(Word* crew) {
+    if (!merge_and_sort()) fail({.trouble = Trouble::unknown_view});
+    for (const Claim& claim : *this) {
+      if (peek(&claim.view->health) != ViewState::healthy) fail({Trouble::earlier, claim.view->id});
+    }
+    catch_up();
+    const bool reserves = !failed_ && (crew == nullptr || join(crew));
+    for (Claim* claim = begin(); claim != end();) {
+      Claim* const first = claim;
+      std::uint64_t pins = 0;
+      for (; claim != end() && claim->view->cache == first->view->cache; ++claim) {
+        pins = saturating_sum(pins, crew != nullptr ? claim->for_crew : claim->allowed);
+      }
+      if (crew_ != nullptr) first->ticket = pins;
+      if (failed_) continue;
+      Failure failure = reserves ? reserve(*first, pins) : Failure();
+      if (failure.trouble == Trouble::none && pins != 0) failure = pass_door(*first);
+      failure.view = first->view->id;
+      if (failure.trouble != Trouble::none) fail(failure);
+    }
+    if (crew == nullptr || !reserves) return;
+    crew_ = failed_ ? nullptr : crew;
+    store_release(crew, failed_ ? 0 : 1);
+  }
+
+  /// Reads the host's notices again.
+  KOKKOS_FUNCTION void catch_up() {
+    for (Claim& claim : *this) {
+      const std::uint64_t notice = peek<Scope::system>(claim.view->notice);
+      claim.epoch = notice >> Notice::epoch_shift;
+      claim.host_work =
+          claim.is_ordered ? 0 : notice & (Notice::host_overwrites | Notice::host_at_work);
+    }
+  }
+
+  /// Every pin must have ended.
+  KOKKOS_FUNCTION void leave() {
+    device_fence();
+    const bool is_last = crew_ == nullptr || count(crew_, nothing) == 1;
+    for (const Claim& claim : *this) {
+      Admission& admission = claim.view->cache->admission;
+      if (claim.hits != 0) count(&claim.view->hits, claim.hits);
+      if (claim.misses != 0) count(&claim.view->misses, claim.misses);
+      if (claim.ticket != 0 && is_last) count(&admission.released, claim.ticket);
+      if (!claim.inside) continue;
+      count(&admission.departures, 1);
+      device_fence();  // The host reads `departures` once nobody is inside.
+      count_down(&admission.inside);
+    }
+  }
+
+  /// Sticks a failure to every View of the Pager, and to one more, unless it has one already.
+  LARDER_OUT_OF_LINE void fail(Failure failure, ViewState* other = nullptr) {
+    failed_ = true;
+    if (failure.trouble == Trouble::aborted) failure.first = static_cast<Word>(Awaited::page);
+    for (const Claim& claim : *this) {
+      const Word aborted = peek(&claim.view->cache->admission.aborted);
+      if (failure.trouble == Trouble::aborted && aborted != 0) failure.first = aborted - 1;
+    }
+    for (const Claim& claim : *this) failure.signature += mix(claim.view->id);
+    for (const Claim& claim : *this) stick(*claim.view, failure);
+    if (other != nullptr) stick(*other, failure);
+  }
+
+ private:
+  KOKKOS_FUNCTION static std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) {
+    return a + b < a ? UINT64_MAX : a + b;
+  }
+
+  KOKKOS_FUNCTION static void stick(ViewState& view, const Failure& failure) {
+    if (!try_swap(&view.health, ViewState::healthy, ViewState::failing)) return;
+    view.failure = failure;
+    store_release(&view.health, ViewState::failed);
+  }
+
+  // Drops claims on Views that do not exist, and then returns false.
+  KOKKOS_FUNCTION bool merge_and_sort() {
+    const Word given = size_;
+    bool all_exist = true;
+    size_ = 0;
+    for (Word i = 0; i < given; ++i) {
+      const Claim claim = claims_[i];
+      if (claim.view == nullptr) {
+        all_exist = false;
+      } else if (Claim* const same = find(claim.view)) {
+        same->allowed = saturating_sum(same->allowed, claim.allowed);
+        same->for_crew += claim.for_crew;
+      } else {
+        Word at = size_++;
+        for (; at > 0 && claims_[at - 1].view->cache > claim.view->cache; --at) {
+          claims_[at] = claims_[at - 1];
+        }
+        claims_[at] = claim;
+      }
+    }
+    return all_exist;
+  }
+
+  // Returns whether this team is to reserve for its crew.
+  LARDER_OUT_OF_LINE bool join(Word* crew) {
+    constexpr Word reserving = nothing;
+    for (Wait wait(*begin()->view->cache, Awaited::admission);;) {
+      const Word members = peek(crew);
+      if (members != reserving && try_swap(crew, members, members == 0 ? reserving : members + 1)) {
+        crew_ = members == 0 ? nullptr : crew;
+        return members == 0;
+      }
+      if (wait.again()) continue;
+      Failure failure = wait.failure();
+      failure.view = begin()->view->id;
+      fail(failure);
+      return false;
+    }
+  }
+
+  KOKKOS_FUNCTION static Failure reserve(Claim& claim, std::uint64_t pins) {
+    CacheState& cache = *claim.view->cache;
+    Admission& admission = cache.admission;
+    const Word frames = cache.directory.frame_count;
+    if (pins > frames) {
+      return {.trouble = Trouble::more_pins_than_frames, .first = pins, .second = frames};
+    }
+    if (peek(&admission.aborted) != 0) return {.trouble = Trouble::aborted};
+    if (pins == 0) return {};
+    claim.ticket = pins;
+    const std::uint64_t turn = count(&admission.requested, pins) + pins;
+    for (Wait wait(cache, Awaited::admission); turn > peek(&admission.released) + frames;) {
+      if (!wait.again()) return wait.failure();
+    }
+    return {};
+  }
+
+  // The host closes the door and then counts who is inside; a team does the opposite.
+  KOKKOS_FUNCTION static Failure pass_door(Claim& claim) {
+    Admission& admission = claim.view->cache->admission;
+    for (Wait wait(*claim.view->cache, Awaited::host_access);;) {
+      count(&admission.inside, 1);
+      device_fence<Scope::system>();
+      claim.inside = load_acquire<Scope::system>(&admission.closed) == 0;
+      if (claim.inside) return {};
+      count_down(&admission.inside);
+      while (peek<Scope::system>(&admission.closed) != 0) {
+        if (!wait.again()) return wait.failure();
+      }
+    }
+  }
+
+  Claim* claims_;
+  Word size_;
+  Word* crew_ = nullptr;  ///< Set while it is a member.
+  bool failed_ = false;
+};
+
+}  // namespace larder::detail

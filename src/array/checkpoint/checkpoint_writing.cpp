@@ -1,0 +1,208 @@
+// Writing a checkpoint. Rank 0 makes its folder, each rank fills in its part, and rank 0 then
+// writes the manifest that makes it exist.
+
+#include <cstring>
+#include <set>
+
+#include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
+
+#include "array/checkpoint/checkpoint.hpp"
+#include "core/text.hpp"
+#include "store/home/keys.hpp"
+
+namespace larder::detail {
+namespace {
+
+void remove_checkpoint(Home& home, const std::string& folder) {
+  home.put_new(join(folder, unfinished_name), {});
+  home.flush();
+  home.remove(join(folder, metadata_name));
+  home.flush();
+  for (const auto& [name, is_folder] : home.list(folder)) {
+    if (is_folder) remove_array_folder(home, join(folder, name));
+  }
+  remove_array_folder(home, folder);
+}
+
+void remove_leftovers(Home& home, const std::string& folder) {
+  for (const auto& [name, is_folder] : home.list(folder)) {
+    const std::string step = join(folder, name);
+    if (!is_folder || !name.starts_with(step_prefix) || !home.has(join(step, unfinished_name)))
+      continue;
+    if (home.has(join(step, metadata_name))) {
+      home.remove(join(step, unfinished_name));
+    } else {
+      remove_checkpoint(home, step);
+    }
+  }
+}
+
+// A checkpoint's folder, which is removed unless it is committed.
+class DraftCheckpoint {
+ public:
+  DraftCheckpoint(Tiers& tiers, const std::string& name, std::int64_t step,
+                  const std::vector<FieldSource>& fields)
+      : home_(*home_for_checkpoints(tiers)), manifest_{step, 1, {}} {
+    if (Array::exists(tiers, name))
+      throw UsageError(quote(name) + " is an array; give the checkpoint another name");
+    for (const FieldSource& field : fields) {
+      if (manifest_.fields.emplace(escape_name(field.name), Manifest::Field()).second) continue;
+      throw UsageError(
+          concat("the checkpoint ", quote(name), " has two fields named ", quote(field.name)));
+    }
+    manifest_text(manifest_);  // It refuses a name before anything is written.
+
+    remove_leftovers(home_, folder_of(name));
+    earlier_ = Checkpoint::list(tiers, name);
+    if (!earlier_.empty()) manifest_.sequence = earlier_.back().manifest().sequence + 1;
+    folder_ = join(folder_of(name), concat(step_prefix, step));
+    if (!is_empty(home_, folder_)) folder_ += concat('.', manifest_.sequence);
+    make_zarr_groups(home_, folder_);
+    if (!home_.put_new(join(folder_, unfinished_name), {})) throw_name_taken(folder_);
+  }
+  DraftCheckpoint(const DraftCheckpoint&) = delete;
+  DraftCheckpoint& operator=(const DraftCheckpoint&) = delete;
+  ~DraftCheckpoint() {
+    try {
+      if (!is_committed_) remove_checkpoint(home_, folder_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next one removes it.
+    }
+  }
+
+  const std::string& folder() const { return folder_; }
+  std::string last_folder() const { return earlier_.empty() ? "" : earlier_.back().folder(); }
+  void note(const std::string& field, Manifest::Field saved) {
+    manifest_.fields[escape_name(field)] = saved;
+  }
+
+  void commit(std::size_t keep) {
+    if (!home_.put_new(join(folder_, metadata_name), {bytes_of(manifest_text(manifest_))}))
+      throw_name_taken(folder_);
+    home_.flush();
+    is_committed_ = true;
+    try {
+      home_.remove(join(folder_, unfinished_name));
+      std::size_t kept = 1;
+      for (auto older = earlier_.rbegin(); older != earlier_.rend(); ++older) {
+        if (older->manifest().step == manifest_.step || kept++ >= keep)
+          remove_checkpoint(home_, older->folder());
+      }
+    } catch (const Error& error) {
+      say(concat("the checkpoint ", quote(folder_),
+                 " is saved, but an older one is left: ", error.what()));
+    }
+  }
+
+ private:
+  Home& home_;
+  Manifest manifest_;
+  std::vector<Checkpoint> earlier_;
+  std::string folder_;
+  bool is_committed_ = false;
+};
+
+bool lives_in(const Array& array, const std::shared_ptr<Home>& home) {
+  return array.home() != nullptr && array.home()->home() == home;
+}
+
+bool has_same_chunks(const ZarrArray& last, const std::vector<ZarrArray::Write>& writes) {
+  Bytes before;
+  try {
+    return std::ranges::all_of(writes, [&](const ZarrArray::Write& write) {
+      before.resize(write.bytes.size());
+      return last.read(write.page, {last.grid().layout_of(write.page), before.data()}) &&
+             std::memcmp(before.data(), write.bytes.data(), before.size()) == 0;
+    });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// An object whose pages are the same becomes a link to the last checkpoint's.
+void copy_pages(const Array& from, const Section& box, const ZarrArray& to,
+                const std::string& last_folder) {
+  std::shared_ptr<ZarrArray> last;
+  try {
+    if (!last_folder.empty()) last = ZarrArray::open(to.home(), last_folder);
+  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): then nothing is shared.
+  }
+  if (last && last->metadata().text != to.metadata().text) last.reset();
+  std::set<std::size_t> unique;
+  for (const std::size_t stored : from.pages_in_use()) {
+    for (const std::size_t page : to.grid().pages_of(from.grid().section_of(stored).within(box)))
+      unique.insert(to.group_of(page).front());
+  }
+  const std::vector<std::size_t> firsts(unique.begin(), unique.end());
+  const std::shared_ptr<Reader> reader = make_array_reader(from);
+  const auto save = [&](std::size_t i) {
+    const ZarrArray::Pages pages = to.pages_from(firsts[i], *reader);
+    const bool is_linked = last && has_same_chunks(*last, pages.writes) &&
+                           to.home()->copy(last->key_of(firsts[i]), to.key_of(firsts[i]));
+    if (!is_linked) to.write(pages.writes);
+  };
+  in_parallel(firsts.size(), save, to.threads(2 * to.object_bytes()));
+}
+
+// The result still has to be published.
+std::unique_ptr<ZarrArray> save_field(const FieldSource& field, const std::shared_ptr<Home>& home,
+                                      const std::string& folder, const std::string& last_folder) {
+  const std::string escaped = escape_name(field.name);
+  const std::shared_ptr<Array> from = field.open();
+  const Section box = field.part ? field.part->box : from->grid().whole();
+  const bool is_linkable = lives_in(*from, home) && from->home()->is_published();
+  ArraySpec spec = from->spec();
+  if (field.part) {
+    // No two ranks then write one object.
+    spec.grid = field.part->pages.clipped();
+    spec.shard_shape = {};
+  }
+  auto to = std::make_unique<ZarrArray>(
+      home, join(folder, escaped),
+      is_linkable ? from->home()->metadata() : make_zarr_metadata(spec));
+  if (is_linkable) {
+    from->home()->share_with(*to, box);
+  } else {
+    copy_pages(*from, box, *to, last_folder.empty() ? "" : join(last_folder, escaped));
+  }
+  home->flush();
+  return to;
+}
+
+}  // namespace
+
+void write_checkpoint(Ranks& ranks, Tiers& tiers, const std::string& name, std::int64_t step,
+                      const std::vector<FieldSource>& fields, std::size_t keep) {
+  const std::string purpose = "the checkpoint " + quote(name);
+  std::optional<DraftCheckpoint> draft;
+  ranks.together(purpose, [&] {
+    const std::shared_ptr<Home>& home = home_for_checkpoints(tiers);
+    if (keep == 0) throw UsageError("a checkpoint must keep at least one step");
+    if (ranks.is_first()) draft.emplace(tiers, name, step, fields);
+    home->flush();
+  });
+  const std::shared_ptr<Home>& home = tiers.home();
+  const std::string folder = ranks.broadcast(purpose, draft ? draft->folder() : "", 0);
+  const std::string last_folder = ranks.broadcast(purpose, draft ? draft->last_folder() : "", 0);
+  ranks.together(purpose, [&] {
+    if (!draft && !home->has(join(folder, unfinished_name)))
+      throw UsageError("it does not see what rank 0 has begun; every rank needs the same home");
+  });
+  for (const FieldSource& field : fields) {
+    std::unique_ptr<ZarrArray> saved;
+    ranks.together(purpose, [&] {
+      if (draft || field.part) saved = save_field(field, home, folder, last_folder);
+    });
+    const std::uint64_t generation = ranks.least(purpose, field.generation);
+    ranks.together(purpose, [&] {
+      if (!draft) return;
+      if (!saved->publish(ZarrArray::Groups::leave)) throw_name_taken(saved->folder());
+      draft->note(field.name, {generation, saved->stored().size()});
+    });
+  }
+  ranks.together(purpose, [&] {
+    if (draft) draft->commit(keep);
+  });
+}
+
+}  // namespace larder::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+
+#include "array/geometry/window.hpp"
+
+namespace larder::detail {
+
+/// The largest page or chunk, which lets offsets in one be 32 bits.
+inline constexpr std::size_t largest_page = std::size_t{1} << 30;
+
+/// An array cut into pages of one shape. Pages are numbered, and their elements stored, in
+/// `order`. A page at an edge is cut short, and has no padding.
+class Grid {
+ public:
+  Grid() = default;
+  /// The sizes must not overflow, and no extent of a page is zero.
+  Grid(const Axes& shape, const Axes& page_shape, const Axes& order, std::size_t element);
+
+  const Axes& shape() const { return shape_; }
+  const Axes& page_shape() const { return page_shape_; }
+  const Axes& order() const { return order_; }
+  /// The pages along each axis.
+  const Axes& counts() const { return counts_; }
+  std::size_t rank() const { return shape_.size(); }
+  std::size_t element() const { return element_; }
+  Section whole() const { return Section::whole(shape_); }
+  std::size_t page_count() const { return counts_.product(); }
+  /// Of a page that is not cut short.
+  std::size_t page_bytes() const { return page_shape_.product() * element_; }
+
+  Axes cell_of(std::size_t page) const;
+  std::size_t page_at(const Axes& cell) const;
+  Section section_of(std::size_t page) const;
+  Layout layout_of(std::size_t page) const {
+    return Layout::dense(section_of(page), order_, element_);
+  }
+  std::size_t bytes_of(std::size_t page) const { return section_of(page).size() * element_; }
+
+  /// The pages that a section touches, ascending.
+  std::vector<std::size_t> pages_of(const Section& section) const;
+
+  /// The same grid with no page larger than the array.
+  Grid clipped() const;
+  /// Whether equal numbers name equal bytes in both.
+  bool has_same_pages(const Grid& other) const;
+  /// Whether a page spans every axis but the slowest.
+  bool has_whole_rows() const;
+
+ private:
+  Axes shape_;
+  Axes page_shape_;
+  Axes order_;
+  Axes counts_;
+  std::size_t element_ = 1;
+};
+
+/// Whole rows if one fits in `bytes`, and otherwise a tile with even sides and long lines. An
+/// element must fit.
+Axes choose_page_shape(const Axes& shape, const Axes& order, std::size_t element,
+                       std::size_t bytes);
+
+/// The largest multiple of `unit` within `bytes`, grown from the last axis on.
+Axes grow_block(const Axes& shape, Axes unit, std::size_t element, std::size_t bytes);
+
+/// Throws a `UsageError` that names `subject` unless there is a positive extent for each axis.
+Axes checked_extents(const std::vector<std::size_t>& extents, std::size_t rank,
+                     const std::string& subject);
+
+}  // namespace larder::detail

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include <larder/array/file.hpp>
+
+#include "array/geometry/window.hpp"
+#include "store/home/home.hpp"
+
+namespace larder::detail {
+
+/// An array that is only ever read, such as a user's file. Thread-safe.
+class Reader {
+ public:
+  /// Throws `FormatError` for too many axes, or a size that overflows.
+  explicit Reader(ArrayInfo info);
+  virtual ~Reader() = default;
+
+  const ArrayInfo& info() const { return info_; }
+
+  /// Fills a window that is in bounds, in this machine's byte order.
+  virtual void read(const Window& out) const = 0;
+  virtual void read_ahead(const Section& /*section*/) const {}
+  /// The extents of the smallest pieces that are cheap to read.
+  virtual Axes unit() const { return Axes::all(info_.shape.size(), 1); }
+
+  /// Where a section lies in a local file, if it is there exactly as `layout` has it.
+  struct InFile {
+    const File* file = nullptr;
+    std::size_t offset = 0;
+  };
+  virtual InFile find_in_file(const Layout& /*layout*/) const { return {}; }
+
+  /// How many reads keep its storage busy.
+  virtual std::size_t requests_at_once() const { return io_threads; }
+
+  /// Empty for zero.
+  virtual std::vector<std::byte> fill_value() const { return {}; }
+  /// Where elements may differ from the fill value, if that is known.
+  virtual std::optional<std::vector<Section>> written() const { return std::nullopt; }
+
+ private:
+  ArrayInfo info_;
+};
+
+/// Throws `FormatError` for too many axes, or a size that overflows.
+void check_readable(const ArrayInfo& info);
+
+enum class Reading : std::uint8_t { in_any_order, once_by_units };
+
+/// Recognises a file's format by its content, unless the options say that it is raw.
+std::shared_ptr<Reader> open_reader(const std::filesystem::path& path, const FileOptions& options,
+                                    Reading reading = Reading::in_any_order);
+
+/// The home whose root is a Zarr array or group, or a store. Null if the path is a single file.
+std::shared_ptr<Home> home_at(const std::filesystem::path& path);
+/// The file at a path or an `s3://` address. Throws `StoreError`.
+std::unique_ptr<Object> open_object(const std::filesystem::path& path);
+
+enum class Convertible : std::uint8_t { no, on_request };
+
+/// `reader` as one of `type` and `rank`, or a `FormatError` that says what `subject` holds instead.
+std::shared_ptr<Reader> fit_reader(std::shared_ptr<Reader> reader, const std::string& subject,
+                                   ElementType type, std::size_t rank, const FileOptions& options,
+                                   Convertible offer = Convertible::on_request);
+
+/// The name among `names` that `wanted` means, or a `FormatError` that lists them.
+std::string choose_dataset(const std::vector<std::string>& names, std::string_view wanted);
+
+/// Elements that lie in a file at even steps.
+struct FlatLayout {
+  ArrayInfo info;
+  std::size_t offset = 0;
+  bool swap_bytes = false;
+  bool fortran_order = false;
+  /// From one first index to the next, in C order. Zero if there is no gap.
+  std::size_t record_bytes = 0;
+};
+
+/// Throws `FormatError` if the file is too short.
+std::shared_ptr<Reader> make_flat_reader(std::unique_ptr<Object> file, const FlatLayout& layout);
+[[noreturn]] void throw_truncated(std::size_t expected, std::size_t found);
+
+/// `subject` is put before what `from` throws.
+std::shared_ptr<Reader> adapt_reader(std::shared_ptr<const ArrayReader> from, std::string subject);
+
+bool can_convert(ElementType from, ElementType to);
+std::shared_ptr<Reader> make_converting_reader(std::shared_ptr<Reader> from, ElementType to);
+
+/// A reader of rank 1 as one column.
+std::shared_ptr<Reader> make_column_reader(std::shared_ptr<Reader> from);
+
+/// The window must outlive it.
+std::shared_ptr<Reader> make_memory_reader(const Window& window, ElementType type);
+
+}  // namespace larder::detail

@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <iomanip>
+
+#include <larder/ledger/detail/entry.hpp>
+
+#include "core/text.hpp"
+#include "ledger/report/render.hpp"
+
+namespace larder::detail {
+namespace {
+
+constexpr std::size_t listed_at_peak = 10;
+
+std::string format_seconds(double seconds) {
+  return concat(std::fixed, std::setprecision(3), seconds, " s");
+}
+
+std::string place_section(const Report& report, Where where) {
+  std::vector<Row> rows{{"shelf", "live", "peak", "at the peak", "count", "budget"}};
+  for (const Report::Shelf& shelf : report.shelves) {
+    const Usage& usage = shelf.usage[where];
+    const bool has_budget = shelf.budget[where] != unlimited;
+    if (usage.peak == 0 && usage.count == 0 && (!has_budget || shelf.depth > 1)) continue;
+    rows.push_back(
+        {std::string(2 * shelf.depth, ' ') + (shelf.depth == 0 ? "(all)" : printable(shelf.name)),
+         format_size(usage.live), format_size(usage.peak), format_size(shelf.at_peak[where]),
+         concat(usage.count), has_budget ? format_size(shelf.budget[where]) : "-"});
+  }
+  const Report::Place& place = report.places[where];
+  std::string text = concat("\nShelves in ", name_of(where), " memory\n", table(rows));
+  if (place.at_peak.empty()) return text;
+  return concat(text, "Largest at the peak, ", format_seconds(place.peak_seconds),
+                " into the run\n", view_lines(report, place.at_peak, listed_at_peak), '\n');
+}
+
+std::string pool_section(const Report& report) {
+  std::vector<Row> rows{
+      {"pool", "live", "idle", "reserved", "peak reserved", "slabs taken", "waits"}};
+  for (const auto& [name, in_host_memory, stats] : report.pools) {
+    rows.push_back({name, format_size(stats.live), format_size(stats.reserved - stats.live),
+                    format_size(stats.reserved), format_size(stats.peak_reserved),
+                    concat(stats.upstream_allocations), concat(stats.waits)});
+  }
+  return report.pools.empty() ? "" : "\nPools\n" + table(rows);
+}
+
+std::string memory_section(const Report& report) {
+  std::vector<Row> rows{{"memory", "capacity", "used", "= live", "+ idle", "+ context",
+                         "+ stack reserve", "+ unexplained"}};
+  std::string notes;
+  for (const Report::Memory& memory : report.memories) {
+    const std::int64_t rest = memory.unexplained();
+    rows.push_back({memory.name, format_size(memory.capacity), format_size(memory.used),
+                    format_size(memory.live), format_size(memory.idle), format_size(memory.context),
+                    format_size(memory.stack_reserve),
+                    (rest < 0 ? "-" : "") + format_size(static_cast<std::size_t>(std::abs(rest)))});
+    if (memory.stack_kernel.empty()) continue;
+    notes += concat("  The kernel ", quote(memory.stack_kernel), " raised the stack reserve of ",
+                    memory.name, ".\n");
+  }
+  return report.memories.empty() ? "" : "\nBy the system's count\n" + table(rows) + notes;
+}
+
+std::string paged_section(const Report& report) {
+  std::vector<Row> rows{
+      {"View", "pages", "frames", "hits", "misses", "evictions", "read", "written", "stalled"}};
+  for (const auto& [name, page_bytes, pages, frames, stats] : report.paged) {
+    rows.push_back({printable(name), concat(pages, " x ", format_size(page_bytes)), concat(frames),
+                    concat(stats.hits), concat(stats.misses), concat(stats.evictions),
+                    format_size(stats.bytes_read), format_size(stats.bytes_written),
+                    format_seconds(stats.stall_seconds)});
+  }
+  return report.paged.empty() ? "" : "\nPaged Views\n" + table(rows);
+}
+
+std::string spanning_section(const Report& report) {
+  std::vector<Row> rows{{"View", "here", "on all ranks"}};
+  for (const Report::Spanning& view : report.spanning)
+    rows.push_back(
+        {printable(view.label), format_size(view.bytes), format_size(view.global_bytes)});
+  return report.spanning.empty() ? "" : "\nViews that span the ranks\n" + table(rows);
+}
+
+}  // namespace
+
+std::string table(const std::vector<Row>& rows) {
+  constexpr std::size_t widest = 48;
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], std::min(row[i].size(), widest));
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    std::string line = "  ";
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - std::min(widths[i], row[i].size()), ' ');
+      line += i == 0 ? row[i] + padding : concat("  ", padding, row[i]);
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+std::string view_lines(const Report& report, const std::vector<Report::View>& views,
+                       std::size_t most) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(most, views.size()); ++i) {
+    const Report::View& view = views[i];
+    text +=
+        concat(i == 0 ? "" : "\n", std::setw(11), format_size(view.bytes), "  ", quote(view.label));
+    if (!view.type.empty()) text += ", " + view.type;
+    if (!view.extents.empty()) text += concat('[', format_extents(view.extents), ']');
+    if (view.shelf != 0) text += ", on " + quote(report.path(view.shelf));
+    if (!view.region.empty()) text += ", made in " + quote(view.region);
+  }
+  return views.size() > most ? text + "\n  and smaller ones" : text;
+}
+
+std::string render_text(const Report& report) {
+  std::string text = concat("Memory report after ", format_seconds(report.seconds), '\n');
+  if (!ledger_enabled && !report.memories.empty())
+    text += "This build has no ledger (Larder_ENABLE_LEDGER=OFF).\n";
+  if (!report.last_refusal.empty()) text += "\nOut of memory: " + report.last_refusal + '\n';
+  for (const Where where : all_places) {
+    const Usage& total = report.shelves.front().usage[where];
+    if (total.peak > 0 || total.count > 0) text += place_section(report, where);
+  }
+  return text + pool_section(report) + memory_section(report) + paged_section(report) +
+         spanning_section(report);
+}
+
+}  // namespace larder::detail

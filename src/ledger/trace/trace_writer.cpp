@@ -1,0 +1,121 @@
+#include "ledger/trace/trace_writer.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include <larder/core/error.hpp>
+
+#include "core/system/system.hpp"
+#include "core/text.hpp"
+#include "ledger/trace/trace_format.hpp"
+
+namespace larder::detail {
+namespace {
+
+constexpr std::size_t window_bytes = MiB;
+constexpr std::size_t window_alignment = 64 * KiB;
+
+// A forked child shares its parent's mapping, and must leave it alone.
+std::atomic<unsigned> forks{0};
+
+unsigned forks_so_far() {
+  [[maybe_unused]] static const int watching = ::pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return forks.load(std::memory_order_relaxed);
+}
+
+}  // namespace
+
+TraceWriter::Claim::Claim(const std::string& wanted)
+    : path(wanted),
+      descriptor_(clear_of_streams(
+          ::open(wanted.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666))) {
+  // A file system without locks gets no protection, and a bad path is reported by the writer.
+  if (descriptor_ < 0 || ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+    return;
+  path = concat(wanted, '.', ::getpid());
+  (void)std::fprintf(stderr,
+                     "larder: another process is writing the trace %s, so this one writes %s\n",
+                     quote(wanted).c_str(), quote(path).c_str());
+}
+
+TraceWriter::Claim::~Claim() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+TraceWriter::TraceWriter(const std::string& path)
+    : claim_(path),
+      file_(File::create(claim_.path)),
+      end_(sizeof(trace_format::Header)),
+      forks_(forks_so_far()) {
+  const trace_format::Header header{.rank = static_cast<std::uint32_t>(process_rank())};
+  file_.write(0, std::as_bytes(std::span(&header, 1)));
+  map_window();
+}
+
+TraceWriter::~TraceWriter() {
+  if (forks_ == forks_so_far()) {
+    append({.kind = TraceEvent::Kind{trace_format::end_kind}});
+    // Zeros after the last record do no harm.
+    [[maybe_unused]] const int ignored = ::ftruncate(file_.descriptor(), static_cast<off_t>(end_));
+  }
+  unmap_window();
+}
+
+void TraceWriter::map_window() {
+  unmap_window();
+  window_start_ = end_ / window_alignment * window_alignment;
+  file_.reserve(window_start_, window_bytes);
+  void* const window = ::mmap(nullptr, window_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                              file_.descriptor(), static_cast<off_t>(window_start_));
+  if (window == MAP_FAILED) throw StoreError("its file system cannot map files; choose another");
+  window_ = static_cast<std::byte*>(window);
+}
+
+void TraceWriter::unmap_window() noexcept {
+  if (window_ != nullptr) ::munmap(window_, window_bytes);
+  window_ = nullptr;
+}
+
+void TraceWriter::append(const TraceEvent& event) noexcept {
+  if (window_ == nullptr || forks_ != forks_so_far()) return;
+  trace_format::Record record{.kind = static_cast<std::uint8_t>(event.kind),
+                              .where = static_cast<std::uint8_t>(event.where),
+                              .thread = event.thread,
+                              .nanoseconds = event.nanoseconds,
+                              .id = event.id,
+                              .address = event.address,
+                              .bytes = event.bytes};
+  std::size_t size = sizeof record;
+  for (std::size_t i = 0; i < trace_format::texts.size(); ++i) {
+    const std::size_t bytes = (event.*trace_format::texts[i]).size();
+    record.text_bytes[i] = static_cast<std::uint16_t>(std::min<std::size_t>(bytes, UINT16_MAX));
+    size += record.text_bytes[i];
+  }
+  size = round_up(size, trace_format::alignment);
+  try {
+    if (end_ + size > window_start_ + window_bytes) map_window();
+  } catch (const std::exception& error) {
+    (void)std::fprintf(stderr, "larder: the trace ends here: %s\n", error.what());
+    return;
+  }
+  std::byte* const start = window_ + (end_ - window_start_);
+  std::memcpy(start, &record, sizeof record);
+  std::byte* text = start + sizeof record;
+  for (std::size_t i = 0; i < trace_format::texts.size(); ++i) {
+    std::memcpy(text, (event.*trace_format::texts[i]).data(), record.text_bytes[i]);
+    text += record.text_bytes[i];
+  }
+  std::atomic_ref(*reinterpret_cast<std::uint32_t*>(start))
+      .store(static_cast<std::uint32_t>(size), std::memory_order_release);
+  end_ += size;
+}
+
+}  // namespace larder::detail

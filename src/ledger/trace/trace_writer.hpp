@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+
+#include <larder/ledger/trace.hpp>
+
+#include "core/system/file.hpp"
+
+namespace larder::detail {
+
+/// Appends records through a shared mapping: each costs a copy rather than a system call, and is
+/// the system's to keep from the moment it is whole, even if the process is killed.
+class TraceWriter {
+ public:
+  explicit TraceWriter(const std::string& path);
+  TraceWriter(const TraceWriter&) = delete;
+  TraceWriter& operator=(const TraceWriter&) = delete;
+  ~TraceWriter();
+
+  /// When the disk is full, says so once on standard error and drops this and later events.
+  void append(const TraceEvent& event) noexcept;
+
+ private:
+  /// A path that no other process is writing. Emptying a file that one has mapped would crash it.
+  class Claim {
+   public:
+    explicit Claim(const std::string& wanted);
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim();
+
+    std::string path;
+
+   private:
+    int descriptor_;
+  };
+
+  void map_window();
+  void unmap_window() noexcept;
+
+  Claim claim_;
+  File file_;
+  std::size_t end_ = 0;
+  std::size_t window_start_ = 0;
+  std::byte* window_ = nullptr;
+  unsigned forks_;
+};
+
+}  // namespace larder::detail

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <larder/paged/detail/cache/state.hpp>
+#include <larder/paged/paging.hpp>
+#include <larder/spaces/detail/allocation.hpp>
+
+#include "paged/transport/service.hpp"
+
+namespace larder::detail {
+
+/// The host's side of a page cache: its memory, and the host's way into its directory.
+class Cache {
+ public:
+  struct Plan {
+    std::string label;
+    bool in_scope = true;
+    Where where = Where::device;
+    std::size_t frames = 0;
+    std::size_t frame_bytes = 0;
+    Transport transport = Transport::direct;
+    std::size_t staging_slots = 0;
+  };
+
+  static constexpr std::size_t most_frames = std::size_t{1} << 28;
+  static std::size_t sets_for(std::size_t frames);
+
+  /// The most teams that may share one frame's reservation, so that few frames can fill a device.
+  static std::size_t largest_crew(std::size_t frames);
+
+  explicit Cache(Plan plan);
+
+  const Plan& plan() const { return plan_; }
+  CacheState* state() const { return reinterpret_cast<CacheState*>(control_.address()); }
+  bool has_mailbox() const { return service_.has_value(); }
+  std::chrono::milliseconds timeout() const { return timeout_; }
+
+  /// Where the words that teams share live. It is never pinned memory, as their atomic operations
+  /// must not cross the bus.
+  Where control_place() const;
+
+  /// Reads and writes those words, by the copy engine where the host cannot reach them.
+  template <class T>
+  T get(const T* word) const {
+    T value;
+    copy_control(&value, word, sizeof value);
+    return value;
+  }
+  Word get(const Word* word) const;
+  std::uint64_t get(const std::uint64_t* word) const;
+  void put(Word* word, Word value) const;
+  void copy_control(void* to, const void* from, std::size_t bytes) const;
+
+  /// While it lives, no team is inside the cache and the host may change its directory. Teams that
+  /// other threads launch meanwhile wait at the door. Throws `PagingError` if those inside do not
+  /// leave within the timeout, or the store still holds up a service thread.
+  class Visit {
+   public:
+    explicit Visit(Cache& cache);
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit();
+
+    /// The index of the frame that holds a page, or `nothing`.
+    Word find(const ViewState* view, Word view_id, std::uint64_t page) const;
+    std::vector<Word> frames_of(const ViewState* view) const;
+    const Frame& frame(Word index) const { return directory_.frames[index]; }
+
+    /// Where a frame begins in host memory. `run` of it is there until the next call.
+    const std::byte* bytes(Word index, ByteRun run);
+    /// Forgets the last dirty extent of a frame.
+    void clean_last(Word index);
+    void drop(Word index);
+
+    /// Waits for the service threads, so that none of them still works for a View.
+    void quiesce(std::chrono::milliseconds patience);
+
+   private:
+    void close_door();
+    void recover();
+
+    Cache& cache_;
+    std::unique_lock<std::mutex> lock_;
+    Directory directory_;
+    Bytes buffer_;
+    std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
+    bool changed_ = false;
+  };
+
+  /// What teams have left behind. All zero between kernels, unless the protocol is broken.
+  struct Audit {
+    std::size_t reservations = 0;
+    std::size_t pins = 0;
+    std::size_t slots = 0;
+    std::size_t leases = 0;
+    std::size_t unsettled_frames = 0;
+    std::size_t duplicate_pages = 0;
+    std::size_t lost_frames = 0;
+
+    bool operator==(const Audit&) const = default;
+  };
+  Audit audit();
+
+ private:
+  /// Offsets of the parts of `control_`. The directory runs from `turnover` up to `pins`.
+  struct Layout {
+    Layout(std::size_t frame_count, std::size_t slot_count);
+    std::size_t turnover, sets, frames, pins, spent, ghosts, hints, slots, bytes;
+  };
+
+  Directory directory_at(std::byte* control) const;
+  void initialise();
+  bool control_on_host() const;
+
+  Plan plan_;
+  std::size_t frame_stride_;
+  std::size_t slot_count_;
+  Layout layout_;
+  std::chrono::milliseconds timeout_;
+  Allocation data_;
+  Allocation control_;
+  std::optional<Service> service_;
+
+  std::mutex mutex_;
+  /// A copy of `control_` up to the directory's end, where the host cannot reach the original,
+  /// and the teams that had left when it was current.
+  std::vector<std::uint64_t> mirror_;
+  std::optional<std::uint64_t> mirrored_at_;
+};
+
+/// What copies of a `PageCache` share.
+struct SharedCache {
+  Cache::Plan plan;
+  std::mutex mutex{};
+  std::shared_ptr<Cache> cache{};
+};
+
+/// The cache that `paging` asks for, for a View whose pages have `page_bytes`.
+std::shared_ptr<Cache> cache_for(const std::string& name, const std::string& label, Where where,
+                                 std::size_t page_bytes, const Paging& paging);
+
+}  // namespace larder::detail

@@ -1,0 +1,147 @@
+// The host's exclusive access to a cache's directory.
+
+#include <set>
+
+#include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
+#include <larder/paged/detail/cache/directory.hpp>
+
+#include "core/text.hpp"
+#include "paged/cache/cache.hpp"
+#include "spaces/pools.hpp"
+
+namespace larder::detail {
+
+Cache::Visit::Visit(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
+  Admission& admission = cache_.state()->admission;
+  cache_.put(&admission.closed, 1);
+  try {
+    close_door();
+    if (cache_.get(&admission.aborted) != 0) recover();
+    if (cache_.control_on_host()) {
+      directory_ = cache_.directory_at(cache_.control_.address());
+      return;
+    }
+    cache_.mirror_.resize(divide_up(cache_.layout_.pins, sizeof(std::uint64_t)));
+    directory_ = cache_.directory_at(reinterpret_cast<std::byte*>(cache_.mirror_.data()));
+    const std::uint64_t departures = cache_.get(&admission.departures);
+    if (cache_.mirrored_at_ != departures) {
+      cache_.copy_control(cache_.mirror_.data(), cache_.control_.address(), cache_.layout_.pins);
+      cache_.mirrored_at_ = departures;
+    }
+  } catch (...) {
+    cache_.put(&admission.closed, 0);
+    throw;
+  }
+}
+
+Cache::Visit::~Visit() {
+  try {
+    const Layout& layout = cache_.layout_;
+    if (changed_ && !cache_.control_on_host()) {
+      cache_.copy_control(cache_.control_.address() + layout.turnover, directory_.turnover,
+                          layout.pins - layout.turnover);
+    }
+    cache_.put(&cache_.state()->admission.closed, 0);
+  } catch (const std::exception& error) {
+    say_and_fail_at_exit(error.what());
+  }
+}
+
+void Cache::Visit::close_door() {
+  const auto deadline = std::chrono::steady_clock::now() + cache_.timeout_;
+  for (std::uint64_t polls = 1; cache_.get(&cache_.state()->admission.inside) != 0; ++polls) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      throw PagingError(concat("a team of another thread's kernel has stayed in ",
+                               quote(cache_.plan_.label),
+                               " for longer than LARDER_PAGING_TIMEOUT"));
+    }
+    host_pause(polls);
+  }
+}
+
+void Cache::Visit::quiesce(std::chrono::milliseconds patience) {
+  if (!cache_.service_ || cache_.service_->quiesce(patience, true)) return;
+  throw PagingError(concat("the store has still not answered a request of ",
+                           quote(cache_.plan_.label),
+                           "; nothing is lost, and the call can be made again"));
+}
+
+// Teams have undone all that they began, except that a slot with no reply stays locked.
+void Cache::Visit::recover() {
+  quiesce(cache_.timeout_);
+  auto* const slots = reinterpret_cast<Slot*>(cache_.control_.address() + cache_.layout_.slots);
+  for (std::size_t i = 0; i < cache_.slot_count_; ++i) cache_.put(&slots[i].lock, 0);
+  cache_.put(&cache_.state()->admission.aborted, 0);
+}
+
+Word Cache::Visit::find(const ViewState* view, Word view_id, std::uint64_t page) const {
+  return LockedSet(directory_, set_of(directory_, page_hash(view_id, page))).find(view, page);
+}
+
+std::vector<Word> Cache::Visit::frames_of(const ViewState* view) const {
+  std::vector<Word> frames;
+  for (Word index = 0; index < std::min(directory_.turnover->never_used, directory_.frame_count);
+       ++index) {
+    if (frame(index).state != Frame::unlisted && frame(index).view == view) frames.push_back(index);
+  }
+  return frames;
+}
+
+const std::byte* Cache::Visit::bytes(Word index, ByteRun run) {
+  const Allocation& data = cache_.data_;
+  const std::byte* const start = data.address() + index * cache_.frame_stride_;
+  if (cache_.control_on_host()) return start;
+  buffer_.resize(cache_.frame_stride_);
+  started_pools()->copy(data.where(), data.device(), &buffer_[run.begin], start + run.begin,
+                        run.size);
+  return buffer_.data();
+}
+
+void Cache::Visit::clean_last(Word index) {
+  changed_ = true;
+  --directory_.frames[index].dirty.count;
+  // Teams at the door must see that the cache is moving.
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last_progress_ < cache_.timeout_ / 8) return;
+  last_progress_ = now;
+  Word* const transfers = &cache_.state()->admission.transfers;
+  cache_.put(transfers, cache_.get(transfers) + 1);
+}
+
+void Cache::Visit::drop(Word index) {
+  changed_ = true;
+  LockedSet(directory_, frame(index).set).unlist(index);
+  give_free_frame(directory_, index);
+}
+
+Cache::Audit Cache::audit() {
+  const Visit visit(*this);
+  const CacheState shared = get(state());
+  Audit audit{.reservations = shared.admission.requested - shared.admission.released,
+              .leases = service_ ? service_->leases() : 0};
+  for (std::size_t i = 0; i < slot_count_; ++i) audit.slots += get(&shared.mailbox.slots[i].lock);
+
+  const Turnover turnover = get(shared.directory.turnover);
+  audit.lost_frames = std::min<std::size_t>(turnover.never_used, plan_.frames);
+  for (auto index = static_cast<Word>(turnover.free_list); index != nothing;) {
+    --audit.lost_frames;
+    index = visit.frame(index).next;
+  }
+  std::vector<Pin> pins(plan_.frames * shared.largest_crew);
+  copy_control(pins.data(), shared.pins, pins.size() * sizeof(Pin));
+  for (const Pin& pin : pins) audit.pins += pin.taken;
+  std::set<std::pair<const ViewState*, std::uint64_t>> pages;
+  for (Word index = 0; index < plan_.frames; ++index) {
+    const Frame& frame = visit.frame(index);
+    audit.pins += frame.pins;
+    if (frame.state == Frame::unlisted) continue;
+    --audit.lost_frames;
+    const bool settled = frame.state == Frame::valid || frame.state == Frame::partial;
+    audit.unsettled_frames += settled && frame.writing == 0 ? 0 : 1;
+    audit.duplicate_pages += pages.emplace(frame.view, frame.page).second ? 0 : 1;
+  }
+  return audit;
+}
+
+}  // namespace larder::detail

@@ -1,0 +1,66 @@
+#include "paged/cache/changes.hpp"
+
+#include <larder/paged/detail/cache/state.hpp>
+
+namespace larder::detail {
+
+Changes::Changes(const Grid& pages, std::uint64_t* notice) : grid_(pages), notice_(notice) {
+  post_notice();
+}
+
+void Changes::post_notice() {
+  std::uint64_t notice = epoch_ << Notice::epoch_shift;
+  for (const auto& [bit, pagers] : host_work_) notice |= pagers > 0 ? bit : 0;
+  store_release<Scope::system>(notice_, notice);
+}
+
+void Changes::changed(const Section& section) {
+  const std::scoped_lock lock(mutex_);
+  ++epoch_;
+  if (section == grid_.whole()) {
+    last_change_of_all_ = epoch_;
+  } else {
+    for (const std::size_t page : grid_.pages_of(section)) pages_[page].last_change = epoch_;
+  }
+  post_notice();
+}
+
+void Changes::superseded(std::size_t page, const Section& section, Author author) {
+  const std::scoped_lock lock(mutex_);
+  Page& log = pages_[page];
+  log.last_change = ++epoch_;
+  for (auto& [change, sections] : log.superseded) {
+    if (change.second == author) sections.subtract(section);
+  }
+  std::erase_if(log.superseded, [](const auto& change) { return change.second.empty(); });
+  log.superseded[{epoch_, author}].add(section);
+  post_notice();
+}
+
+std::uint64_t Changes::last_change(std::size_t page) {
+  const std::scoped_lock lock(mutex_);
+  const auto log = pages_.find(page);
+  return std::max(log != pages_.end() ? log->second.last_change : 0, last_change_of_all_);
+}
+
+SectionSet Changes::surviving(std::size_t page, const Section& section, std::uint64_t epoch,
+                              bool is_own_frame) {
+  SectionSet parts(section);
+  if (epoch >= epoch_) return parts;
+  const std::scoped_lock lock(mutex_);
+  const auto log = pages_.find(page);
+  if (log == pages_.end()) return parts;
+  for (const auto& [change, sections] : log->second.superseded) {
+    if (change.first > epoch && (change.second == Author::host || !is_own_frame))
+      parts.subtract(sections);
+  }
+  return parts;
+}
+
+void Changes::add_host_work(std::uint64_t bit, int change) {
+  const std::scoped_lock lock(mutex_);
+  host_work_[bit] += change;
+  post_notice();
+}
+
+}  // namespace larder::detail

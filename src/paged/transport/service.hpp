@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include <larder/spaces/detail/allocation.hpp>
+
+#include "paged/transport/traffic.hpp"
+
+namespace larder::detail {
+
+/// The host's end of a cache's mailbox: its pinned memory, and the threads that answer it.
+///
+/// These threads never call a GPU runtime, nor take a lock that is held across such a call: a
+/// runtime may wait for the very kernel that waits for them.
+class Service {
+ public:
+  Service(const Request& memory, std::size_t slots, std::size_t frame_stride);
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service();
+
+  /// The addresses that teams use, all but `slots`.
+  MailboxState mailbox() const;
+
+  /// Returns once every letter posted so far has been dealt with in full, or false after
+  /// `patience`. With `idle`, no team is inside, so leases and drafts are dropped too.
+  bool quiesce(std::chrono::milliseconds patience, bool idle);
+
+  /// The blobs and drafts that slots hold.
+  std::size_t leases();
+
+ private:
+  /// What the host keeps for a slot.
+  struct Desk {
+    Word answered = 0;
+    Lease lease;
+    std::shared_ptr<Version> draft;
+  };
+
+  struct Clerk {
+    std::timed_mutex mutex;  ///< Held for each round over its slots.
+    std::atomic<int> wanted{0};
+    std::jthread thread;
+  };
+
+  void serve(const std::stop_token& stop, std::size_t clerk);
+  bool make_round(std::size_t clerk);
+  void answer(std::size_t slot);
+  void keep_time(const std::stop_token& stop);
+
+  std::size_t slots_;
+  std::size_t frame_stride_;
+  Allocation memory_;
+  MailboxState mailbox_;
+  Word* clock_;
+  std::vector<Desk> desks_;
+  std::deque<Clerk> clerks_;
+  std::jthread timekeeper_;  ///< Apart from the clerks, which a slow store can hold up.
+};
+
+}  // namespace larder::detail

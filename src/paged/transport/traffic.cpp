@@ -1,0 +1,257 @@
+#include "paged/transport/traffic.hpp"
+
+#include <array>
+#include <bit>
+#include <mutex>
+
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
+
+#include "core/immortal.hpp"
+#include "core/text.hpp"
+
+namespace larder::detail {
+namespace {
+
+// A smaller one is copied in the time that it takes to map it.
+constexpr std::size_t smallest_lent_page = 32 * KiB;
+
+// More than the teams that can fail at once, so that the first error outlives the rest.
+struct KeptErrors {
+  std::mutex mutex;
+  Word newest = 0;
+  std::array<std::pair<Word, std::string>, 8192> ring;
+};
+
+Geometry geometry_of(const Grid& grid) {
+  Geometry geometry;
+  geometry.rank = static_cast<Word>(grid.rank());
+  geometry.elements = grid.shape().product();
+  geometry.element_bytes = static_cast<Word>(grid.element());
+  for (std::size_t place = grid.rank(), shift = 0; place-- > 0;) {
+    const std::size_t axis = grid.order()[place];
+    const auto bits = static_cast<std::size_t>(std::bit_width(grid.page_shape()[axis]));
+    geometry.shape[place] = grid.shape()[axis];
+    geometry.page_shape[place] = grid.page_shape()[axis];
+    geometry.counts[place] = grid.counts()[axis];
+    geometry.masks[place] = ((std::uint64_t{1} << bits) - 1) << shift;
+    geometry.shifts[place] = static_cast<std::uint8_t>(std::exchange(shift, shift + bits));
+    geometry.row_elements *= place == 0 ? 1 : std::max<std::size_t>(grid.shape()[axis], 1);
+  }
+  return geometry;
+}
+
+}  // namespace
+
+Traffic::Traffic(std::shared_ptr<Array> array, const Grid& pages, std::uint64_t* notice)
+    : array_(std::move(array)),
+      grid_(pages),
+      geometry_(geometry_of(grid_)),
+      has_arrays_pages_(grid_.has_same_pages(array_->grid())),
+      changes_(grid_, notice) {
+  array_->add_listener(changes_);
+}
+
+Traffic::~Traffic() { array_->remove_listener(changes_); }
+
+Section Traffic::section_of(std::uint64_t page, Extent extent) const {
+  Section section = grid_.section_of(page & ~private_bit);
+  for (Word place = 0; place < geometry_.rank; ++place) {
+    const std::size_t axis = grid_.order()[place];
+    section.end[axis] = section.begin[axis] + geometry_.field(extent.end, place);
+    section.begin[axis] += geometry_.field(extent.begin, place);
+  }
+  return section;
+}
+
+Window Traffic::window(std::uint64_t page, Extent extent, const std::byte* frame) const {
+  return Window(grid_.layout_of(page & ~private_bit), frame).part(section_of(page, extent));
+}
+
+Section Traffic::section_of(const Bounds& box) const {
+  Section section = grid_.whole();
+  for (std::size_t place = 0; place < grid_.rank(); ++place) {
+    section.begin[grid_.order()[place]] = box.begin[place];
+    section.end[grid_.order()[place]] = box.end[place];
+  }
+  return section;
+}
+
+template <class Action>
+void Traffic::transfer(const char* verb, std::uint64_t page, const Action& action) {
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    action();
+  } catch (const std::exception& error) {
+    throw PagingError(concat("cannot ", verb, " page ", page & ~private_bit, " of ",
+                             quote(array_->name()), ": ", error.what()));
+  }
+  stalled_ += (std::chrono::steady_clock::now() - start).count();
+}
+
+void Traffic::read(std::uint64_t page, const Window& out) {
+  transfer("load", page,
+           [&] { has_arrays_pages_ ? array_->read(page & ~private_bit, out) : array_->read(out); });
+  bytes_read_ += out.bytes();
+}
+
+void Traffic::store(std::uint64_t page, const Window& in, std::uint64_t epoch,
+                    std::optional<Changes::Author> author, const std::shared_ptr<Version>& draft) {
+  const std::uint64_t plain = page & ~private_bit;
+  transfer("write back", page, [&] {
+    const std::scoped_lock lock(writing_[plain % writing_.size()]);
+    for (const Section& part : changes_.surviving(plain, in.section, epoch, is_private(page))) {
+      draft&& part == in.section ? array_->commit(plain, draft) : array_->write(in.part(part));
+      if (author) changes_.superseded(plain, part, *author);
+      array_->announce(part, &changes_);
+    }
+  });
+  bytes_written_ += in.bytes();
+}
+
+void Traffic::write(std::uint64_t page, const Window& in, std::uint64_t epoch) {
+  store(page, in, epoch, is_private(page) ? std::optional(Changes::Author::team) : std::nullopt,
+        nullptr);
+}
+
+void Traffic::supersede(std::uint64_t page, const Window& in) {
+  store(page, in, latest_epoch, Changes::Author::host, nullptr);
+}
+
+void Traffic::allow_lending(std::size_t bytes) {
+  const Reader* const source = array_->sole_source();
+  if (source == nullptr || grid_.page_count() == 0 || grid_.page_bytes() < smallest_lent_page)
+    return;
+  const auto [file, offset] = source->find_in_file(grid_.layout_of(0));
+  // The element's alignment is not known, but it divides its size.
+  const std::size_t alignment = std::size_t{1} << std::min(std::countr_zero(grid_.element()), 8);
+  if (file != nullptr && offset % alignment == 0) mapping_ = Mapping::of(*file);
+  most_mapped_ = bytes;
+}
+
+const std::byte* Traffic::lend(std::uint64_t page) {
+  if (!mapping_) return nullptr;
+  const Layout layout = grid_.layout_of(page);
+  const auto [file, offset] = array_->sole_source()->find_in_file(layout);
+  const std::byte* const lent =
+      file != nullptr ? mapping_->lend(offset, layout.bytes(), most_mapped_) : nullptr;
+  if (lent != nullptr) bytes_read_ += layout.bytes();
+  return lent;
+}
+
+Array::Offer Traffic::offer(std::uint64_t page, Extent extent, std::byte* staging) {
+  const std::uint64_t plain = page & ~private_bit;
+  if (!has_arrays_pages_ || extent != geometry_.whole(plain)) {
+    read(page, window(page, extent, staging));
+    return {staging};
+  }
+  Array::Offer offer;
+  transfer("load", page, [&] { offer = array_->offer(plain, staging); });
+  bytes_read_ += grid_.bytes_of(plain);
+  return offer;
+}
+
+std::shared_ptr<Version> Traffic::draft(std::uint64_t page) const {
+  return has_arrays_pages_ && !is_private(page) ? array_->draft(page) : nullptr;
+}
+
+void Traffic::commit(std::uint64_t page, const std::shared_ptr<Version>& draft,
+                     std::uint64_t epoch) {
+  store(page, {grid_.layout_of(page), draft->memory()}, epoch, std::nullopt, draft);
+}
+
+void Traffic::stamp(const Section& section, std::uint64_t generation) {
+  try {
+    array_->generations().stamp(section, generation);
+  } catch (const Error& error) {
+    throw PagingError(concat("cannot publish generation ", generation, " of ",
+                             quote(array_->name()), ": ", error.what()));
+  }
+}
+
+void Traffic::vouch(const Section& section, std::uint64_t generation) {
+  const std::scoped_lock lock(vouching_);
+  if (generation != 0 && !section.empty()) vouched_.add(section, generation);
+}
+
+Stamps Traffic::vouched() const {
+  const std::scoped_lock lock(vouching_);
+  return vouched_;
+}
+
+Stamps Traffic::take_vouched() {
+  const std::scoped_lock lock(vouching_);
+  return std::exchange(vouched_, {});
+}
+
+std::optional<Generations::Lag> Traffic::lag(const Section& section, std::uint64_t wanted) const {
+  for (const Section& part : vouched().before(section, wanted)) {
+    if (const auto behind = array_->generations().lag(part, wanted)) return behind;
+  }
+  return std::nullopt;
+}
+
+void Traffic::wait(const Section& section, std::uint64_t wanted) const {
+  for (const Section& part : vouched().before(section, wanted))
+    array_->generations().wait(part, wanted);
+}
+
+std::uint64_t Traffic::generation(const Section& section) const {
+  const Stamps own = vouched();
+  std::uint64_t least = section.empty() ? 0 : UINT64_MAX;
+  for (const Section& part : own.before(section, 1))
+    least = std::min(least, array_->generations().lowest(part));
+  for (const auto& [generation, parts] : own.all()) {
+    for (const Section& part : parts.within(section))
+      least = std::min(least, std::max(generation, array_->generations().lowest(part)));
+  }
+  return least;
+}
+
+std::uint64_t Traffic::ask(Word request, std::uint64_t page, Extent extent, std::uint64_t number) {
+  if (request == Letter::last_change) return changes_.last_change(page);
+  if (request == Letter::read_ahead) {
+    read_ahead(grid_.section_of(page));
+  } else if (request == Letter::stamp) {
+    stamp(section_of(page, extent), number);
+  } else {
+    transfer("await", page, [&] {
+      if (const auto behind = lag(section_of(page, extent), number)) number = behind->found;
+    });
+  }
+  return number;
+}
+
+void Traffic::read_ahead(const Section& section) const noexcept {
+  try {
+    array_->read_ahead(section);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the load itself will say.
+  }
+}
+
+PagingStats Traffic::stats() const {
+  const std::chrono::duration<double> stalled = std::chrono::steady_clock::duration(stalled_);
+  return {
+      .bytes_read = bytes_read_, .bytes_written = bytes_written_, .stall_seconds = stalled.count()};
+}
+
+Word keep_error(const char* text) noexcept {
+  auto& kept = immortal<KeptErrors>();
+  const std::scoped_lock lock(kept.mutex);
+  kept.newest = kept.newest % (nothing - 1) + 1;
+  try {
+    kept.ring[kept.newest % kept.ring.size()] = {kept.newest, text};
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the number is enough.
+  }
+  return kept.newest;
+}
+
+std::string kept_error(Word number) {
+  auto& kept = immortal<KeptErrors>();
+  const std::scoped_lock lock(kept.mutex);
+  const auto& [kept_number, text] = kept.ring[number % kept.ring.size()];
+  return kept_number == number ? text
+                               : "the store failed, and later errors have displaced the cause";
+}
+
+}  // namespace larder::detail

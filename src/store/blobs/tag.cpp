@@ -1,0 +1,225 @@
+// Finding and changing a tag's blobs.
+
+#include "store/blobs/tag.hpp"
+
+#include <cstring>
+
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
+
+#include "core/text.hpp"
+#include "store/tiers/tiers.hpp"
+
+namespace larder::detail {
+
+std::size_t blob_hash(const std::string& name) {
+  std::size_t hash = 0;
+  for (const char each : name) hash = hash * 10 + static_cast<unsigned char>(each);
+  return hash;
+}
+
+Tag::Locked::Locked(Tag& tag, const std::string& blob_name)
+    : name(blob_name),
+      stripe_(tag.stripes_[blob_hash(name) % tag.stripes_.size()]),
+      lock_(stripe_.mutex),
+      entry_(stripe_.entries[name]) {}
+
+Tag::Locked::~Locked() {
+  if (!entry_.placed && !entry_.score && !entry_.summoned) stripe_.entries.erase(name);
+}
+
+void Tag::Patch::apply_to(std::byte* blob) const {
+  for (const Run run : runs) {
+    std::memcpy(blob + run.begin, bytes + (run.begin - runs.front().begin), run.size());
+  }
+}
+
+Tag::Tag(Tiers& tiers, std::string name) : tiers_(tiers), name_(std::move(name)) {
+  set_backing(nullptr);
+}
+
+std::shared_ptr<Backing> Tag::backing() const {
+  const std::scoped_lock lock(backing_mutex_);
+  return backing_;
+}
+
+void Tag::set_backing(std::shared_ptr<Backing> backing) {
+  if (!backing && tiers_.home()) backing = make_blob_backing(tiers_.home(), name_);
+  const std::scoped_lock lock(backing_mutex_);
+  backing_.swap(backing);
+}
+
+Found Tag::find(const std::string& name) {
+  Stripe& stripe = stripes_[blob_hash(name) % stripes_.size()];
+  const std::scoped_lock lock(stripe.mutex);
+  const auto blob = stripe.entries.find(name);
+  if (blob == stripe.entries.end() || !blob->second.placed) return {};
+  blob->second.wanted = 0;
+  return Found(*blob->second.placed);
+}
+
+std::vector<std::string> Tag::list() {
+  std::vector<std::string> names;
+  for (Stripe& stripe : stripes_) {
+    const std::scoped_lock lock(stripe.mutex);
+    for (const auto& [name, entry] : stripe.entries) {
+      if (entry.placed) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+bool Tag::place_in(Level& level, Entry& entry, ByteView bytes,
+                   const std::shared_ptr<Version>& draft, bool overfill) {
+  const bool succeeds = entry.placed.use_count() == 1 && &entry.placed->level == &level;
+  const std::size_t inherited = succeeds ? std::min(entry.placed->counted, bytes.size()) : 0;
+  if (overfill) level.used += bytes.size() - inherited;
+  if (!overfill && !level.reserve(bytes.size() - inherited)) return false;
+  std::shared_ptr<Placed> placed;
+  try {
+    if (draft && level.index == 0) {
+      placed = std::make_shared<Placed>(level, draft);
+      level.bytes_written += bytes.size();
+    } else if (const auto version = level.tier->allocate(bytes.size())) {
+      level.write(*version, 0, bytes);
+      placed = std::make_shared<Placed>(level, version);
+    }
+  } catch (...) {
+    level.used -= bytes.size() - inherited;
+    throw;
+  }
+  if (!placed) {
+    level.used -= bytes.size() - inherited;
+    return false;
+  }
+  if (succeeds) entry.placed->counted -= inherited;
+  entry.placed = std::move(placed);
+  level.note_score(entry.score.value_or(score_));
+  return true;
+}
+
+// A tier that is full or fails passes the blob on to the next.
+bool Tag::place(Locked& blob, ByteView bytes, const std::shared_ptr<Version>& draft,
+                std::string& obstacles) {
+  const float score = blob->score.value_or(score_);
+  for (std::size_t choice = 0; Level* const level = tiers_.choice(score, choice); ++choice) {
+    try {
+      if (place_in(*level, *blob, bytes, draft)) return true;
+      if (level->lowest < score && level != tiers_.outbox()) tiers_.rebalance_soon();
+    } catch (const std::exception& error) {
+      obstacles += concat(error.what(), "; ");
+    }
+  }
+  return false;
+}
+
+void Tag::note_unsaved(Locked& blob, std::span<const Run> runs) {
+  if (!tiers_.home()) return;
+  const std::size_t size = blob->placed->version->size();
+  if (runs.front().size() == size) blob->unsaved = {};  // The old version may have been longer.
+  for (const Run run : runs) blob->unsaved.add(run);
+  if (&blob->placed->level == tiers_.outbox()) tiers_.write_behind(shared_from_this(), blob.name);
+}
+
+bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
+  if (entry.placed.use_count() != 1 || entry.placed->version.use_count() != 1) return false;
+  // The copies order this thread after the readers and snapshots that have let go.
+  const std::shared_ptr<Placed> placed = entry.placed;
+  const std::shared_ptr<Version> version = placed->version;
+  if (version->size() != patch.size || (patch.runs.size() > 1 && version->memory() == nullptr)) {
+    return false;
+  }
+  for (const Run run : patch.runs) {
+    placed->level.write(*version, run.begin,
+                        {patch.bytes + (run.begin - patch.runs.front().begin), run.size()});
+  }
+  return true;
+}
+
+// Without an `origin`, the patch is a whole new version.
+void Tag::change(const std::string& name, const Patch& patch, const Origin& origin,
+                 const std::shared_ptr<Version>& draft) {
+  const bool whole = patch.runs.front().size() == patch.size;
+  for (std::unique_lock<std::mutex> saving;; saving = std::unique_lock(saving_mutex(name))) {
+    Locked blob(*this, name);
+    if (origin && patch_in_place(*blob, patch)) return note_unsaved(blob, patch.runs);
+    Bytes patched(whole ? 0 : patch.size);
+    if (!whole) {
+      const Found current = blob->placed ? Found(*blob->placed) : Found();
+      if (current && current->size() != patch.size) {
+        throw StoreError(concat("the blob ", quote(name), " of ", quote(name_), " has ",
+                                current->size(), " bytes, not ", patch.size));
+      }
+      current ? current.read(0, patched) : origin(patched);
+      patch.apply_to(patched.data());
+    }
+    const ByteView bytes = whole ? ByteView(patch.bytes, patch.size) : ByteView(patched);
+    std::string obstacles;
+    if (place(blob, bytes, draft, obstacles)) return note_unsaved(blob, patch.runs);
+    if (!tiers_.home()) {
+      throw StoreError(concat("cannot store ", format_size(bytes.size()), " as the blob ",
+                              quote(name), " of ", quote(name_), ": ", obstacles,
+                              tiers_.describe_full(bytes.size()),
+                              "make room, or give the store a larger tier"));
+    }
+    // The writer pays for the home itself, after any save of an older version has ended.
+    if (!saving) continue;
+    RunSet runs = whole ? RunSet() : blob->unsaved;
+    for (const Run run : patch.runs) runs.add(run);
+    const Backing::Change saved{name, bytes, whole ? std::vector{patch.runs.front()} : runs.all()};
+    backing()->save({&saved, 1});
+    blob->placed.reset();
+    blob->unsaved = {};
+    return;
+  }
+}
+
+void Tag::put(const std::string& name, ByteView bytes, std::optional<float> score) {
+  if (tiers_.home()) backing()->check(name, bytes.size());
+  if (score) Locked(*this, name)->score = score;
+  const Run all{0, bytes.size()};
+  change(name, {bytes.size(), {&all, 1}, bytes.data()}, nullptr, nullptr);
+}
+
+void Tag::patch(const std::string& name, const Patch& patch, const Origin& origin) {
+  change(name, patch, origin, nullptr);
+}
+
+std::shared_ptr<Version> Tag::draft(const std::string& name, std::size_t size) {
+  const Locked blob(*this, name);
+  const Level& first = *tiers_.choice(blob->score.value_or(score_), 0);
+  if (first.index != 0 || !first.tier->is_memory()) return nullptr;
+  const bool succeeds = blob->placed && &blob->placed->level == &first;
+  if (!succeeds && size > first.room()) return nullptr;
+  auto version = first.tier->allocate(size);
+  return version && version->pinned() ? version : nullptr;
+}
+
+void Tag::commit(const std::string& name, const std::shared_ptr<Version>& draft) {
+  const Run all{0, draft->size()};
+  change(name, {draft->size(), {&all, 1}, draft->memory()}, nullptr, draft);
+}
+
+bool Tag::erase(const std::string& name) {
+  const std::scoped_lock saving(saving_mutex(name));
+  const Locked blob(*this, name);
+  const bool was_saved = tiers_.home() && backing()->remove(name);
+  return std::exchange(*blob, {}).placed || was_saved;
+}
+
+void Tag::clear() {
+  for (const std::string& name : list()) {
+    const std::scoped_lock saving(saving_mutex(name));
+    *Locked(*this, name) = {};
+  }
+}
+
+void Tag::share_with(Tag& other) {
+  for (std::size_t i = 0; i < stripes_.size(); ++i) {
+    const std::scoped_lock lock(stripes_[i].mutex, other.stripes_[i].mutex);
+    other.stripes_[i].entries = stripes_[i].entries;
+  }
+  other.score_ = score_.load();
+}
+
+}  // namespace larder::detail

@@ -1,0 +1,161 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <mutex>
+#include <unordered_map>
+
+#include <larder/store/store.hpp>
+
+#include "core/system/threads.hpp"
+#include "store/blobs/backing.hpp"
+#include "store/tiers/level.hpp"
+
+namespace larder::detail {
+
+/// The blobs of one tag: which tier has each, and what the home lacks of it. Thread-safe.
+///
+/// One change at a time is applied to a blob. A version that anyone else holds never changes.
+/// Only current versions count against a tier's capacity, so a full store can still be rewritten.
+/// A blob leaves the tiers only when it is saved and no save of it is under way.
+class Tag : public std::enable_shared_from_this<Tag> {
+ public:
+  /// Fills a whole blob with the bytes that it has outside the tiers.
+  using Origin = std::function<void(std::span<std::byte>)>;
+
+  /// New bytes for some runs of a blob, in order. `bytes` begins where the first run does, and has
+  /// the gaps between them.
+  struct Patch {
+    std::size_t size = 0;  ///< Of the blob.
+    std::span<const Run> runs;
+    const std::byte* bytes = nullptr;
+
+    void apply_to(std::byte* blob) const;
+  };
+
+  Tag(Tiers& tiers, std::string name);
+
+  const std::string& name() const { return name_; }
+  Tiers& tiers() const { return tiers_; }
+
+  /// Null without a home. Setting null restores the one for plain blobs.
+  std::shared_ptr<Backing> backing() const;
+  void set_backing(std::shared_ptr<Backing> backing);
+
+  /// Looks in the tiers alone.
+  Found find(const std::string& name);
+  std::vector<std::string> list();
+
+  void put(const std::string& name, ByteView bytes, std::optional<float> score = {});
+  /// A failure may leave the runs half changed.
+  void patch(const std::string& name, const Patch& patch, const Origin& origin);
+
+  /// Pinned memory in which to write the next version of a blob, or null if there is none.
+  std::shared_ptr<Version> draft(const std::string& name, std::size_t size);
+  void commit(const std::string& name, const std::shared_ptr<Version>& draft);
+
+  /// From the tiers and the home.
+  bool erase(const std::string& name);
+  /// Empties the tiers of this tag, saved or not.
+  void clear();
+  /// Gives an empty tag the same versions.
+  void share_with(Tag& other);
+
+  /// Saves a blob's group, and leaves `Home::flush` to the caller.
+  void save(const std::string& name);
+  /// Saves and flushes. What could not be saved is kept.
+  void sync(const std::vector<std::string>& names);
+  void sync();
+  /// Saves the blob and drops it from the tiers, so that the next reader goes to the home.
+  void refresh(const std::string& name);
+
+  /// What decides a blob's tier.
+  struct Standing {
+    std::string name;
+    std::size_t size = 0;
+    Level* level = nullptr;  ///< Null for the home.
+    float score = 0;
+    std::uint64_t wanted = 0;  ///< When it was prefetched, until it is read.
+  };
+
+  /// Of one blob, or of all that the tag has and will have.
+  void rescore(const std::string& name, float score);
+  void rescore(float score);
+  void prefetch(const std::string& name, std::uint64_t when);
+  /// Of the blobs in the tiers, and those in the home that were prefetched or rescored.
+  std::vector<Standing> standings();
+  /// To a tier or, with null, to the home alone. Returns false if there is no room, unless it is to
+  /// `overfill` a tier that another blob is about to leave.
+  bool move(const std::string& name, Level* to, bool overfill);
+
+  /// The array that lives in this tag, if any. The `array` part keeps it.
+  struct Tenancy {
+    std::mutex mutex;
+    std::shared_ptr<void> array;
+    std::size_t users = 0;
+    bool erased = false;  ///< The store has forgotten this object.
+  };
+  Tenancy tenancy;
+
+ private:
+  struct Entry {
+    std::shared_ptr<Placed> placed;  ///< Null while only its score is kept.
+    RunSet unsaved;
+    bool saving = false;
+    bool summoned = false;  ///< It is to come up from the home.
+    std::optional<float> score;
+    std::uint64_t wanted = 0;
+  };
+
+  struct alignas(cache_line) Stripe {
+    std::mutex mutex;
+    std::unordered_map<std::string, Entry> entries;
+  };
+
+  class Locked;
+
+  std::mutex& saving_mutex(const std::string& name);
+  bool place_in(Level& level, Entry& entry, ByteView bytes, const std::shared_ptr<Version>& draft,
+                bool overfill = false);
+  bool place(Locked& blob, ByteView bytes, const std::shared_ptr<Version>& draft,
+             std::string& obstacles);
+  void note_unsaved(Locked& blob, std::span<const Run> runs);
+  bool patch_in_place(Entry& entry, const Patch& patch);
+  void change(const std::string& name, const Patch& patch, const Origin& origin,
+              const std::shared_ptr<Version>& draft);
+  void save_group(const std::string& name);
+
+  Tiers& tiers_;
+  std::string name_;
+  std::atomic<float> score_{default_score};
+  std::array<Stripe, 64> stripes_;
+  /// Held while a group is saved, and taken before a stripe's.
+  std::array<std::mutex, 61> saving_;  // A prime, as groups begin at round numbers.
+
+  mutable std::mutex backing_mutex_;
+  std::shared_ptr<Backing> backing_;
+};
+
+/// One blob's entry, under its stripe's lock. An entry that says nothing is dropped at the end.
+class Tag::Locked {
+ public:
+  Locked(Tag& tag, const std::string& blob_name);
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked();
+
+  Entry* operator->() const { return &entry_; }
+  Entry& operator*() const { return entry_; }
+
+  const std::string& name;
+
+ private:
+  Stripe& stripe_;
+  std::scoped_lock<std::mutex> lock_;
+  Entry& entry_;
+};
+
+/// Numbered pages go round the stripes, so that neighbours never share one.
+std::size_t blob_hash(const std::string& name);
+
+}  // namespace larder::detail
