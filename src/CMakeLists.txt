@@ -30,7 +30,7 @@ add_library(larder_base SHARED
   array/checkpoint/checkpoint_writing.cpp array/formats/dtype.cpp array/formats/formats.cpp
   array/formats/netcdf.cpp array/formats/npy.cpp array/generations/generations.cpp
   array/generations/stamps.cpp array/geometry/grid.cpp array/geometry/partition.cpp
-  array/geometry/section_set.cpp array/geometry/window.cpp array/io/converting_reader.cpp
+  array/geometry/section_set.cpp array/geometry/strided.cpp array/io/converting_reader.cpp
   array/io/export.cpp array/io/export_s3.cpp array/io/flat_reader.cpp array/io/reader.cpp
   array/zarr/codecs.cpp array/zarr/shard.cpp array/zarr/zarr_array.cpp array/zarr/zarr_hierarchy.cpp
   ${zarr_metadata})

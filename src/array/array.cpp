@@ -22,18 +22,18 @@ void Array::require_kept(const Section& section) const {
 }
 
 // Once the home has published the array, it has all that the source had.
-void Array::read_origin(std::size_t page, const Window& out) const {
+void Array::read_origin(std::size_t page, const StridedSpan& out) const {
   require_kept(out.section);
   const bool from_source = source_ && !(home_ && home_->is_published());
   if (home_ && home_->read(page, out)) return;
   from_source ? source_->read(out) : fill(out, spec_.fill);
 }
 
-void Array::read(std::size_t page, const Window& out) const {
+void Array::read(std::size_t page, const StridedSpan& out) const {
   const Found found = find(page);
   if (!found) return read_origin(page, out);
-  const Layout whole = grid().layout_of(page);
-  const Layout stored = whole.part(out.section);
+  const StridedBox whole = grid().strided_box_of(page);
+  const StridedBox stored = whole.part(out.section);
   const std::size_t offset = whole.offset_of(out.section.begin);
   if (stored.span() == stored.bytes() && out.matches(stored)) {
     found.read(offset, {out.data, stored.bytes()});
@@ -46,20 +46,20 @@ void Array::read(std::size_t page, const Window& out) const {
   }
 }
 
-void Array::read(const Window& out) const {
+void Array::read(const StridedSpan& out) const {
   if (tag_ == nullptr) return source_->read(out);
   for (const std::size_t page : grid().pages_of(out.section)) {
     read(page, out.part(out.section.within(grid().section_of(page))));
   }
 }
 
-void Array::write(const Window& in) {
+void Array::write(const StridedSpan& in) {
   require_kept(in.section);
   written_ = true;
   for (const std::size_t page : grid().pages_of(in.section)) {
-    const Layout whole = grid().layout_of(page);
-    const Window part = in.part(in.section.within(whole.section));
-    const Layout stored = whole.part(part.section);
+    const StridedBox whole = grid().strided_box_of(page);
+    const StridedSpan part = in.part(in.section.within(whole.section));
+    const StridedBox stored = whole.part(part.section);
     Bytes buffer(part.matches(stored) ? 0 : stored.span());
     if (!buffer.empty()) copy({stored, buffer.data()}, part);
     const std::vector<Run> runs = whole.runs_of(part.section);
@@ -92,7 +92,7 @@ Array::Offer Array::offer(std::size_t page, std::byte* staging) const {
   const Found found = find(page);
   if (found && found->pinned()) return {found->memory(), found.lease()};
   if (!found && !source_ && !home_ && !kept_ && spec_.fill.empty()) return {};
-  read(page, {grid().layout_of(page), staging});
+  read(page, {grid().strided_box_of(page), staging});
   return {staging};
 }
 

@@ -40,9 +40,9 @@ class Array {
   /// Whether anything can read it after the caller has let go.
   bool outlives_caller() const;
 
-  void read(const Window& out) const;
+  void read(const StridedSpan& out) const;
   /// Changes the window's elements and nothing else.
-  void write(const Window& in);
+  void write(const StridedSpan& in);
   void read_ahead(const Section& section) const;
   /// How many reads keep its home or its source busy.
   std::size_t requests_at_once() const;
@@ -54,7 +54,7 @@ class Array {
     Lease lease{};
   };
   Offer offer(std::size_t page, std::byte* staging) const;
-  void read(std::size_t page, const Window& out) const;
+  void read(std::size_t page, const StridedSpan& out) const;
 
   /// Pinned memory for a device to write a whole page to, or null.
   std::shared_ptr<Version> draft(std::size_t page) const;
@@ -114,7 +114,7 @@ class Array {
 
   Found find(std::size_t page) const;
   void require_kept(const Section& section) const;
-  void read_origin(std::size_t page, const Window& out) const;
+  void read_origin(std::size_t page, const StridedSpan& out) const;
   void publish() const;
   /// Drops the copies of a page, so that the next reader goes to the home.
   void refresh_page(std::size_t page) const;

@@ -15,7 +15,7 @@ class StoredReader final : public Reader {
  public:
   explicit StoredReader(const Array& array) : Reader(array.info()), array_(array) {}
 
-  void read(const Window& out) const override { array_.read(out); }
+  void read(const StridedSpan& out) const override { array_.read(out); }
   void read_ahead(const Section& section) const override { array_.read_ahead(section); }
   Axes unit() const override { return array_.grid().page_shape(); }
 
@@ -96,7 +96,7 @@ void Array::materialize() {
   const std::vector<std::size_t> pages = pages_in_use();
   Bytes buffer;
   for (const std::size_t page : pages) {
-    const Layout whole = grid().layout_of(page);
+    const StridedBox whole = grid().strided_box_of(page);
     buffer.resize(whole.bytes());
     read(page, {whole, buffer.data()});
     write({whole, buffer.data()});
@@ -117,8 +117,8 @@ void Array::assign(const Reader& from, const Section& section) {
   in_parallel(
       pages.size(),
       [&](std::size_t i) {
-        const Layout whole = Layout::dense(grid().section_of(pages[i]).within(section),
-                                           grid().order(), grid().element());
+        const StridedBox whole = StridedBox::dense(grid().section_of(pages[i]).within(section),
+                                                   grid().order(), grid().element());
         Bytes wanted(whole.bytes());
         Bytes current(whole.bytes());
         from.read({whole, wanted.data()});

@@ -46,7 +46,7 @@ class Array::Saver final : public Backing {
     if (!page) return std::nullopt;
     Bytes bytes(home_->grid().bytes_of(*page));
     const bool stored = as_store(
-        [&] { return home_->read(*page, {home_->grid().layout_of(*page), bytes.data()}); });
+        [&] { return home_->read(*page, {home_->grid().strided_box_of(*page), bytes.data()}); });
     return stored ? std::optional(std::move(bytes)) : std::nullopt;
   }
 

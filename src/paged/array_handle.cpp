@@ -28,24 +28,24 @@ const Section& in_bounds(const PagedArray& array, const Section& section) {
   return section;
 }
 
-Window window_of(const PagedArray& array, const Section& section, const void* data,
-                 const Axes& strides) {
+StridedSpan span_of(const PagedArray& array, const Section& section, const void* data,
+                    const Axes& strides) {
   const Grid& grid = array.traffic().grid();
-  Layout layout = Layout::dense(in_bounds(array, section), grid.order(), grid.element());
+  StridedBox layout = StridedBox::dense(in_bounds(array, section), grid.order(), grid.element());
   for (std::size_t axis = 0; axis < strides.size(); ++axis)
     layout.strides[axis] = strides[axis] * grid.element();
   return {layout, static_cast<const std::byte*>(data)};
 }
 
 // A range in storage order is a few boxes: the rest of a row, whole rows, and the start of one.
-std::vector<Window> windows_of(const PagedArray& array, Range range, const void* data) {
+std::vector<StridedSpan> spans_of(const PagedArray& array, Range range, const void* data) {
   if (range.begin > range.end || range.end > array.geometry().elements) {
     array.refuse({Trouble::out_of_bounds, 0, no_page, range.begin, range.end});
   }
   const Grid& grid = array.traffic().grid();
-  const Axes steps = Layout::dense(grid.whole(), grid.order(), 1).strides;
-  std::vector<Window> windows;
-  for (std::uint64_t at = range.begin; at != range.end; at += windows.back().section.size()) {
+  const Axes steps = StridedBox::dense(grid.whole(), grid.order(), 1).strides;
+  std::vector<StridedSpan> spans;
+  for (std::uint64_t at = range.begin; at != range.end; at += spans.back().section.size()) {
     Section section = grid.whole();
     for (const std::size_t axis : grid.order()) {
       section.begin[axis] = at / steps[axis] % grid.shape()[axis];
@@ -54,18 +54,18 @@ std::vector<Window> windows_of(const PagedArray& array, Range range, const void*
           std::min(section.begin[axis] + std::max<std::size_t>(fit, 1), grid.shape()[axis]);
       if (fit != 0) break;
     }
-    windows.push_back(
-        window_of(array, section,
-                  static_cast<const std::byte*>(data) + (at - range.begin) * grid.element(), {}));
+    spans.push_back(
+        span_of(array, section,
+                static_cast<const std::byte*>(data) + (at - range.begin) * grid.element(), {}));
   }
-  return windows;
+  return spans;
 }
 
 // It sees written bytes that the store has refused.
 class ViewReader final : public Reader {
  public:
   explicit ViewReader(PagedArray& array) : Reader(array.array().info()), array_(array) {}
-  void read(const Window& out) const override { array_.read(out); }
+  void read(const StridedSpan& out) const override { array_.read(out); }
   Axes unit() const override { return array_.array().grid().page_shape(); }
   std::vector<std::byte> fill_value() const override { return array_.array().spec().fill; }
 
@@ -103,27 +103,27 @@ std::size_t ArrayHandle::frames() const { return array().cache().plan().frames; 
 
 void ArrayHandle::read(Range range, void* out) const {
   check();
-  for (const Window& window : windows_of(checked(*this, out, range.size()), range, out))
-    array_->read(window);
+  for (const StridedSpan& span : spans_of(checked(*this, out, range.size()), range, out))
+    array_->read(span);
 }
 
 void ArrayHandle::write(Range range, const void* in, bool read_only) const {
   if (read_only) array().refuse({Trouble::read_only});
   check();
-  for (const Window& window : windows_of(checked(*this, in, range.size()), range, in))
-    array_->write(window);
+  for (const StridedSpan& span : spans_of(checked(*this, in, range.size()), range, in))
+    array_->write(span);
 }
 
 void ArrayHandle::read(const Section& section, void* out, const Axes& strides) const {
   check();
-  array_->read(window_of(checked(*this, out, section.size()), section, out, strides));
+  array_->read(span_of(checked(*this, out, section.size()), section, out, strides));
 }
 
 void ArrayHandle::write(const Section& section, const void* in, bool read_only,
                         const Axes& strides) const {
   if (read_only) array().refuse({Trouble::read_only});
   check();
-  array_->write(window_of(checked(*this, in, section.size()), section, in, strides));
+  array_->write(span_of(checked(*this, in, section.size()), section, in, strides));
 }
 
 void ArrayHandle::require_unshared(std::string_view action, std::string_view advice) const {
@@ -135,7 +135,7 @@ void ArrayHandle::check() const { array().check(); }
 void ArrayHandle::sync() const { array().sync(); }
 
 void ArrayHandle::materialize() const {
-  array().settle();
+  array().flush();
   array_->array().materialize();
 }
 
@@ -149,12 +149,12 @@ void ArrayHandle::rescore(const Section& section, double score) const {
 
 void ArrayHandle::publish(const Section& section, Generation generation, bool read_only) const {
   if (read_only) array().refuse({Trouble::read_only});
-  array().settle(in_bounds(array(), section));
+  array().flush(in_bounds(array(), section));
   array_->traffic().stamp(section, generation.number);
 }
 
 void ArrayHandle::await(const Section& section, Generation generation) const {
-  if (generation.number != 0) array().publish_vouched();
+  if (generation.number != 0) array().publish_local_stamps();
   array().await(in_bounds(*array_, section), generation.number);
 }
 

@@ -12,8 +12,9 @@ namespace {
 
 using namespace detail;
 
-Window window_of(const CheckpointField::InMemory& memory, const CheckpointField::HostCopy& copy) {
-  Layout layout{Section::whole(memory.info.shape), copy.strides, memory.info.type.bytes};
+StridedSpan span_of(const CheckpointField::InMemory& memory,
+                    const CheckpointField::HostCopy& copy) {
+  StridedBox layout{Section::whole(memory.info.shape), copy.strides, memory.info.type.bytes};
   for (std::size_t axis = 0; axis < layout.strides.size(); ++axis)
     layout.strides[axis] *= layout.element;
   return {layout, static_cast<const std::byte*>(copy.data)};
@@ -27,14 +28,13 @@ std::shared_ptr<Array> array_of(const CheckpointField& field) {
     std::shared_ptr<Array> array;
   };
   const auto owner = std::make_shared<Owner>(Owner{memory.host_copy(true), nullptr});
-  const Window window = window_of(memory, owner->copy);
-  const Axes& shape = window.section.end;
+  const StridedSpan span = span_of(memory, owner->copy);
+  const Axes& shape = span.section.end;
   const Axes order = memory.left ? fortran_order(shape.size()) : c_order(shape.size());
-  const Grid grid(shape,
-                  choose_page_shape(shape, order, window.element, std::max(MiB, window.element)),
-                  order, window.element);
+  const Grid grid(shape, choose_page_shape(shape, order, span.element, std::max(MiB, span.element)),
+                  order, span.element);
   owner->array =
-      Array::over(field.name(), grid.clipped(), make_memory_reader(window, memory.info.type));
+      Array::over(field.name(), grid.clipped(), make_memory_reader(span, memory.info.type));
   return {owner, owner->array.get()};
 }
 
@@ -63,7 +63,7 @@ void require_same_values(Ranks& ranks, std::string_view purpose, const Checkpoin
     for (const std::size_t extent : array->grid().shape()) digest = mix(digest + extent);
     for (std::size_t page = 0; page < array->grid().page_count(); ++page) {
       Bytes bytes(array->grid().bytes_of(page));
-      array->read({array->grid().layout_of(page), bytes.data()});
+      array->read({array->grid().strided_box_of(page), bytes.data()});
       digest = mix(digest + crc32c_of(bytes));
     }
   });
@@ -82,7 +82,7 @@ FieldSource source_of(const CheckpointField& field, const Ranks& ranks, const St
     throw UsageError(concat("the field ", quote(field.name()),
                             " is one process's paged View; make it with mpi::create or mpi::open"));
   }
-  paged.settle();
+  paged.flush();
   const ZarrArray* const home = paged.array().home();
   if (home != nullptr && home->home() == store.tiers()->home()) paged.array().sync();
   const Section box = share != nullptr ? share->box : paged.array().grid().whole();
@@ -103,7 +103,7 @@ std::shared_ptr<ZarrArray> match_field(const Checkpoint& chosen, const Checkpoin
   if (field.in_memory()) return chosen.field(field.name(), field.in_memory()->info);
   std::shared_ptr<ZarrArray> saved =
       chosen.field(field.name(), field.paged().array().array().info());
-  field.paged().array().settle();
+  field.paged().array().flush();
   return saved;
 }
 
@@ -111,10 +111,10 @@ void restore_in_memory(const CheckpointField::InMemory& memory,
                        const std::shared_ptr<ZarrArray>& saved) {
   const std::shared_ptr<Reader> reader = make_zarr_reader(saved);
   const CheckpointField::HostCopy copy = memory.host_copy(false);
-  const Window window = window_of(memory, copy);
+  const StridedSpan span = span_of(memory, copy);
   in_parallel(
       saved->grid().page_count(),
-      [&](std::size_t page) { reader->read(window.part(saved->grid().section_of(page))); },
+      [&](std::size_t page) { reader->read(span.part(saved->grid().section_of(page))); },
       saved->threads(saved->grid().page_bytes()));
   if (copy.copy_back) copy.copy_back();
 }
@@ -132,7 +132,7 @@ void restore_paged(Ranks& ranks, std::string_view purpose, const CheckpointField
   paged.forget_generations(ranks, purpose);
   ranks.together(purpose, [&] {
     if (shares_by_home) paged.array().refresh();
-    share != nullptr && share->channel ? paged.traffic().vouch(box, generation)
+    share != nullptr && share->channel ? paged.traffic().stamp_locally(box, generation)
                                        : paged.array().generations().stamp(box, generation);
   });
 }

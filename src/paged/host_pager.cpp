@@ -44,7 +44,7 @@ class HostPager::Pages {
   }
 
   void fetch(const Section& section, Access access, std::uint64_t generation) {
-    if (generation != 0) array().publish_vouched();
+    if (generation != 0) array().publish_local_stamps();
     array().array().generations().wait(section, generation);
     for (const std::size_t number : grid_.pages_of(section)) {
       const bool is_new = pin(number);
@@ -72,7 +72,7 @@ class HostPager::Pages {
     Page& page = fetched(number, part);
     page.written.add(page.writable.within(part));
     page.held.add(part);
-    return page.window(part).data;
+    return page.span_in(part).data;
   }
 
   void flush(const Section& section, std::uint64_t generation) {
@@ -107,7 +107,7 @@ class HostPager::Pages {
  private:
   struct Page {
     std::size_t number = 0;
-    detail::Layout layout;
+    detail::StridedBox layout;
     std::unique_ptr<detail::Allocation> memory;
     std::uint64_t bar = 0;  ///< Its bit of the notice.
     SectionSet loaded{};
@@ -119,8 +119,8 @@ class HostPager::Pages {
     std::vector<Section> stored{};
     detail::Bytes shadow{};
 
-    detail::Window window(const Section& part) const {
-      return detail::Window(layout, memory->address()).part(part);
+    detail::StridedSpan span_in(const Section& part) const {
+      return detail::StridedSpan(layout, memory->address()).part(part);
     }
 
     bool is_as_stored(const Section& part) const {
@@ -144,7 +144,7 @@ class HostPager::Pages {
     void note_stored(const Section& part) {
       forget_stored(part);
       shadow.resize(layout.bytes());
-      detail::copy(detail::Window(layout, shadow.data()).part(part), window(part));
+      detail::copy(detail::StridedSpan(layout, shadow.data()).part(part), span_in(part));
       stored.push_back(part);
     }
   };
@@ -171,7 +171,7 @@ class HostPager::Pages {
     } else {
       array().count_on_host(&PagingStats::evictions);
     }
-    pinned_.emplace(number, Page{number, grid_.layout_of(number), std::move(spare_.back())});
+    pinned_.emplace(number, Page{number, grid_.strided_box_of(number), std::move(spare_.back())});
     spare_.pop_back();
     return true;
   }
@@ -200,14 +200,14 @@ class HostPager::Pages {
     if (overwrites) {
       bar_kernels(page, std::max(page.bar, Notice::host_overwrites));
       if (part == page.layout.section) return;
-      for (const Section& each : missing) array().traffic().read(page.number, page.window(each));
+      for (const Section& each : missing) array().traffic().read(page.number, page.span_in(each));
       return;
     }
     const bool is_writable = array().array().tiers() != nullptr;
     if (is_writable) array().check();
     for (const Section& each : missing) {
-      is_writable ? array().read(page.window(each))
-                  : array().traffic().read(page.number, page.window(each));
+      is_writable ? array().read(page.span_in(each))
+                  : array().traffic().read(page.number, page.span_in(each));
     }
     page.loaded.add(page.layout.section);
     bar_kernels(page, Notice::host_at_work);
@@ -218,7 +218,7 @@ class HostPager::Pages {
     if (access == Access::overwrite) return;
     for (const Section& each : unstored(page, part)) store(page, each, true);
     page.written.subtract(part);
-    array().traffic().read(page.number, page.window(part));
+    array().traffic().read(page.number, page.span_in(part));
     page.loaded.add(part);
     page.note_stored(part);
   }
@@ -234,10 +234,10 @@ class HostPager::Pages {
 
   void store(Page& page, const Section& part, bool has_generation) {
     if (has_generation) {
-      array().traffic().supersede(page.number, page.window(part));
+      array().traffic().supersede(page.number, page.span_in(part));
     } else {
       if (page.bar != Notice::host_at_work) Kokkos::fence("larder::paged::host_write");
-      array().write(page.window(part));
+      array().write(page.span_in(part));
     }
   }
 
@@ -245,7 +245,7 @@ class HostPager::Pages {
     try {
       store(page, part, false);
     } catch (const PagingError& error) {
-      array().strand(page.window(part), error.what());
+      array().strand(page.span_in(part), error.what());
     }
   }
 

@@ -134,7 +134,7 @@ ArrayHandle ArrayHandle::open_reader(const ViewKind& kind, const Store* store,
 ArrayHandle ArrayHandle::snapshot(const std::string& name) const {
   PagedArray& own = array();
   own.require_unshared("take a snapshot of", "use mpi::checkpoint");
-  own.settle();
+  own.flush();
   const ArrayHandle handle(new PagedArray([&] { return own.array().snapshot(name); },
                                           own.traffic().grid(), name, own.shared_cache()));
   handle.array_->source = own.source;

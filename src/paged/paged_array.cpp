@@ -80,7 +80,7 @@ void PagedArray::write_back(Cache::Visit& visit, Word index) {
     const Extent extent = frame.dirty.last();
     const std::byte* const bytes =
         visit.bytes(index, geometry().span(extent, geometry().whole(frame.page & ~private_bit)));
-    traffic_->write(frame.page, traffic_->window(frame.page, extent, bytes), frame.epoch);
+    traffic_->write(frame.page, traffic_->span_in(frame.page, extent, bytes), frame.epoch);
   }
 }
 
@@ -94,7 +94,7 @@ void PagedArray::write_back_all(Cache::Visit& visit, const std::optional<Section
   });
 }
 
-void PagedArray::settle(const std::optional<Section>& section) {
+void PagedArray::flush(const std::optional<Section>& section) {
   check();
   store_failure_thrown_ = true;
   store_stranded();
@@ -115,15 +115,15 @@ void PagedArray::sync_array() {
 
 // After it and a barrier, a rank reads what the others have synced.
 void PagedArray::sync() {
-  settle();
+  flush();
   sync_array();
   if (!share_) return;
-  stamp_vouched();
+  stamp_unpublished();
   share_->has_unsynced_loops = false;
   if (!share_->is_alone()) array().refresh(share_->box);
 }
 
-bool PagedArray::copy_if_current(Cache::Visit& visit, Word index, const Window& out) {
+bool PagedArray::copy_if_current(Cache::Visit& visit, Word index, const StridedSpan& out) {
   const Frame& frame = visit.frame(index);
   if (frame.state != Frame::valid || traffic_->changes().last_change(frame.page) > frame.epoch)
     return false;
@@ -131,14 +131,14 @@ bool PagedArray::copy_if_current(Cache::Visit& visit, Word index, const Window& 
   return true;
 }
 
-void PagedArray::copy_from_frame(Cache::Visit& visit, Word index, const Window& out) {
-  const Layout whole = traffic_->grid().layout_of(visit.frame(index).page & ~private_bit);
+void PagedArray::copy_from_frame(Cache::Visit& visit, Word index, const StridedSpan& out) {
+  const StridedBox whole = traffic_->grid().strided_box_of(visit.frame(index).page & ~private_bit);
   const ByteRun run{static_cast<Word>(whole.offset_of(out.section.begin)),
                     static_cast<Word>(whole.part(out.section).span())};
   copy(out, {whole, visit.bytes(index, run)});
 }
 
-void PagedArray::overlay(Cache::Visit& visit, Word index, const Window& out) {
+void PagedArray::overlay(Cache::Visit& visit, Word index, const StridedSpan& out) {
   const Frame& frame = visit.frame(index);
   const std::uint64_t page = frame.page & ~private_bit;
   for (Word i = 0; i < frame.dirty.count; ++i) {
@@ -152,7 +152,7 @@ void PagedArray::overlay(Cache::Visit& visit, Word index, const Window& out) {
 }
 
 // Dirty bytes are laid over the store's rather than stored, so a full store cannot trap them.
-void PagedArray::read(const Window& out, Frames frames) {
+void PagedArray::read(const StridedSpan& out, Frames frames) {
   // Stranded bytes must not slip into the store between its reading and their overlay.
   std::unique_lock lock(host_mutex_);
   if (stranded_.empty()) lock.unlock();
@@ -195,7 +195,7 @@ void PagedArray::read(const Window& out, Frames frames) {
   }
 }
 
-void PagedArray::store(const Window& in) {
+void PagedArray::store(const StridedSpan& in) {
   const Grid& grid = traffic_->grid();
   const std::vector<std::size_t> pages = grid.pages_of(in.section);
   {
@@ -213,7 +213,7 @@ void PagedArray::store(const Window& in) {
     traffic_->write(page, in.part(in.section.within(grid.section_of(page))));
 }
 
-void PagedArray::write(const Window& in) {
+void PagedArray::write(const StridedSpan& in) {
   try {
     store_stranded();
     store(in);
@@ -232,10 +232,10 @@ void PagedArray::store_stranded() {
   }
 }
 
-void PagedArray::strand(const Window& in, const std::string& error) noexcept {
+void PagedArray::strand(const StridedSpan& in, const std::string& error) noexcept {
   try {
     {
-      Stranded kept{Layout::dense(in.section, traffic_->grid().order(), in.element),
+      Stranded kept{StridedBox::dense(in.section, traffic_->grid().order(), in.element),
                     Bytes(in.bytes())};
       copy({kept.layout, kept.bytes.data()}, in);
       const std::scoped_lock lock(host_mutex_);
@@ -282,7 +282,7 @@ void PagedArray::leave_cache(bool keep_writes) {
   try {
     if (keep_writes) {
       write_back_all(*visit, std::nullopt);
-      stamp_vouched();
+      stamp_unpublished();
     }
   } catch (const PagingError& error) {
     report_loss(error);

@@ -42,7 +42,7 @@ class PagedArray {
   /// Fences, and throws a failure that has not been thrown here yet.
   void check();
   /// Checks, and sends what is written to the array: all of it, or the pages of a section.
-  void settle(const std::optional<Section>& section = std::nullopt);
+  void flush(const std::optional<Section>& section = std::nullopt);
   /// Then makes it durable.
   void sync();
 
@@ -50,8 +50,8 @@ class PagedArray {
   Share* share() { return share_ ? &*share_ : nullptr; }
   void set_share(Share share) { share_ = std::move(share); }
 
-  /// Settles and stamps what tile loops have only vouched for, so that others can wait for it.
-  void publish_vouched();
+  /// Settles and stamps what tile loops have stamped only locally, so that others can wait for it.
+  void publish_local_stamps();
   /// One who waits for other ranks' boxes publishes its own first, as they may wait for that.
   void await(const Section& section, std::uint64_t generation);
 
@@ -65,13 +65,13 @@ class PagedArray {
   /// Which frames `read` takes bytes from, instead of the store.
   enum class Frames : std::uint8_t { dirty, current };
 
-  /// These three do not check. The first two take a window that is in bounds.
-  void read(const Window& out, Frames frames = Frames::dirty);
-  void write(const Window& in);
+  /// These three do not check. The first two take a span that is in bounds.
+  void read(const StridedSpan& out, Frames frames = Frames::dirty);
+  void write(const StridedSpan& in);
   PagingStats stats();
 
   /// Keeps a HostPager's bytes that the store refused, until `sync` or `write` can store them.
-  void strand(const Window& in, const std::string& error) noexcept;
+  void strand(const StridedSpan& in, const std::string& error) noexcept;
   /// Adds a HostPager's hits, misses and evictions.
   void count_on_host(std::uint64_t PagingStats::* figure);
 
@@ -87,7 +87,7 @@ class PagedArray {
   friend class Registry;
 
   struct Stranded {
-    Layout layout;
+    StridedBox layout;
     Bytes bytes;
   };
 
@@ -100,12 +100,12 @@ class PagedArray {
 
   void write_back(Cache::Visit& visit, Word frame);
   void write_back_all(Cache::Visit& visit, const std::optional<Section>& section);
-  void overlay(Cache::Visit& visit, Word frame, const Window& out);
-  void copy_from_frame(Cache::Visit& visit, Word frame, const Window& out);
-  bool copy_if_current(Cache::Visit& visit, Word frame, const Window& out);
+  void overlay(Cache::Visit& visit, Word frame, const StridedSpan& out);
+  void copy_from_frame(Cache::Visit& visit, Word frame, const StridedSpan& out);
+  bool copy_if_current(Cache::Visit& visit, Word frame, const StridedSpan& out);
   void sync_array();
-  void stamp_vouched();
-  void store(const Window& in);
+  void stamp_unpublished();
+  void store(const StridedSpan& in);
 
   /// Says so if kernels may have read zeros from its mapped file, and forgets those pages.
   std::optional<std::string> take_damage();

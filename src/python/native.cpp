@@ -61,8 +61,8 @@ void by_page(const Array& array, const Extents& begin, const Extents& end, const
       Section{begin, end}.within(grid.whole()) != Section{begin, end}) {
     throw UsageError("the box is out of the array's bounds");
   }
-  const detail::Window window(
-      detail::Layout::dense({begin, end}, detail::c_order(grid.rank()), grid.element()),
+  const detail::StridedSpan window(
+      detail::StridedBox::dense({begin, end}, detail::c_order(grid.rank()), grid.element()),
       buffer.bytes().data());
   if (window.bytes() != buffer.bytes().size())
     throw UsageError("the buffer has not the size of the box");
@@ -151,16 +151,17 @@ void bind_array(py::module_& module) {
       .def("read",
            [](const Array& array, const Extents& begin, const Extents& end, const py::buffer& out) {
              by_page(array, begin, end, Buffer(out, PyBUF_WRITABLE),
-                     [&](const detail::Window& part) { array.read(part); });
+                     [&](const detail::StridedSpan& part) { array.read(part); });
            })
       .def("write",
            [](Array& array, const Extents& begin, const Extents& end, const py::buffer& in) {
              if (array.tiers() == nullptr)
                throw UsageError(detail::quote(array.name()) + " is a file, which is only read");
-             by_page(array, begin, end, Buffer(in, PyBUF_SIMPLE), [&](const detail::Window& part) {
-               array.write(part);
-               array.announce(part.section);
-             });
+             by_page(array, begin, end, Buffer(in, PyBUF_SIMPLE),
+                     [&](const detail::StridedSpan& part) {
+                       array.write(part);
+                       array.announce(part.section);
+                     });
            })
       .def("sync", &Array::sync, WithoutLock())
       .def(

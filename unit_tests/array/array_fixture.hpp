@@ -26,9 +26,10 @@ inline detail::ArraySpec spec_of(const Axes& shape, const Axes& page) {
           {shape, page, detail::c_order(shape.size()), sizeof(std::uint32_t)}};
 }
 
-inline detail::Window window_on(const Section& section, const Values& values) {
-  return {detail::Layout::dense(section, detail::c_order(section.rank()), sizeof(std::uint32_t)),
-          reinterpret_cast<const std::byte*>(values.data())};
+inline detail::StridedSpan window_on(const Section& section, const Values& values) {
+  return {
+      detail::StridedBox::dense(section, detail::c_order(section.rank()), sizeof(std::uint32_t)),
+      reinterpret_cast<const std::byte*>(values.data())};
 }
 
 inline Values values_of(const Array& array) {

@@ -31,7 +31,8 @@ void read_corners(const Reader& reader) {
       const std::size_t length = std::min<std::size_t>(shape[axis], 3);
       last ? corner.begin[axis] = shape[axis] - length : corner.end[axis] = length;
     }
-    const Layout layout = Layout::dense(corner, c_order(shape.size()), reader.info().type.bytes);
+    const StridedBox layout =
+        StridedBox::dense(corner, c_order(shape.size()), reader.info().type.bytes);
     Bytes bytes(std::min(layout.bytes(), MiB));
     if (layout.bytes() == bytes.size()) reader.read({layout, bytes.data()});
   }

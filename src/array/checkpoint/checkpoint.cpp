@@ -118,7 +118,7 @@ Verdict verify(const ZarrArray& array, const Section& section,
   const auto read = [&](std::size_t i) {
     Bytes bytes;
     for (const std::size_t page : is_whole ? array.group_of(pages[i]) : std::vector{pages[i]}) {
-      const Layout layout = array.grid().layout_of(page);
+      const StridedBox layout = array.grid().strided_box_of(page);
       bytes.resize(layout.bytes());
       std::string problem;
       try {

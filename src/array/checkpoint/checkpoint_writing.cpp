@@ -111,7 +111,7 @@ bool has_same_chunks(const ZarrArray& last, const std::vector<ZarrArray::Write>&
   try {
     return std::ranges::all_of(writes, [&](const ZarrArray::Write& write) {
       before.resize(write.bytes.size());
-      return last.read(write.page, {last.grid().layout_of(write.page), before.data()}) &&
+      return last.read(write.page, {last.grid().strided_box_of(write.page), before.data()}) &&
              std::memcmp(before.data(), write.bytes.data(), before.size()) == 0;
     });
   } catch (const Error&) {

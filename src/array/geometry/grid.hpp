@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "array/geometry/window.hpp"
+#include "array/geometry/strided.hpp"
 
 namespace larder::detail {
 
@@ -32,8 +32,8 @@ class Grid {
   Axes cell_of(std::size_t page) const;
   std::size_t page_at(const Axes& cell) const;
   Section section_of(std::size_t page) const;
-  Layout layout_of(std::size_t page) const {
-    return Layout::dense(section_of(page), order_, element_);
+  StridedBox strided_box_of(std::size_t page) const {
+    return StridedBox::dense(section_of(page), order_, element_);
   }
   std::size_t bytes_of(std::size_t page) const { return section_of(page).size() * element_; }
 

@@ -54,10 +54,10 @@ class ConvertingReader final : public Reader {
         convert_(conversion(from->info().type, to)),
         from_(std::move(from)) {}
 
-  void read(const Window& out) const override {
+  void read(const StridedSpan& out) const override {
     const Axes order = c_order(out.section.rank());
-    const Layout narrow = Layout::dense(out.section, order, from_->info().type.bytes);
-    const Layout wide = Layout::dense(out.section, order, out.element);
+    const StridedBox narrow = StridedBox::dense(out.section, order, from_->info().type.bytes);
+    const StridedBox wide = StridedBox::dense(out.section, order, out.element);
     Bytes stored(narrow.bytes());
     from_->read({narrow, stored.data()});
     if (out.matches(wide)) return convert_(stored, {out.data, wide.bytes()});

@@ -40,13 +40,13 @@ void export_npy(const Reader& from, const std::filesystem::path& path,
   const ArrayInfo& info = from.info();
   const Grid blocks(info.shape, piece_shape(from, 2 * MiB), c_order(info.shape.size()),
                     info.type.bytes);
-  const Layout stored = Layout::dense(blocks.whole(), blocks.order(), info.type.bytes);
+  const StridedBox stored = StridedBox::dense(blocks.whole(), blocks.order(), info.type.bytes);
   Replacement out(path);
   const std::string header = npy_header(info);
   out.file().write(0, bytes_of(header));
   export_pieces(blocks.page_count(), threads_for(blocks.page_bytes(), from.requests_at_once()),
                 options, [&](std::size_t block) {
-                  const Layout layout = blocks.layout_of(block);
+                  const StridedBox layout = blocks.strided_box_of(block);
                   Bytes bytes(layout.bytes());
                   from.read({layout, bytes.data()});
                   std::size_t done = 0;

@@ -21,7 +21,7 @@ class FlatReader final : public Reader {
         flat_(flat),
         order_(flat.fortran_order ? fortran_order(flat.info.shape.size())
                                   : c_order(flat.info.shape.size())),
-        layout_(Layout::dense(Section::whole(flat.info.shape), order_, flat.info.type.bytes)) {
+        layout_(StridedBox::dense(Section::whole(flat.info.shape), order_, flat.info.type.bytes)) {
     if (flat.record_bytes != 0) {
       if (flat.info.shape[0] > largest_size / flat.record_bytes) {
         throw FormatError("the size of its records overflows the limit of 2^62 bytes");
@@ -33,19 +33,19 @@ class FlatReader final : public Reader {
     if (end > file_->size() && layout_.span() != 0) throw_truncated(end, file_->size());
   }
 
-  void read(const Window& out) const override {
+  void read(const StridedSpan& out) const override {
     Bytes buffer;
     if (!out.section.empty()) read(out, buffer);
   }
 
   void read_ahead(const Section& section) const override {
-    const Layout stored = layout_.part(section);
+    const StridedBox stored = layout_.part(section);
     if (stored.span() == 0 || stored.span() > 4 * stored.bytes()) return;
     const std::size_t offset = flat_.offset + layout_.offset_of(section.begin);
     file_->read_ahead({offset, offset + stored.span()});
   }
 
-  InFile find_in_file(const Layout& layout) const override {
+  InFile find_in_file(const StridedBox& layout) const override {
     if (flat_.swap_bytes || !layout.matches(layout_.part(layout.section))) return {};
     return {file_->file(), flat_.offset + layout_.offset_of(layout.section.begin)};
   }
@@ -66,8 +66,8 @@ class FlatReader final : public Reader {
 
  private:
   // Halves the section until its gaps are cheaper to read than to skip.
-  void read(const Window& out, Bytes& buffer) const {
-    const Layout stored = layout_.part(out.section);
+  void read(const StridedSpan& out, Bytes& buffer) const {
+    const StridedBox stored = layout_.part(out.section);
     const std::size_t span = stored.span();
     const std::size_t offset = flat_.offset + layout_.offset_of(out.section.begin);
     if (span == stored.bytes() && out.matches(stored))
@@ -99,7 +99,7 @@ class FlatReader final : public Reader {
   std::size_t cheap_gap_ = file_->is_remote() ? cheap_remote_gap : cheap_gap;
   FlatLayout flat_;
   Axes order_;
-  Layout layout_;
+  StridedBox layout_;
 };
 
 }  // namespace

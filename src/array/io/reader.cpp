@@ -16,9 +16,10 @@ class AdaptedReader final : public Reader {
   AdaptedReader(std::shared_ptr<const ArrayReader> from, std::string subject)
       : Reader(from->info()), from_(std::move(from)), subject_(std::move(subject)) {}
 
-  void read(const Window& out) const override {
+  void read(const StridedSpan& out) const override {
     if (out.section.empty()) return;
-    const Layout wanted = Layout::dense(out.section, c_order(out.section.rank()), out.element);
+    const StridedBox wanted =
+        StridedBox::dense(out.section, c_order(out.section.rank()), out.element);
     Bytes buffer(out.matches(wanted) ? 0 : wanted.bytes());
     try {
       from_->read(out.section, {buffer.empty() ? out.data : buffer.data(), wanted.bytes()});
@@ -46,13 +47,13 @@ class ColumnReader final : public Reader {
   explicit ColumnReader(std::shared_ptr<Reader> from)
       : Reader({from->info().type, {from->info().shape[0], 1}}), from_(std::move(from)) {}
 
-  void read(const Window& out) const override {
+  void read(const StridedSpan& out) const override {
     if (!out.section.empty())
       from_->read({{rows(out.section), {out.strides[0]}, out.element}, out.data});
   }
   void read_ahead(const Section& section) const override { from_->read_ahead(rows(section)); }
   std::size_t requests_at_once() const override { return from_->requests_at_once(); }
-  InFile find_in_file(const Layout& layout) const override {
+  InFile find_in_file(const StridedBox& layout) const override {
     return from_->find_in_file({rows(layout.section), {layout.strides[0]}, layout.element});
   }
 
@@ -64,13 +65,13 @@ class ColumnReader final : public Reader {
 
 class MemoryReader final : public Reader {
  public:
-  MemoryReader(const Window& window, ElementType type)
+  MemoryReader(const StridedSpan& window, ElementType type)
       : Reader({type, {window.section.end.begin(), window.section.end.end()}}), window_(window) {}
 
-  void read(const Window& out) const override { copy(out, window_); }
+  void read(const StridedSpan& out) const override { copy(out, window_); }
 
  private:
-  Window window_;
+  StridedSpan window_;
 };
 
 }  // namespace
@@ -98,7 +99,7 @@ std::shared_ptr<Reader> make_column_reader(std::shared_ptr<Reader> from) {
   return std::make_shared<ColumnReader>(std::move(from));
 }
 
-std::shared_ptr<Reader> make_memory_reader(const Window& window, ElementType type) {
+std::shared_ptr<Reader> make_memory_reader(const StridedSpan& window, ElementType type) {
   return std::make_shared<MemoryReader>(window, type);
 }
 

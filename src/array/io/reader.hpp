@@ -6,7 +6,7 @@
 
 #include <larder/array/file.hpp>
 
-#include "array/geometry/window.hpp"
+#include "array/geometry/strided.hpp"
 #include "store/home/home.hpp"
 
 namespace larder::detail {
@@ -21,7 +21,7 @@ class Reader {
   const ArrayInfo& info() const { return info_; }
 
   /// Fills a window that is in bounds, in this machine's byte order.
-  virtual void read(const Window& out) const = 0;
+  virtual void read(const StridedSpan& out) const = 0;
   virtual void read_ahead(const Section& /*section*/) const {}
   /// The extents of the smallest pieces that are cheap to read.
   virtual Axes unit() const { return Axes::all(info_.shape.size(), 1); }
@@ -31,7 +31,7 @@ class Reader {
     const File* file = nullptr;
     std::size_t offset = 0;
   };
-  virtual InFile find_in_file(const Layout& /*layout*/) const { return {}; }
+  virtual InFile find_in_file(const StridedBox& /*layout*/) const { return {}; }
 
   /// How many reads keep its storage busy.
   virtual std::size_t requests_at_once() const { return io_threads; }
@@ -93,6 +93,6 @@ std::shared_ptr<Reader> make_converting_reader(std::shared_ptr<Reader> from, Ele
 std::shared_ptr<Reader> make_column_reader(std::shared_ptr<Reader> from);
 
 /// The window must outlive it.
-std::shared_ptr<Reader> make_memory_reader(const Window& window, ElementType type);
+std::shared_ptr<Reader> make_memory_reader(const StridedSpan& window, ElementType type);
 
 }  // namespace larder::detail

@@ -101,11 +101,11 @@ std::size_t ZarrArray::slot_of(std::size_t page) const {
   return slot;
 }
 
-Layout ZarrArray::padded_layout(std::size_t page) const {
+StridedBox ZarrArray::padded_layout(std::size_t page) const {
   Section chunk = grid().section_of(page);
   for (std::size_t axis = 0; axis < chunk.rank(); ++axis)
     chunk.end[axis] = chunk.begin[axis] + grid().page_shape()[axis];
-  return Layout::dense(chunk, grid().order(), grid().element());
+  return StridedBox::dense(chunk, grid().order(), grid().element());
 }
 
 void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byte> out) const {
@@ -152,13 +152,13 @@ std::shared_ptr<const ShardIndex> ZarrArray::shard_of(std::size_t page,
   return shard;
 }
 
-bool ZarrArray::read_from(const Object& stored, std::size_t page, const Window& out) const {
+bool ZarrArray::read_from(const Object& stored, std::size_t page, const StridedSpan& out) const {
   const std::shared_ptr<const ShardIndex> shard =
       metadata_.sharding ? shard_of(page, stored) : nullptr;
   const std::optional<Run> where = shard ? shard->find(slot_of(page)) : Run{0, stored.size()};
   if (!where) return false;
   const Object& object = shard ? shard->object(stored) : stored;
-  const Layout padded = padded_layout(page);
+  const StridedBox padded = padded_layout(page);
   if (out.matches(padded)) {
     decode_chunk(object, *where, {out.data, padded.bytes()});
     return true;
@@ -177,7 +177,7 @@ bool ZarrArray::read_from(const Object& stored, std::size_t page, const Window& 
   return true;
 }
 
-bool ZarrArray::read(std::size_t page, const Window& out) const {
+bool ZarrArray::read(std::size_t page, const StridedSpan& out) const {
   // Part of a page may be served by a chunk that is decoded already.
   const bool may_need_little =
       metadata_.sharding || (out.section != grid().section_of(page) && cache_.has(page));
@@ -199,13 +199,13 @@ void ZarrArray::read_ahead(std::size_t page) const {
 
 Encoded ZarrArray::encode_page(const Write& write, const Object* old,
                                std::optional<Run> where) const {
-  const Layout padded = padded_layout(write.page);
-  const Layout dense = grid().layout_of(write.page);
+  const StridedBox padded = padded_layout(write.page);
+  const StridedBox dense = grid().strided_box_of(write.page);
   const bool merges = !write.runs.empty() && where;
   if (!merges && dense.matches(padded) && !metadata_.swap_bytes)
     return encode(metadata_.codecs, write.bytes);
   Bytes chunk(padded.bytes());
-  const Window inside = Window(padded, chunk.data()).part(dense.section);
+  const StridedSpan inside = StridedSpan(padded, chunk.data()).part(dense.section);
   if (merges) {
     decode_chunk(*old, *where, chunk);
     Bytes page(dense.bytes());
@@ -275,7 +275,7 @@ ZarrArray::Pages ZarrArray::pages_from(std::size_t page, const Reader& source,
                                        const std::vector<Run>& runs) const {
   Pages pages;
   for (const std::size_t member : group_of(page)) {
-    const Layout layout = grid().layout_of(member);
+    const StridedBox layout = grid().strided_box_of(member);
     source.read({layout, pages.bytes.emplace_back(layout.bytes()).data()});
     pages.writes.push_back({member, pages.bytes.back(), runs});
   }

@@ -34,7 +34,7 @@ class ZarrArray {
   std::vector<std::size_t> stored() const;
 
   /// Fills a window that lies in one page, or returns false if the chunk is absent.
-  bool read(std::size_t page, const Window& out) const;
+  bool read(std::size_t page, const StridedSpan& out) const;
   /// For a shard, it waits for the index.
   void read_ahead(std::size_t page) const;
   /// How many threads to put to work, if each holds that many bytes.
@@ -42,7 +42,7 @@ class ZarrArray {
     return threads_for(bytes_each, home_->requests_at_once());
   }
 
-  /// A page as `Grid::layout_of` lays it out. With `runs`, only those are laid over the stored
+  /// A page as `Grid::strided_box_of` lays it out. With `runs`, only those are laid over the stored
   /// chunk, if there is one. With no bytes, the chunk is removed.
   struct Write {
     std::size_t page = 0;
@@ -83,8 +83,8 @@ class ZarrArray {
   std::shared_ptr<const ShardIndex> shard_of(std::size_t page, const Object& stored) const;
   std::size_t object_of(std::size_t page) const;
   std::size_t slot_of(std::size_t page) const;
-  Layout padded_layout(std::size_t page) const;
-  bool read_from(const Object& stored, std::size_t page, const Window& out) const;
+  StridedBox padded_layout(std::size_t page) const;
+  bool read_from(const Object& stored, std::size_t page, const StridedSpan& out) const;
   void decode_chunk(const Object& object, Run where, std::span<std::byte> out) const;
   Encoded encode_page(const Write& write, const Object* old, std::optional<Run> where) const;
   Bytes pack_shard(std::span<const Write> writes, const Object* old) const;

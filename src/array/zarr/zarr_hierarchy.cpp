@@ -22,9 +22,9 @@ class ZarrReader final : public Reader {
   explicit ZarrReader(std::shared_ptr<ZarrArray> array)
       : Reader(array->metadata().info()), array_(std::move(array)) {}
 
-  void read(const Window& out) const override {
+  void read(const StridedSpan& out) const override {
     for (const std::size_t page : array_->grid().pages_of(out.section)) {
-      const Window part = out.part(out.section.within(array_->grid().section_of(page)));
+      const StridedSpan part = out.part(out.section.within(array_->grid().section_of(page)));
       if (!array_->read(page, part)) fill(part, array_->metadata().fill);
     }
   }

@@ -46,7 +46,7 @@ std::size_t Cache::largest_crew(std::size_t frames) {
   return divide_up(teams, frames);
 }
 
-Cache::Layout::Layout(std::size_t frame_count, std::size_t slot_count) : bytes(0) {
+Cache::Offsets::Offsets(std::size_t frame_count, std::size_t slot_count) : bytes(0) {
   const auto place = [&](std::size_t size) {
     return std::exchange(bytes, round_up(bytes + size, cache_line));
   };
@@ -65,11 +65,11 @@ Cache::Cache(Plan plan)
     : plan_(std::move(plan)),
       frame_stride_(round_up(plan_.frame_bytes, 256)),
       slot_count_(slots_for(plan_)),
-      layout_(plan_.frames, slot_count_),
+      offsets_(plan_.frames, slot_count_),
       timeout_(as_timeout(settings().paging_timeout)),
       data_({plan_.label, plan_.frames * frame_stride_, plan_.where, nullptr, plan_.in_scope}, {}),
       control_(
-          {plan_.label + " directory", layout_.bytes, control_place(), nullptr, plan_.in_scope},
+          {plan_.label + " directory", offsets_.bytes, control_place(), nullptr, plan_.in_scope},
           {}) {
   if (slot_count_ != 0) {
     const std::string label = plan_.label + " mailbox";
@@ -86,9 +86,9 @@ Where Cache::control_place() const {
 bool Cache::control_on_host() const { return !device_reaches(plan_.where); }
 
 Directory Cache::directory_at(std::byte* control) const {
-  return {.turnover = reinterpret_cast<Turnover*>(control + layout_.turnover),
-          .sets = reinterpret_cast<Set*>(control + layout_.sets),
-          .frames = reinterpret_cast<Frame*>(control + layout_.frames),
+  return {.turnover = reinterpret_cast<Turnover*>(control + offsets_.turnover),
+          .sets = reinterpret_cast<Set*>(control + offsets_.sets),
+          .frames = reinterpret_cast<Frame*>(control + offsets_.frames),
           .set_count = static_cast<Word>(sets_for(plan_.frames)),
           .frame_count = static_cast<Word>(plan_.frames)};
 }
@@ -102,24 +102,24 @@ void Cache::initialise() {
       .directory = directory_at(control),
       .data = data_.address(),
       .frame_stride = frame_stride_,
-      .pins = reinterpret_cast<Pin*>(control + layout_.pins),
-      .spent = reinterpret_cast<Word*>(control + layout_.spent),
-      .ghosts = reinterpret_cast<std::uint64_t*>(control + layout_.ghosts),
-      .hints = reinterpret_cast<Word*>(control + layout_.hints),
+      .pins = reinterpret_cast<Pin*>(control + offsets_.pins),
+      .spent = reinterpret_cast<Word*>(control + offsets_.spent),
+      .ghosts = reinterpret_cast<std::uint64_t*>(control + offsets_.ghosts),
+      .hints = reinterpret_cast<Word*>(control + offsets_.hints),
       .mailbox = service_ ? service_->mailbox() : MailboxState(),
       .timeout_milliseconds = static_cast<Word>(timeout_.count()),
       .generation_milliseconds = static_cast<Word>(as_timeout(generation_seconds).count()),
       .largest_crew = static_cast<Word>(largest_crew(plan_.frames)),
       .poison = settings().check,
       .admission = {}};
-  state.mailbox.slots = reinterpret_cast<Slot*>(control + layout_.slots);
+  state.mailbox.slots = reinterpret_cast<Slot*>(control + offsets_.slots);
   state.mailbox.serves_host_teams = plan_.transport == Transport::mailbox;
 
-  std::vector<std::byte> image(layout_.bytes);  // What follows the directory starts as zeros.
+  std::vector<std::byte> image(offsets_.bytes);  // What follows the directory starts as zeros.
   std::memcpy(image.data(), &state, sizeof state);
-  construct<Turnover>(&image[layout_.turnover], 1);
-  construct<Set>(&image[layout_.sets], sets_for(plan_.frames));
-  construct<Frame>(&image[layout_.frames], plan_.frames);
+  construct<Turnover>(&image[offsets_.turnover], 1);
+  construct<Set>(&image[offsets_.sets], sets_for(plan_.frames));
+  construct<Frame>(&image[offsets_.frames], plan_.frames);
   copy_control(control, image.data(), image.size());
 }
 

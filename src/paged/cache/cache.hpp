@@ -109,8 +109,8 @@ class Cache {
 
  private:
   /// Offsets of the parts of `control_`. The directory runs from `turnover` up to `pins`.
-  struct Layout {
-    Layout(std::size_t frame_count, std::size_t slot_count);
+  struct Offsets {
+    Offsets(std::size_t frame_count, std::size_t slot_count);
     std::size_t turnover, sets, frames, pins, spent, ghosts, hints, slots, bytes;
   };
 
@@ -121,7 +121,7 @@ class Cache {
   Plan plan_;
   std::size_t frame_stride_;
   std::size_t slot_count_;
-  Layout layout_;
+  Offsets offsets_;
   std::chrono::milliseconds timeout_;
   Allocation data_;
   Allocation control_;

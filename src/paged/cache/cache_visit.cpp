@@ -22,11 +22,11 @@ Cache::Visit::Visit(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
       directory_ = cache_.directory_at(cache_.control_.address());
       return;
     }
-    cache_.mirror_.resize(divide_up(cache_.layout_.pins, sizeof(std::uint64_t)));
+    cache_.mirror_.resize(divide_up(cache_.offsets_.pins, sizeof(std::uint64_t)));
     directory_ = cache_.directory_at(reinterpret_cast<std::byte*>(cache_.mirror_.data()));
     const std::uint64_t departures = cache_.get(&admission.departures);
     if (cache_.mirrored_at_ != departures) {
-      cache_.copy_control(cache_.mirror_.data(), cache_.control_.address(), cache_.layout_.pins);
+      cache_.copy_control(cache_.mirror_.data(), cache_.control_.address(), cache_.offsets_.pins);
       cache_.mirrored_at_ = departures;
     }
   } catch (...) {
@@ -37,10 +37,10 @@ Cache::Visit::Visit(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
 
 Cache::Visit::~Visit() {
   try {
-    const Layout& layout = cache_.layout_;
+    const Offsets& offsets = cache_.offsets_;
     if (changed_ && !cache_.control_on_host()) {
-      cache_.copy_control(cache_.control_.address() + layout.turnover, directory_.turnover,
-                          layout.pins - layout.turnover);
+      cache_.copy_control(cache_.control_.address() + offsets.turnover, directory_.turnover,
+                          offsets.pins - offsets.turnover);
     }
     cache_.put(&cache_.state()->admission.closed, 0);
   } catch (const std::exception& error) {
@@ -70,7 +70,7 @@ void Cache::Visit::quiesce(std::chrono::milliseconds patience) {
 // Teams have undone all that they began, except that a slot with no reply stays locked.
 void Cache::Visit::recover() {
   quiesce(cache_.timeout_);
-  auto* const slots = reinterpret_cast<Slot*>(cache_.control_.address() + cache_.layout_.slots);
+  auto* const slots = reinterpret_cast<Slot*>(cache_.control_.address() + cache_.offsets_.slots);
   for (std::size_t i = 0; i < cache_.slot_count_; ++i) cache_.put(&slots[i].lock, 0);
   cache_.put(&cache_.state()->admission.aborted, 0);
 }

@@ -112,7 +112,7 @@ void HaloExchange::begin(std::uint64_t generation) {
   for (const auto& [rank, in, out] : neighbours_) {
     std::memcpy(buffer + out.bytes.begin, &heading_, sizeof heading_);
     for (const auto& [section, offset] : out.pieces) {
-      array_.read({Layout::dense(section, grid.order(), grid.element()), buffer + offset},
+      array_.read({StridedBox::dense(section, grid.order(), grid.element()), buffer + offset},
                   PagedArray::Frames::current);
     }
     sends.push_back({rank, {buffer + out.bytes.begin, out.bytes.size()}});

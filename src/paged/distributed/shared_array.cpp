@@ -7,35 +7,34 @@
 
 namespace larder::detail {
 
-void PagedArray::stamp_vouched() {
-  for (const Stamps vouched = traffic_->vouched();
-       const auto& [generation, parts] : vouched.all()) {
+void PagedArray::stamp_unpublished() {
+  for (const Stamps own = traffic_->unpublished(); const auto& [generation, parts] : own.all()) {
     for (const Section& part : parts) traffic_->stamp(part, generation);
   }
-  traffic_->take_vouched();
+  traffic_->take_unpublished();
 }
 
-void PagedArray::publish_vouched() {
-  if (traffic_->vouched().all().empty()) return;
-  settle();
-  stamp_vouched();
+void PagedArray::publish_local_stamps() {
+  if (traffic_->unpublished().all().empty()) return;
+  flush();
+  stamp_unpublished();
 }
 
 void PagedArray::await(const Section& section, std::uint64_t generation) {
   if (generation == 0) return;
-  if (share_ && !share_->owns(section)) publish_vouched();
+  if (share_ && !share_->owns(section)) publish_local_stamps();
   traffic_->wait(section, generation);
 }
 
 void PagedArray::hand_over(const Section& section) {
   if (!share_ || share_->owns(section)) return;
-  settle(section);
+  flush(section);
   sync_array();
 }
 
 // No rank stamps anything until all have forgotten.
 void PagedArray::forget_generations(Ranks& ranks, std::string_view purpose) {
-  ranks.together(purpose, [&] { traffic_->take_vouched(); });
+  ranks.together(purpose, [&] { traffic_->take_unpublished(); });
   ranks.together(purpose, [&] {
     if (!share_ || ranks.is_first()) array().generations().erase_from_home();
     array().generations().forget();

@@ -156,7 +156,7 @@ void TileLoop::publish() const {
       array.hand_over(box_);
     } else if (share != nullptr && share->channel && share->owns(box_)) {
       array.check();
-      array.traffic().vouch(box_, operand.generation.number);
+      array.traffic().stamp_locally(box_, operand.generation.number);
     } else {
       operand.handle.publish(box_, operand.generation, false);
     }

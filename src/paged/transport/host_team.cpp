@@ -12,13 +12,13 @@ Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byt
                    const std::byte** lent) noexcept {
   return error_of([&] {
     if (lent == nullptr || (*lent = traffic->lend(page)) == nullptr)
-      traffic->read(page, traffic->window(page, extent, frame));
+      traffic->read(page, traffic->span_in(page, extent, frame));
   });
 }
 
 Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const std::byte* frame,
                     std::uint64_t epoch) noexcept {
-  return error_of([&] { traffic->write(page, traffic->window(page, extent, frame), epoch); });
+  return error_of([&] { traffic->write(page, traffic->span_in(page, extent, frame), epoch); });
 }
 
 Word ask_directly(Traffic* traffic, Word request, std::uint64_t page, Extent extent,

@@ -122,7 +122,7 @@ void Service::answer(std::size_t slot) {
     } else if (draft) {
       traffic.commit(letter.page, draft, letter.number);
     } else {
-      traffic.write(letter.page, traffic.window(letter.page, letter.extent, staging),
+      traffic.write(letter.page, traffic.span_in(letter.page, letter.extent, staging),
                     letter.number);
     }
   });

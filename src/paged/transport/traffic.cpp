@@ -64,8 +64,9 @@ Section Traffic::section_of(std::uint64_t page, Extent extent) const {
   return section;
 }
 
-Window Traffic::window(std::uint64_t page, Extent extent, const std::byte* frame) const {
-  return Window(grid_.layout_of(page & ~private_bit), frame).part(section_of(page, extent));
+StridedSpan Traffic::span_in(std::uint64_t page, Extent extent, const std::byte* frame) const {
+  return StridedSpan(grid_.strided_box_of(page & ~private_bit), frame)
+      .part(section_of(page, extent));
 }
 
 Section Traffic::section_of(const Bounds& box) const {
@@ -89,13 +90,13 @@ void Traffic::transfer(const char* verb, std::uint64_t page, const Action& actio
   stalled_ += (std::chrono::steady_clock::now() - start).count();
 }
 
-void Traffic::read(std::uint64_t page, const Window& out) {
+void Traffic::read(std::uint64_t page, const StridedSpan& out) {
   transfer("load", page,
            [&] { has_arrays_pages_ ? array_->read(page & ~private_bit, out) : array_->read(out); });
   bytes_read_ += out.bytes();
 }
 
-void Traffic::store(std::uint64_t page, const Window& in, std::uint64_t epoch,
+void Traffic::store(std::uint64_t page, const StridedSpan& in, std::uint64_t epoch,
                     std::optional<Changes::Author> author, const std::shared_ptr<Version>& draft) {
   const std::uint64_t plain = page & ~private_bit;
   transfer("write back", page, [&] {
@@ -109,12 +110,12 @@ void Traffic::store(std::uint64_t page, const Window& in, std::uint64_t epoch,
   bytes_written_ += in.bytes();
 }
 
-void Traffic::write(std::uint64_t page, const Window& in, std::uint64_t epoch) {
+void Traffic::write(std::uint64_t page, const StridedSpan& in, std::uint64_t epoch) {
   store(page, in, epoch, is_private(page) ? std::optional(Changes::Author::team) : std::nullopt,
         nullptr);
 }
 
-void Traffic::supersede(std::uint64_t page, const Window& in) {
+void Traffic::supersede(std::uint64_t page, const StridedSpan& in) {
   store(page, in, latest_epoch, Changes::Author::host, nullptr);
 }
 
@@ -122,7 +123,7 @@ void Traffic::allow_lending(std::size_t bytes) {
   const Reader* const source = array_->sole_source();
   if (source == nullptr || grid_.page_count() == 0 || grid_.page_bytes() < smallest_lent_page)
     return;
-  const auto [file, offset] = source->find_in_file(grid_.layout_of(0));
+  const auto [file, offset] = source->find_in_file(grid_.strided_box_of(0));
   // The element's alignment is not known, but it divides its size.
   const std::size_t alignment = std::size_t{1} << std::min(std::countr_zero(grid_.element()), 8);
   if (file != nullptr && offset % alignment == 0) mapping_ = Mapping::of(*file);
@@ -131,7 +132,7 @@ void Traffic::allow_lending(std::size_t bytes) {
 
 const std::byte* Traffic::lend(std::uint64_t page) {
   if (!mapping_) return nullptr;
-  const Layout layout = grid_.layout_of(page);
+  const StridedBox layout = grid_.strided_box_of(page);
   const auto [file, offset] = array_->sole_source()->find_in_file(layout);
   const std::byte* const lent =
       file != nullptr ? mapping_->lend(offset, layout.bytes(), most_mapped_) : nullptr;
@@ -142,7 +143,7 @@ const std::byte* Traffic::lend(std::uint64_t page) {
 Array::Offer Traffic::offer(std::uint64_t page, Extent extent, std::byte* staging) {
   const std::uint64_t plain = page & ~private_bit;
   if (!has_arrays_pages_ || extent != geometry_.whole(plain)) {
-    read(page, window(page, extent, staging));
+    read(page, span_in(page, extent, staging));
     return {staging};
   }
   Array::Offer offer;
@@ -157,7 +158,7 @@ std::shared_ptr<Version> Traffic::draft(std::uint64_t page) const {
 
 void Traffic::commit(std::uint64_t page, const std::shared_ptr<Version>& draft,
                      std::uint64_t epoch) {
-  store(page, {grid_.layout_of(page), draft->memory()}, epoch, std::nullopt, draft);
+  store(page, {grid_.strided_box_of(page), draft->memory()}, epoch, std::nullopt, draft);
 }
 
 void Traffic::stamp(const Section& section, std::uint64_t generation) {
@@ -169,35 +170,35 @@ void Traffic::stamp(const Section& section, std::uint64_t generation) {
   }
 }
 
-void Traffic::vouch(const Section& section, std::uint64_t generation) {
-  const std::scoped_lock lock(vouching_);
-  if (generation != 0 && !section.empty()) vouched_.add(section, generation);
+void Traffic::stamp_locally(const Section& section, std::uint64_t generation) {
+  const std::scoped_lock lock(unpublished_mutex_);
+  if (generation != 0 && !section.empty()) unpublished_.add(section, generation);
 }
 
-Stamps Traffic::vouched() const {
-  const std::scoped_lock lock(vouching_);
-  return vouched_;
+Stamps Traffic::unpublished() const {
+  const std::scoped_lock lock(unpublished_mutex_);
+  return unpublished_;
 }
 
-Stamps Traffic::take_vouched() {
-  const std::scoped_lock lock(vouching_);
-  return std::exchange(vouched_, {});
+Stamps Traffic::take_unpublished() {
+  const std::scoped_lock lock(unpublished_mutex_);
+  return std::exchange(unpublished_, {});
 }
 
 std::optional<Generations::Lag> Traffic::lag(const Section& section, std::uint64_t wanted) const {
-  for (const Section& part : vouched().before(section, wanted)) {
+  for (const Section& part : unpublished().before(section, wanted)) {
     if (const auto behind = array_->generations().lag(part, wanted)) return behind;
   }
   return std::nullopt;
 }
 
 void Traffic::wait(const Section& section, std::uint64_t wanted) const {
-  for (const Section& part : vouched().before(section, wanted))
+  for (const Section& part : unpublished().before(section, wanted))
     array_->generations().wait(part, wanted);
 }
 
 std::uint64_t Traffic::generation(const Section& section) const {
-  const Stamps own = vouched();
+  const Stamps own = unpublished();
   std::uint64_t least = section.empty() ? 0 : UINT64_MAX;
   for (const Section& part : own.before(section, 1))
     least = std::min(least, array_->generations().lowest(part));

@@ -28,16 +28,16 @@ class Traffic {
 
   Section section_of(std::uint64_t page, Extent extent) const;
   /// An extent of a page, in a frame that begins at `frame`.
-  Window window(std::uint64_t page, Extent extent, const std::byte* frame) const;
+  StridedSpan span_in(std::uint64_t page, Extent extent, const std::byte* frame) const;
   Section section_of(const Bounds& box) const;
 
-  // These take a window on one page. They throw a `PagingError` that names the View, the page, the
+  // These take a span on one page. They throw a `PagingError` that names the View, the page, the
   // tier and the cause.
-  void read(std::uint64_t page, const Window& out);
+  void read(std::uint64_t page, const StridedSpan& out);
   /// Leaves out what has been superseded since `epoch`.
-  void write(std::uint64_t page, const Window& in, std::uint64_t epoch = latest_epoch);
+  void write(std::uint64_t page, const StridedSpan& in, std::uint64_t epoch = latest_epoch);
   /// A host's write that goes past the cache, and outdates it.
-  void supersede(std::uint64_t page, const Window& in);
+  void supersede(std::uint64_t page, const StridedSpan& in);
 
   /// Lets `lend` keep that many bytes of a file mapped. Call it before any kernel runs.
   void allow_lending(std::size_t bytes);
@@ -57,10 +57,10 @@ class Traffic {
   void read_ahead(const Section& section) const noexcept;
 
   /// Gives a section a generation for this View alone, whose cache may have its only copy.
-  void vouch(const Section& section, std::uint64_t generation);
-  Stamps vouched() const;
-  Stamps take_vouched();
-  /// As in `Generations`, but these count what is vouched for.
+  void stamp_locally(const Section& section, std::uint64_t generation);
+  Stamps unpublished() const;
+  Stamps take_unpublished();
+  /// As in `Generations`, but these count local stamps.
   std::optional<Generations::Lag> lag(const Section& section, std::uint64_t wanted) const;
   void wait(const Section& section, std::uint64_t wanted) const;
   std::uint64_t generation(const Section& section) const;
@@ -71,7 +71,7 @@ class Traffic {
  private:
   template <class Action>
   void transfer(const char* verb, std::uint64_t page, const Action& action);
-  void store(std::uint64_t page, const Window& in, std::uint64_t epoch,
+  void store(std::uint64_t page, const StridedSpan& in, std::uint64_t epoch,
              std::optional<Changes::Author> author, const std::shared_ptr<Version>& draft);
 
   std::shared_ptr<Array> array_;
@@ -82,8 +82,8 @@ class Traffic {
   std::array<std::mutex, 64> writing_;  ///< By page: a write and its entry in `changes_` are one.
   std::unique_ptr<Mapping> mapping_;
   std::size_t most_mapped_ = 0;
-  mutable std::mutex vouching_;
-  Stamps vouched_;
+  mutable std::mutex unpublished_mutex_;
+  Stamps unpublished_;
   std::atomic<std::uint64_t> bytes_read_{0};
   std::atomic<std::uint64_t> bytes_written_{0};
   std::atomic<std::chrono::steady_clock::rep> stalled_{0};

@@ -129,7 +129,7 @@ class Stencil {
 
  private:
   Axes strides() const {
-    return detail::Layout::dense(Section::whole(shape_), detail::c_order(rank), 1).strides;
+    return detail::StridedBox::dense(Section::whole(shape_), detail::c_order(rank), 1).strides;
   }
 
   template <class Layout>

@@ -13,40 +13,40 @@ Axes c_order(std::size_t rank);
 Axes fortran_order(std::size_t rank);
 
 /// Where each element of a section lies, in bytes from the first.
-struct Layout {
+struct StridedBox {
   Section section;
   Axes strides;
   std::size_t element = 0;
 
-  static Layout dense(const Section& section, const Axes& order, std::size_t element);
+  static StridedBox dense(const Section& section, const Axes& order, std::size_t element);
 
   std::size_t offset_of(const Axes& index) const;
-  Layout part(const Section& within) const { return {within, strides, element}; }
+  StridedBox part(const Section& within) const { return {within, strides, element}; }
   std::size_t bytes() const { return section.size() * element; }
   /// From the first byte to the last, gaps included.
   std::size_t span() const;
   /// Whether both put the elements of equal sections at equal offsets.
-  bool matches(const Layout& other) const;
+  bool matches(const StridedBox& other) const;
   /// The bytes of a part, in ascending order.
   std::vector<Run> runs_of(const Section& part) const;
 };
 
 /// A section in memory. Some are only read; the pointer is not const so that one type serves both.
-struct Window : Layout {
-  Window(const Layout& layout, const std::byte* first)
-      : Layout(layout), data(const_cast<std::byte*>(first)) {}
+struct StridedSpan : StridedBox {
+  StridedSpan(const StridedBox& layout, const std::byte* first)
+      : StridedBox(layout), data(const_cast<std::byte*>(first)) {}
 
-  Window part(const Section& within) const {
-    return {Layout::part(within), data + offset_of(within.begin)};
+  StridedSpan part(const Section& within) const {
+    return {StridedBox::part(within), data + offset_of(within.begin)};
   }
 
   std::byte* data;
 };
 
 /// Copies all of `to`'s section, which `from` must have.
-void copy(const Window& to, const Window& from);
+void copy(const StridedSpan& to, const StridedSpan& from);
 /// An empty `value` is zero.
-void fill(const Window& to, ByteView value);
+void fill(const StridedSpan& to, ByteView value);
 void fill(std::span<std::byte> to, ByteView value);
 void swap_byte_order(std::span<std::byte> bytes, ElementType type);
 

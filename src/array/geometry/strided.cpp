@@ -1,4 +1,4 @@
-#include "array/geometry/window.hpp"
+#include "array/geometry/strided.hpp"
 
 #include <cstring>
 
@@ -12,7 +12,7 @@ struct Loops {
     std::size_t count, to, from;
   };
 
-  Loops(const Layout& to, const Axes& from) : run(to.element) {
+  Loops(const StridedBox& to, const Axes& from) : run(to.element) {
     for (std::size_t axis = 0; axis < to.section.rank(); ++axis) {
       if (to.section.extent(axis) == 1) continue;
       std::size_t at = depth++;
@@ -85,8 +85,8 @@ Axes fortran_order(std::size_t rank) {
   return order;
 }
 
-Layout Layout::dense(const Section& section, const Axes& order, std::size_t element) {
-  Layout layout{section, Axes::all(order.size(), 0), element};
+StridedBox StridedBox::dense(const Section& section, const Axes& order, std::size_t element) {
+  StridedBox layout{section, Axes::all(order.size(), 0), element};
   for (std::size_t place = order.size(), stride = element; place-- > 0;) {
     layout.strides[order[place]] = stride;
     stride *= section.extent(order[place]);
@@ -94,7 +94,7 @@ Layout Layout::dense(const Section& section, const Axes& order, std::size_t elem
   return layout;
 }
 
-std::size_t Layout::offset_of(const Axes& index) const {
+std::size_t StridedBox::offset_of(const Axes& index) const {
   std::size_t offset = 0;
   for (std::size_t axis = 0; axis < index.size(); ++axis) {
     offset += (index[axis] - section.begin[axis]) * strides[axis];
@@ -102,7 +102,7 @@ std::size_t Layout::offset_of(const Axes& index) const {
   return offset;
 }
 
-std::size_t Layout::span() const {
+std::size_t StridedBox::span() const {
   std::size_t last = 0;
   for (std::size_t axis = 0; axis < section.rank(); ++axis) {
     last += (section.extent(axis) - 1) * strides[axis];
@@ -110,14 +110,14 @@ std::size_t Layout::span() const {
   return section.empty() ? 0 : last + element;
 }
 
-bool Layout::matches(const Layout& other) const {
+bool StridedBox::matches(const StridedBox& other) const {
   for (std::size_t axis = 0; axis < section.rank(); ++axis) {
     if (section.extent(axis) > 1 && strides[axis] != other.strides[axis]) return false;
   }
   return section == other.section;
 }
 
-std::vector<Run> Layout::runs_of(const Section& within) const {
+std::vector<Run> StridedBox::runs_of(const Section& within) const {
   std::vector<Run> runs;
   if (within.empty()) return runs;
   const Loops loops(part(within), strides);
@@ -128,7 +128,7 @@ std::vector<Run> Layout::runs_of(const Section& within) const {
   return runs;
 }
 
-void copy(const Window& to, const Window& from) {
+void copy(const StridedSpan& to, const StridedSpan& from) {
   if (to.section.empty()) return;
   const std::byte* const source = from.data + from.offset_of(to.section.begin);
   const Loops loops(to, from.strides);
@@ -160,7 +160,7 @@ void fill(std::span<std::byte> to, ByteView value) {
   }
 }
 
-void fill(const Window& to, ByteView value) {
+void fill(const StridedSpan& to, ByteView value) {
   if (to.section.empty()) return;
   const Loops loops(to, to.strides);
   loops.each(loops.depth,
