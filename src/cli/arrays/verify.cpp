@@ -41,7 +41,7 @@ detail::Verdict verdict_on(const Content& content) {
                       c_order(info.shape.size()), info.type.bytes);
     return try_each(blocks.page_count(), progress, [&](std::size_t block) {
       Bytes bytes(blocks.bytes_of(block));
-      content.file->read({blocks.layout_of(block), bytes.data()});
+      content.file->read({blocks.strided_box_of(block), bytes.data()});
     });
   }
   if (!content.zarr) return {0, {content.problem}};
