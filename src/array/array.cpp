@@ -83,6 +83,8 @@ void Array::read_ahead(const Section& section) const {
   }
 }
 
+bool Array::is_in_memory() const { return !home_ && !source_ && tiers()->is_in_memory(); }
+
 std::size_t Array::requests_at_once() const {
   return std::max(home_ ? home_->home()->requests_at_once() : 1,
                   source_ ? source_->requests_at_once() : 1);

@@ -20,6 +20,10 @@ class Array {
   static std::shared_ptr<Array> create(const std::shared_ptr<Tiers>& tiers, const std::string& name,
                                        const ArraySpec& spec,
                                        std::shared_ptr<Reader> source = nullptr);
+  /// One that has no name in the store, which has no home. Its pages go with its last owner, and
+  /// so do those of its snapshots.
+  static std::shared_ptr<Array> create_anonymous(const std::shared_ptr<Tiers>& tiers,
+                                                 const std::string& label, const ArraySpec& spec);
   /// Throws `UsageError` if there is none.
   static std::shared_ptr<Array> open(const std::shared_ptr<Tiers>& tiers, const std::string& name);
   static bool exists(Tiers& tiers, const std::string& name);
@@ -39,6 +43,9 @@ class Array {
   const ZarrArray* home() const { return home_.get(); }
   /// Whether anything can read it after the caller has let go.
   bool outlives_caller() const;
+  bool is_anonymous() const { return own_tag_ != nullptr; }
+  /// Whether reading or writing any page is a copy in memory, as far as can be told now.
+  bool is_in_memory() const;
 
   void read(const StridedSpan& out) const;
   /// Changes the window's elements and nothing else.
@@ -121,7 +128,9 @@ class Array {
 
   std::string name_;
   ArraySpec spec_;
-  Tag* tag_;  ///< It owns this object.
+  Tag* tag_;  ///< It owns this object, unless that is anonymous.
+  std::shared_ptr<Tiers> own_tiers_;
+  std::shared_ptr<Tag> own_tag_;
   std::shared_ptr<ZarrArray> home_;
   std::shared_ptr<Reader> source_;
   std::optional<Section> kept_;

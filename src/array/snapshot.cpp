@@ -56,6 +56,11 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     throw UsageError(
         concat(quote(name_), " is a const View of a file, and has no store to keep a snapshot in"));
   }
+  if (is_anonymous()) {
+    std::shared_ptr<Array> copy = create_anonymous(own_tiers_, name, spec_);
+    tag_->share_with(*copy->tag_);
+    return copy;
+  }
   sync();
   return enter(tiers()->shared_from_this(), name, [&](Tag& tag) {
     require_vacant(tag);

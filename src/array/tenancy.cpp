@@ -212,6 +212,15 @@ std::shared_ptr<Array> Array::create(const std::shared_ptr<Tiers>& tiers, const 
   });
 }
 
+std::shared_ptr<Array> Array::create_anonymous(const std::shared_ptr<Tiers>& tiers,
+                                               const std::string& label, const ArraySpec& spec) {
+  const auto tag = std::make_shared<Tag>(*tiers, label);
+  const std::shared_ptr<Array> array(new Array(label, spec, tag.get(), nullptr, nullptr));
+  array->own_tiers_ = tiers;
+  array->own_tag_ = tag;
+  return array;
+}
+
 std::shared_ptr<Array> Array::open(const std::shared_ptr<Tiers>& tiers, const std::string& name) {
   return enter(tiers, name, [&](Tag& tag) {
     if (tag.tenancy.array) return std::static_pointer_cast<Array>(tag.tenancy.array);
@@ -254,6 +263,7 @@ std::shared_ptr<Array> Array::over(std::string name, const Grid& grid,
 }
 
 bool Array::outlives_caller() const {
+  if (is_anonymous()) return false;
   return home_ || (tag_ != nullptr && tiers()->weak_from_this().use_count() > 1);
 }
 

@@ -150,7 +150,4 @@ class Settled {
   Books& books_;
 };
 
-/// The innermost `ShelfScope` of this thread, or null.
-ShelfNode* current_scope() noexcept;
-
 }  // namespace larder::detail

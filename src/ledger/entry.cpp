@@ -26,7 +26,7 @@ std::string_view prefix_of(std::string_view label) {
 class Route {
  public:
   explicit Route(const Request& request)
-      : scope_(request.in_scope ? current_scope() : nullptr),
+      : scope_(request.in_scope ? current_scope() : request.scope),
         regions_(request.in_regions ? current_region() : nullptr),
         prefix_(prefix_of(request.label)) {
     std::size_t hash = reinterpret_cast<std::uintptr_t>(scope_) / sizeof(ShelfNode) +
@@ -260,6 +260,23 @@ void check_budgets(const Request& request) {
     obstacle = refusal_by_budget(account, request);
   }
   if (obstacle) refuse(request, *obstacle);
+}
+
+Headroom headroom_for(const Request& request) {
+  Books& all = books();
+  Headroom left;
+  if (!all.any_budget.load(std::memory_order_relaxed)) return left;
+  const std::scoped_lock lock(all.mutex);
+  const Account& account = Route(request).account(all);
+  const Settled settled(all);
+  for (const ShelfNode* shelf = account.shelf; shelf != nullptr; shelf = shelf->parent) {
+    const Tally& tally = shelf->tally[request.where];
+    if (tally.budget == unlimited) continue;
+    if (left.shelf == nullptr) left.shelf = shelf;
+    left.budget = std::min(left.budget, tally.budget);
+    left.bytes = std::min(left.bytes, tally.budget - std::min(tally.budget, tally.granted));
+  }
+  return left;
 }
 
 void open_entry(Entry& entry, const Request& request, const void* address, Budgets budgets) {

@@ -12,6 +12,8 @@ namespace {
 // Until a promise has been made, no allocation needs to ask the driver for a stream's number.
 std::atomic<bool> any_ordering{false};
 
+std::atomic<Reclaimer> reclaimer{nullptr};
+
 std::uint64_t id_of(Pools& all, const Stream& stream) {
   const std::uint64_t id =
       stream.device >= 0 ? all.devices().runtime()->stream_id(stream.native) : 0;
@@ -53,6 +55,8 @@ Block* take_block(Pools& all, Pool& pool, const Request& request, const Order& o
 
 }  // namespace
 
+void set_reclaimer(Reclaimer reclaim) { reclaimer = reclaim; }
+
 Ordering order_on(const Stream& stream) {
   Pools& all = pools();
   any_ordering = true;
@@ -61,7 +65,16 @@ Ordering order_on(const Stream& stream) {
 
 Allocation::Allocation(const Request& request, const Placement& placement, void* owner)
     : bytes_(request.bytes), where_(request.where) {
-  retry_on_refusal([&] { allocate(request, placement, owner); });
+  retry_on_refusal([&] {
+    for (;;) {
+      try {
+        return allocate(request, placement, owner);
+      } catch (const OutOfMemory&) {
+        const Reclaimer reclaim = reclaimer.load();
+        if (reclaim == nullptr || !reclaim(request)) throw;
+      }
+    }
+  });
 }
 
 void Allocation::allocate(const Request& request, const Placement& placement, void* owner) {

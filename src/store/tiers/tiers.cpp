@@ -93,6 +93,12 @@ void Tiers::forget(Tag& known) {
   tags_.erase(known.name());
 }
 
+bool Tiers::is_in_memory() const {
+  return levels_.front().tier->is_memory() && std::ranges::all_of(levels_, [](const Level& level) {
+           return level.tier->is_memory() || level.used == 0;
+         });
+}
+
 void Tiers::sync() {
   if (!home_) return;
   const std::vector<std::shared_ptr<Tag>> all = tags();

@@ -34,6 +34,8 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   void forget(Tag& tag);
 
   void sync();
+  /// Whether the first tier is memory, and no other holds anything.
+  bool is_in_memory() const;
 
   /// The tiers that a blob of this score tries, in order, and then null.
   Level* choice(float score, std::size_t rank);

@@ -16,6 +16,10 @@ namespace larder::detail {
 inline constexpr bool ledger_enabled = LARDER_ENABLE_LEDGER != 0;
 
 struct Account;
+struct ShelfNode;
+
+/// The innermost `ShelfScope` of this thread, or null.
+ShelfNode* current_scope() noexcept;
 
 /// An allocation that is asked for.
 struct Request {
@@ -23,8 +27,9 @@ struct Request {
   std::size_t bytes = 0;
   Where where = Where::host;
   const std::type_info* element = nullptr;
-  bool in_scope = true;     ///< Whether this thread's `ShelfScope` applies.
-  bool in_regions = false;  ///< Whether its open profiling regions act as scopes too.
+  bool in_scope = true;        ///< Whether this thread's `ShelfScope` applies.
+  bool in_regions = false;     ///< Whether its open profiling regions act as scopes too.
+  ShelfNode* scope = nullptr;  ///< Applies where this thread's does not.
 };
 
 /// What the ledger knows of an allocation.
@@ -50,6 +55,14 @@ struct Entry : Holding {
 
 /// Throws `OutOfMemory` if a budget would refuse `request` now. Changes no count.
 void check_budgets(const Request& request);
+
+/// What the budgets above a request's shelf have left.
+struct Headroom {
+  const ShelfNode* shelf = nullptr;  ///< The innermost that has a budget, if any.
+  std::size_t budget = SIZE_MAX;     ///< The smallest.
+  std::size_t bytes = SIZE_MAX;
+};
+Headroom headroom_for(const Request& request);
 
 enum class Budgets : std::uint8_t { enforce, ignore };
 
