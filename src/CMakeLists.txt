@@ -7,7 +7,7 @@ larder_embed_report_page("${CMAKE_CURRENT_BINARY_DIR}/report_page.hpp")
 
 set(zarr_metadata array/zarr/zarr_absent.cpp)
 if(LARDER_HAS_JSON)
-  set(zarr_metadata array/zarr/json.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp)
+  set(zarr_metadata array/zarr/fill_value.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp)
 endif()
 
 # Always shared, so that every part of a process sees one ledger.
@@ -15,7 +15,7 @@ add_library(larder_base SHARED
   core/bytes.cpp core/environment.cpp core/json_cursor.cpp core/messages.cpp core/ranks.cpp
   core/settings.cpp core/size.cpp core/text.cpp core/system/call_stack.cpp core/system/file.cpp
   core/system/mapping.cpp core/system/system.cpp core/system/threads.cpp core/system/workers.cpp
-  ledger/books.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
+  ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp ledger/report/merge.cpp
   ledger/report/read_json.cpp ledger/report/render_json.cpp ledger/report/render_merged.cpp
   ledger/report/render_text.cpp ledger/report/report.cpp ledger/report/take_report.cpp
@@ -26,7 +26,7 @@ add_library(larder_base SHARED
   store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp store/tiers/level.cpp
   store/tiers/ram_tier.cpp store/tiers/rebalance.cpp store/tiers/spill_tier.cpp
   store/tiers/tiers.cpp
-  array/array.cpp array/snapshot.cpp array/tenancy.cpp array/checkpoint/checkpoint.cpp
+  array/array.cpp array/snapshot.cpp array/catalog.cpp array/checkpoint/checkpoint.cpp
   array/checkpoint/checkpoint_writing.cpp array/formats/dtype.cpp array/formats/formats.cpp
   array/formats/netcdf.cpp array/formats/npy.cpp array/generations/generations.cpp
   array/generations/stamps.cpp array/geometry/grid.cpp array/geometry/partition.cpp

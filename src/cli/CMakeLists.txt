@@ -1,6 +1,6 @@
 add_executable(larder_cli arguments.cpp command.cpp main.cpp)
 target_sources(larder_cli PRIVATE
-  reports/advice.cpp reports/diff.cpp reports/label_counts.cpp replay/rehearsal.cpp replay/replay.cpp reports/report.cpp run/run.cpp
+  reports/advice.cpp reports/diff.cpp reports/label_counts.cpp replay/simulation.cpp replay/replay.cpp reports/report.cpp run/run.cpp
   reports/saved_peaks.cpp run/supervisor.cpp reports/trace_report.cpp)
 target_sources(larder_cli PRIVATE arrays/contents.cpp arrays/convert.cpp arrays/ls.cpp arrays/stats.cpp arrays/verify.cpp)
 add_executable(Larder::cli ALIAS larder_cli)

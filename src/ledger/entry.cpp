@@ -1,4 +1,4 @@
-// Opens and closes entries: the ledger's hot path. books.hpp has the invariants.
+// Opens and closes entries: the ledger's hot path. state.hpp has the invariants.
 
 #include <larder/ledger/detail/entry.hpp>
 
@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "core/text.hpp"
-#include "ledger/books.hpp"
 #include "ledger/refusal.hpp"
 #include "ledger/run.hpp"
+#include "ledger/state.hpp"
 
 namespace larder::detail {
 namespace {

@@ -6,9 +6,9 @@
 #include "core/system/call_stack.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "ledger/books.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
+#include "ledger/state.hpp"
 
 namespace larder::detail {
 namespace {

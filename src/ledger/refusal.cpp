@@ -2,9 +2,9 @@
 
 #include "core/immortal.hpp"
 #include "core/text.hpp"
-#include "ledger/books.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
+#include "ledger/state.hpp"
 
 namespace larder {
 namespace {

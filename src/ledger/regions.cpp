@@ -6,8 +6,8 @@
 
 #include "core/immortal.hpp"
 #include "core/text.hpp"
-#include "ledger/books.hpp"
 #include "ledger/run.hpp"
+#include "ledger/state.hpp"
 
 namespace larder::detail {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "ledger/books.hpp"
 #include "ledger/report/render.hpp"
+#include "ledger/state.hpp"
 #include "ledger/stock_views.hpp"
 
 namespace larder::detail {

@@ -3,8 +3,8 @@
 #include <larder/ledger/track.hpp>
 
 #include "core/text.hpp"
-#include "ledger/books.hpp"
 #include "ledger/refusal.hpp"
+#include "ledger/state.hpp"
 #include "ledger/stock_views.hpp"
 
 namespace larder {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ledger/books.hpp"
+#include "ledger/state.hpp"
 
 namespace larder::detail {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "array/formats/dtype.hpp"
 #include "array/io/reader.hpp"
-#include "array/zarr/json.hpp"
+#include "array/zarr/fill_value.hpp"
 #include "array/zarr/zarr_metadata.hpp"
 #include "core/text.hpp"
 

@@ -4,7 +4,7 @@
 #include <larder/core/size.hpp>
 
 #include "array/formats/dtype.hpp"
-#include "array/zarr/json.hpp"
+#include "array/zarr/fill_value.hpp"
 #include "array/zarr/zarr_metadata.hpp"
 #include "core/text.hpp"
 

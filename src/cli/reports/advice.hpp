@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/replay/rehearsal.hpp"
+#include "cli/replay/simulation.hpp"
 
 namespace larder::cli {
 

@@ -9,7 +9,7 @@
 #include "cli/id_table.hpp"
 #include "cli/text_hash.hpp"
 #include "core/text.hpp"
-#include "ledger/books.hpp"
+#include "ledger/state.hpp"
 #include "ledger/trace/trace_scanner.hpp"
 
 namespace larder::cli {

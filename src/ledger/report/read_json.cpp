@@ -4,8 +4,8 @@
 
 #include "core/json_cursor.hpp"
 #include "core/text.hpp"
-#include "ledger/books.hpp"
 #include "ledger/report/render.hpp"
+#include "ledger/state.hpp"
 
 namespace larder::detail {
 namespace {

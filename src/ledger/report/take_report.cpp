@@ -8,9 +8,9 @@
 #include "core/immortal.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "ledger/books.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
+#include "ledger/state.hpp"
 #include "ledger/stock_views.hpp"
 
 namespace larder {

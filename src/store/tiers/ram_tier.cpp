@@ -9,7 +9,7 @@
 
 #include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "store/tiers/extent_map.hpp"
+#include "store/tiers/run_allocator.hpp"
 #include "store/tiers/tier.hpp"
 
 namespace larder::detail {

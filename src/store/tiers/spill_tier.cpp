@@ -4,7 +4,7 @@
 
 #include "core/system/file.hpp"
 #include "core/text.hpp"
-#include "store/tiers/extent_map.hpp"
+#include "store/tiers/run_allocator.hpp"
 #include "store/tiers/tier.hpp"
 
 namespace larder::detail {

@@ -1,4 +1,4 @@
-#include "ledger/books.hpp"
+#include "ledger/state.hpp"
 
 #include <cstdlib>
 

@@ -1,4 +1,4 @@
-#include "cli/replay/rehearsal.hpp"
+#include "cli/replay/simulation.hpp"
 
 #include <algorithm>
 

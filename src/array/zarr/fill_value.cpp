@@ -1,4 +1,4 @@
-#include "array/zarr/json.hpp"
+#include "array/zarr/fill_value.hpp"
 
 #include <charconv>
 #include <cmath>
