@@ -21,10 +21,10 @@ void Array::require_kept(const Section& section) const {
   throw StoreError("another rank owns it, and the store has no home through which to share it");
 }
 
-// Once the home has published the array, it has all that the source had.
+// Once the array is finished in the home, it has all that the source had.
 void Array::read_origin(std::size_t page, const StridedSpan& out) const {
   require_kept(out.section);
-  const bool from_source = source_ && !(home_ && home_->is_published());
+  const bool from_source = source_ && !(home_ && home_->is_finished());
   if (home_ && home_->read(page, out)) return;
   from_source ? source_->read(out) : fill(out, spec_.fill);
 }
@@ -74,7 +74,7 @@ void Array::read_ahead(const Section& section) const {
   for (const std::size_t page : grid().pages_of(section)) {
     if (const Found found = find(page)) {
       found->read_ahead();
-    } else if (home_ && home_->is_published()) {
+    } else if (home_ && home_->is_finished()) {
       // Opening a file that is not cached waits for the disk.
       tiers()->read_ahead([home = home_, page] { home->read_ahead(page); });
     } else if (source_) {

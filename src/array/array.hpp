@@ -48,7 +48,7 @@ class Array {
   bool is_in_memory() const;
 
   void read(const StridedSpan& out) const;
-  /// Changes the window's elements and nothing else.
+  /// Changes the span's elements and nothing else.
   void write(const StridedSpan& in);
   void read_ahead(const Section& section) const;
   /// How many reads keep its home or its source busy.
@@ -122,7 +122,7 @@ class Array {
   Found find(std::size_t page) const;
   void require_kept(const Section& section) const;
   void read_origin(std::size_t page, const StridedSpan& out) const;
-  void publish() const;
+  void finish_in_home() const;
   /// Drops the copies of a page, so that the next reader goes to the home.
   void refresh_page(std::size_t page) const;
 
@@ -135,7 +135,7 @@ class Array {
   std::shared_ptr<Reader> source_;
   std::optional<Section> kept_;
   std::atomic<bool> written_{false};
-  mutable std::mutex publishing_;
+  mutable std::mutex finishing_;
   Generations generations_{*this};
 
   mutable std::shared_mutex listeners_mutex_;

@@ -79,8 +79,8 @@ class Array::Saver final : public Backing {
     return true;
   }
 
-  void publish() override {
-    if (const auto array = array_.lock()) array->publish();
+  void finish() override {
+    if (const auto array = array_.lock()) array->finish_in_home();
   }
 
  private:
@@ -122,7 +122,7 @@ class Array::Tenant {
     try {
       tag_->sync();
       const ZarrArray& home = *std::static_pointer_cast<Array>(tag_->tenancy.array)->home_;
-      if (!home.is_published()) remove_array_folder(*home.home(), home.folder());
+      if (!home.is_finished()) remove_array_folder(*home.home(), home.folder());
       tiers_->forget(*tag_);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the store tries again.
     }
@@ -206,7 +206,7 @@ std::shared_ptr<Array> Array::create(const std::shared_ptr<Tiers>& tiers, const 
     std::shared_ptr<ZarrArray> home;
     if (tiers->home()) {
       home = std::make_shared<ZarrArray>(tiers->home(), folder_of(name), make_zarr_metadata(spec));
-      if (source ? !home->claim() : !home->publish()) throw_name_taken(name);
+      if (source ? !home->claim() : !home->finish()) throw_name_taken(name);
     }
     return move_in(tag, spec, home, std::move(source));
   });
@@ -268,12 +268,12 @@ bool Array::outlives_caller() const {
 }
 
 // Other readers take an absent chunk for the fill value, so the source's pages go in first.
-void Array::publish() const {
-  const std::scoped_lock lock(publishing_);
-  if (home_->is_published()) return home_->require_present();
+void Array::finish_in_home() const {
+  const std::scoped_lock lock(finishing_);
+  if (home_->is_finished()) return home_->require_present();
   if (!written_ && tag_->list().empty()) return;
   home_->complete(*source_);
-  if (!home_->publish()) throw_name_taken(name_);
+  if (!home_->finish()) throw_name_taken(name_);
 }
 
 }  // namespace larder::detail

@@ -73,8 +73,8 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     if (!home->claim()) throw_name_taken(name);
     try {
       home_->share_with(*home, grid().whole());
-      if (!home_->is_published()) home->complete(*source_);
-      if (home->publish()) return move_in(tag, spec_, home, nullptr);
+      if (!home_->is_finished()) home->complete(*source_);
+      if (home->finish()) return move_in(tag, spec_, home, nullptr);
     } catch (const Error&) {
       remove_array_folder(*home->home(), home->folder());
       throw;
@@ -89,7 +89,7 @@ void Array::materialize() {
   }
   written_ = true;
   if (home_) {
-    const bool may_share = home_->is_published();
+    const bool may_share = home_->is_finished();
     sync();
     const std::vector<std::size_t> firsts =
         may_share ? home_->stored() : std::vector<std::size_t>();

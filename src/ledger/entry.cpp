@@ -43,20 +43,20 @@ class Route {
     return same ? shortcut.account : nullptr;
   }
 
-  // Needs `Books::mutex`, which all that change shortcuts hold.
-  Account& account(Books& books) const {
-    std::atomic<Shard*>& slot = books.shard_of_slot[thread_slot()];
-    if (slot.load() == nullptr) slot = &books.shards.emplace_back();
+  // Needs `LedgerState::mutex`, which all that change shortcuts hold.
+  Account& account(LedgerState& state) const {
+    std::atomic<Shard*>& slot = state.shard_of_slot[thread_slot()];
+    if (slot.load() == nullptr) slot = &state.shards.emplace_back();
     Shard& shard = *slot;
     if (Account* const known = known_account(shard)) return *known;
-    ShelfNode& shelf = find_shelf(books);
+    ShelfNode& shelf = find_shelf(state);
     const std::scoped_lock lock(shard.lock);
-    if (shard.unsettled.capacity() <= shard.accounts.size()) {
-      shard.unsettled.reserve(2 * shard.accounts.size() + 8);
+    if (shard.undrained.capacity() <= shard.accounts.size()) {
+      shard.undrained.reserve(2 * shard.accounts.size() + 8);
     }
     Account& account = shard.accounts.try_emplace(&shelf, Account{&shelf, &shard}).first->second;
     // A Route that ended above its shelf must be looked up again: the user may yet make the shelf.
-    if (prefix_.size() <= longest_label && books.shelves.size() < most_shelves) {
+    if (prefix_.size() <= longest_label && state.shelves.size() < most_shelves) {
       shard.shortcuts[index_] = {scope_, regions_, std::string(prefix_), &account};
     }
     return account;
@@ -64,13 +64,13 @@ class Route {
 
  private:
   // Libraries spell out their whole name in each region and label, so repeats are left out.
-  ShelfNode& find_shelf(Books& books) const {
-    ShelfNode* shelf = scope_ != nullptr ? scope_ : &books.root();
-    if (regions_ == nullptr) return books.descend(*shelf, prefix_, most_shelves);
+  ShelfNode& find_shelf(LedgerState& state) const {
+    ShelfNode* shelf = scope_ != nullptr ? scope_ : &state.root();
+    if (regions_ == nullptr) return state.descend(*shelf, prefix_, most_shelves);
     for (const std::string_view region : open_regions()) {
-      shelf = &books.descend_without_repeats(*shelf, region, most_shelves);
+      shelf = &state.descend_without_repeats(*shelf, region, most_shelves);
     }
-    return books.descend_without_repeats(*shelf, prefix_, most_shelves);
+    return state.descend_without_repeats(*shelf, prefix_, most_shelves);
   }
 
   ShelfNode* scope_;
@@ -79,31 +79,31 @@ class Route {
   std::size_t index_;
 };
 
-Shard* own_shard(Books& books) {
-  return books.shard_of_slot[thread_slot()].load(std::memory_order_acquire);
+Shard* own_shard(LedgerState& state) {
+  return state.shard_of_slot[thread_slot()].load(std::memory_order_acquire);
 }
 
-void mark_unsettled(Account& account) {
-  if (!account.unsettled) account.shard->unsettled.push_back(&account);
-  account.unsettled = true;
+void mark_undrained(Account& account) {
+  if (!account.undrained) account.shard->undrained.push_back(&account);
+  account.undrained = true;
 }
 
 // Needs the shard's lock.
-void link(Books& books, Entry& entry, Account& account) {
+void link(LedgerState& state, Entry& entry, Account& account) {
   entry.account = &account;
-  entry.epoch = books.peaks[entry.where].epoch;
+  entry.peak_number = state.peaks[entry.where].number;
   entry.previous = nullptr;
   entry.next = std::exchange(account.shard->live, &entry);
   if (entry.next != nullptr) entry.next->previous = &entry;
 }
 
 // Needs the shard's lock, and enough credit.
-void spend(Books& books, Entry& entry, Account& account, std::int64_t now) {
+void spend(LedgerState& state, Entry& entry, Account& account, std::int64_t now) {
   account.lines[entry.where].credit -= entry.bytes;
   ++account.lines[entry.where].count_change;
   account.shard->last_event = now;
-  mark_unsettled(account);
-  link(books, entry, account);
+  mark_undrained(account);
+  link(state, entry, account);
 }
 
 // The first shelf from `shelf` up that `bytes` more would take past `limit`.
@@ -116,7 +116,7 @@ const ShelfNode* first_over(const ShelfNode* shelf, Where where, std::size_t byt
 }
 
 // Grants credit where that is safe without knowing what other accounts hold.
-bool open_within_peaks(Books& books, Entry& entry, Account& account, std::int64_t now) {
+bool open_within_peaks(LedgerState& state, Entry& entry, Account& account, std::int64_t now) {
   const std::scoped_lock lock(account.shard->lock);
   std::size_t& credit = account.lines[entry.where].credit;
   const std::size_t needed = entry.bytes - std::min(entry.bytes, credit);
@@ -128,11 +128,11 @@ bool open_within_peaks(Books& books, Entry& entry, Account& account, std::int64_
     shelf->tally[entry.where].granted += needed;
   }
   credit += needed;
-  spend(books, entry, account, now);
+  spend(state, entry, account, now);
   return true;
 }
 
-// Needs settled books.
+// Needs the state drained.
 std::optional<std::string> refusal_by_budget(const Account& account, const Request& request) {
   if (request.bytes == 0) return std::nullopt;
   const ShelfNode* const shelf =
@@ -142,49 +142,49 @@ std::optional<std::string> refusal_by_budget(const Account& account, const Reque
   return budget_obstacle(shelf->path(), request.where, tally.budget, tally.granted);
 }
 
-// Needs settled books.
-void open_exactly(Books& books, Entry& entry, Account& account) {
-  link(books, entry, account);
-  Tally& total = books.root().tally[entry.where];
+// Needs the state drained.
+void open_exactly(LedgerState& state, Entry& entry, Account& account) {
+  link(state, entry, account);
+  Tally& total = state.root().tally[entry.where];
   if (total.granted + entry.bytes > total.peak) {
-    books.peaks[entry.where] = {books.peaks[entry.where].epoch + 1, precise_time()};
+    state.peaks[entry.where] = {state.peaks[entry.where].number + 1, precise_time()};
   }
   for (ShelfNode* shelf = account.shelf; shelf != nullptr; shelf = shelf->parent) {
     Tally& tally = shelf->tally[entry.where];
     tally.granted += entry.bytes;
     tally.peak = std::max(tally.peak, tally.granted);
     ++tally.count;
-    books.note_if_overdrawn(tally);
+    state.note_if_overdrawn(tally);
   }
 }
 
-// Needs settled books. Returns what is to be said once the locks are free.
-Journal::Notice observe(Books& books, TraceEvent::Kind kind, const Entry& entry) {
-  books.timeline.sample_after_event(books);
-  std::erase_if(books.overdrawn,
+// Needs the state drained. Returns what is to be said once the locks are free.
+Journal::Notice observe(LedgerState& state, TraceEvent::Kind kind, const Entry& entry) {
+  state.timeline.sample_after_event(state);
+  std::erase_if(state.overdrawn,
                 [](const Tally* tally) { return tally->granted <= tally->budget; });
-  const bool watch_all = books.journal.active() || !books.overdrawn.empty();
-  books.watch_from = watch_all ? 0 : books.timeline.next_sample();
-  return books.journal.record(books, kind, entry);
+  const bool watch_all = state.journal.active() || !state.overdrawn.empty();
+  state.watch_from = watch_all ? 0 : state.timeline.next_sample();
+  return state.journal.record(state, kind, entry);
 }
 
-void open_slowly(Books& books, Entry& entry, const Request& request, const Route& route,
+void open_slowly(LedgerState& state, Entry& entry, const Request& request, const Route& route,
                  Budgets budgets, std::int64_t now) {
   std::optional<std::string> obstacle;
   Journal::Notice notice;
   {
-    const std::scoped_lock lock(books.mutex);
-    Account& account = route.account(books);
-    const bool watched = now >= books.watch_from.load(std::memory_order_relaxed);
-    if (!watched && open_within_peaks(books, entry, account, now)) return;
-    const Settled settled(books);
+    const std::scoped_lock lock(state.mutex);
+    Account& account = route.account(state);
+    const bool watched = now >= state.watch_from.load(std::memory_order_relaxed);
+    if (!watched && open_within_peaks(state, entry, account, now)) return;
+    const Drained drained(state);
     if (budgets == Budgets::enforce) obstacle = refusal_by_budget(account, request);
     if (!obstacle) {
-      if (watched) books.timeline.sample_before_event(books);
-      open_exactly(books, entry, account);
+      if (watched) state.timeline.sample_before_event(state);
+      open_exactly(state, entry, account);
       account.shard->last_event = now;
       if (!watched) return;
-      notice = observe(books, TraceEvent::Kind::allocate, entry);
+      notice = observe(state, TraceEvent::Kind::allocate, entry);
     }
   }
   if (obstacle) refuse(request, *obstacle);
@@ -192,13 +192,13 @@ void open_slowly(Books& books, Entry& entry, const Request& request, const Route
 }
 
 // Keeps an allocation that was live at the peak for the report. Needs the shard's lock.
-void remember(Entry& entry, std::uint64_t epoch) noexcept {
+void remember(Entry& entry, std::uint64_t peak_number) noexcept {
   Account::Line& line = entry.account->lines[entry.where];
-  if (std::exchange(line.epoch, epoch) != epoch) line.left_since_peak = 0;
+  if (std::exchange(line.peak_number, peak_number) != peak_number) line.left_since_peak = 0;
   line.left_since_peak += entry.bytes;
 
   Departed& departed = entry.account->shard->departed[entry.where];
-  if (std::exchange(departed.epoch, epoch) != epoch) departed.heap.clear();
+  if (std::exchange(departed.peak_number, peak_number) != peak_number) departed.heap.clear();
   if (departed.heap.size() == listed_views) {
     if (entry.bytes <= departed.heap.front().bytes) return;
     std::ranges::pop_heap(departed.heap, std::greater{}, &Holding::bytes);
@@ -212,30 +212,31 @@ void remember(Entry& entry, std::uint64_t epoch) noexcept {
 }
 
 // Needs the shard's lock.
-void unlink(Books& books, Entry& entry, std::int64_t now) noexcept {
+void unlink(LedgerState& state, Entry& entry, std::int64_t now) noexcept {
   Account& account = *entry.account;
   (entry.previous != nullptr ? entry.previous->next : account.shard->live) = entry.next;
   if (entry.next != nullptr) entry.next->previous = entry.previous;
   account.lines[entry.where].credit += entry.bytes;
   --account.lines[entry.where].count_change;
   account.shard->last_event = now;
-  mark_unsettled(account);
-  if (const std::uint64_t epoch = books.peaks[entry.where].epoch; entry.epoch < epoch) {
-    remember(entry, epoch);
+  mark_undrained(account);
+  if (const std::uint64_t peak_number = state.peaks[entry.where].number;
+      entry.peak_number < peak_number) {
+    remember(entry, peak_number);
   }
 }
 
-void close_slowly(Books& books, Entry& entry, std::int64_t now) noexcept {
+void close_slowly(LedgerState& state, Entry& entry, std::int64_t now) noexcept {
   Journal::Notice notice;
   {
-    const std::scoped_lock lock(books.mutex);
+    const std::scoped_lock lock(state.mutex);
     {
-      const Settled settled(books);
-      books.timeline.sample_before_event(books);
-      unlink(books, entry, now);
+      const Drained drained(state);
+      state.timeline.sample_before_event(state);
+      unlink(state, entry, now);
     }
-    const Settled settled(books);
-    notice = observe(books, TraceEvent::Kind::free, entry);
+    const Drained drained(state);
+    notice = observe(state, TraceEvent::Kind::free, entry);
   }
   notice.say();
 }
@@ -243,32 +244,32 @@ void close_slowly(Books& books, Entry& entry, std::int64_t now) noexcept {
 }  // namespace
 
 void check_budgets(const Request& request) {
-  Books& all = books();
-  if (!all.any_budget.load(std::memory_order_relaxed)) return;
+  LedgerState& state = ledger_state();
+  if (!state.any_budget.load(std::memory_order_relaxed)) return;
   const Route route(request);
-  if (Shard* const shard = own_shard(all)) {
+  if (Shard* const shard = own_shard(state)) {
     const std::scoped_lock lock(shard->lock);
     const Account* const account = route.known_account(*shard);
     if (account != nullptr && account->lines[request.where].credit >= request.bytes) return;
   }
   std::optional<std::string> obstacle;
   {
-    const std::scoped_lock lock(all.mutex);
-    const Account& account = route.account(all);
+    const std::scoped_lock lock(state.mutex);
+    const Account& account = route.account(state);
     if (first_over(account.shelf, request.where, request.bytes, &Tally::budget) == nullptr) return;
-    const Settled settled(all);
+    const Drained drained(state);
     obstacle = refusal_by_budget(account, request);
   }
   if (obstacle) refuse(request, *obstacle);
 }
 
 Headroom headroom_for(const Request& request) {
-  Books& all = books();
+  LedgerState& state = ledger_state();
   Headroom left;
-  if (!all.any_budget.load(std::memory_order_relaxed)) return left;
-  const std::scoped_lock lock(all.mutex);
-  const Account& account = Route(request).account(all);
-  const Settled settled(all);
+  if (!state.any_budget.load(std::memory_order_relaxed)) return left;
+  const std::scoped_lock lock(state.mutex);
+  const Account& account = Route(request).account(state);
+  const Drained drained(state);
   for (const ShelfNode* shelf = account.shelf; shelf != nullptr; shelf = shelf->parent) {
     const Tally& tally = shelf->tally[request.where];
     if (tally.budget == unlimited) continue;
@@ -280,7 +281,7 @@ Headroom headroom_for(const Request& request) {
 }
 
 void open_entry(Entry& entry, const Request& request, const void* address, Budgets budgets) {
-  Books& all = books();
+  LedgerState& state = ledger_state();
   if (request.label.size() <= longest_label) {
     entry.label = request.label;
   } else {
@@ -294,31 +295,31 @@ void open_entry(Entry& entry, const Request& request, const void* address, Budge
 
   const Route route(request);
   const std::int64_t now = coarse_time();
-  Shard* const shard = own_shard(all);
-  if (shard != nullptr && now < all.watch_from.load(std::memory_order_relaxed)) {
+  Shard* const shard = own_shard(state);
+  if (shard != nullptr && now < state.watch_from.load(std::memory_order_relaxed)) {
     const std::scoped_lock lock(shard->lock);
     Account* const account = route.known_account(*shard);
     if (account != nullptr && account->lines[entry.where].credit >= entry.bytes) {
-      spend(all, entry, *account, now);
+      spend(state, entry, *account, now);
       return;
     }
   }
-  open_slowly(all, entry, request, route, budgets, now);
+  open_slowly(state, entry, request, route, budgets, now);
 }
 
 void close_entry(Entry& entry) noexcept {
   if (entry.account == nullptr) return;
-  Books& all = books_unchecked();
+  LedgerState& state = ledger_state_unchecked();
   const std::int64_t now = coarse_time();
   bool closed = false;
   {
     const std::scoped_lock lock(entry.account->shard->lock);
-    if (now < all.watch_from.load(std::memory_order_relaxed)) {
-      unlink(all, entry, now);
+    if (now < state.watch_from.load(std::memory_order_relaxed)) {
+      unlink(state, entry, now);
       closed = true;
     }
   }
-  if (!closed) close_slowly(all, entry, now);
+  if (!closed) close_slowly(state, entry, now);
   entry.account = nullptr;
 }
 

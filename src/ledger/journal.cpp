@@ -63,9 +63,9 @@ bool Journal::active() const {
   return trace_ || (settings_ != nullptr && (settings_->messages || settings_->print_level >= 2));
 }
 
-void Journal::trace(Books& books, TraceEvent event) noexcept {
+void Journal::trace(LedgerState& state, TraceEvent event) noexcept {
   if (!trace_) return;
-  event.nanoseconds = static_cast<std::uint64_t>(precise_time() - books.start);
+  event.nanoseconds = static_cast<std::uint64_t>(precise_time() - state.start);
   event.thread = static_cast<std::uint16_t>(thread_slot());
   trace_->append(event);
 }
@@ -86,13 +86,14 @@ void Journal::note_reallocation(Notice& notice, const Entry& entry) {
   }
 }
 
-Journal::Notice Journal::record(Books& books, TraceEvent::Kind kind, const Entry& entry) noexcept {
-  Notice notice{.where = entry.where, .total = books.root().tally[entry.where].granted};
+Journal::Notice Journal::record(LedgerState& state, TraceEvent::Kind kind,
+                                const Entry& entry) noexcept {
+  Notice notice{.where = entry.where, .total = state.root().tally[entry.where].granted};
   if (!active()) return notice;
   const bool allocated = kind == TraceEvent::Kind::allocate;
   try {
     if (trace_) {
-      trace(books, {.kind = kind,
+      trace(state, {.kind = kind,
                     .where = entry.where,
                     .id = reinterpret_cast<std::uintptr_t>(&entry),
                     .address = reinterpret_cast<std::uintptr_t>(entry.address),

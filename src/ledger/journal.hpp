@@ -13,9 +13,9 @@
 
 namespace larder::detail {
 
-struct Books;
+struct LedgerState;
 
-/// Turns the ledger's events into messages and a trace. Its callers hold `Books::mutex`.
+/// Turns the ledger's events into messages and a trace. Its callers hold `LedgerState::mutex`.
 class Journal {
  public:
   /// Messages that wait until no lock is held, as a sink may do anything.
@@ -36,9 +36,9 @@ class Journal {
   /// Whether it needs to see every event.
   bool active() const;
 
-  /// Needs settled books.
-  Notice record(Books& books, TraceEvent::Kind kind, const Entry& entry) noexcept;
-  void trace(Books& books, TraceEvent event) noexcept;
+  /// Needs the state drained.
+  Notice record(LedgerState& state, TraceEvent::Kind kind, const Entry& entry) noexcept;
+  void trace(LedgerState& state, TraceEvent event) noexcept;
   void close_trace() noexcept { trace_.reset(); }
 
  private:

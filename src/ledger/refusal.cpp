@@ -63,23 +63,23 @@ void detail::refuse(const Request& request, std::string_view obstacle) {
     message += concat("\nThe ", pool.name, " pool has ",
                       format_size(pool.stats.reserved - pool.stats.live), " idle.");
   }
-  Books& all = books_unchecked();
+  LedgerState& state = ledger_state_unchecked();
   {
-    const std::scoped_lock lock(all.mutex);
-    all.journal.trace(all, {.kind = TraceEvent::Kind::refuse,
-                            .where = request.where,
-                            .bytes = request.bytes,
-                            .label = shorten(request.label)});
+    const std::scoped_lock lock(state.mutex);
+    state.journal.trace(state, {.kind = TraceEvent::Kind::refuse,
+                                .where = request.where,
+                                .bytes = request.bytes,
+                                .label = shorten(request.label)});
   }
   throw OutOfMemory(message);
 }
 
 bool detail::should_retry(const OutOfMemory& refusal, int attempt) {
   if (attempt < most_attempts && ask_handler(refusal)) return true;
-  Books& all = books_unchecked();
+  LedgerState& state = ledger_state_unchecked();
   {
-    const std::scoped_lock lock(all.mutex);
-    all.last_refusal = refusal.what();
+    const std::scoped_lock lock(state.mutex);
+    state.last_refusal = refusal.what();
   }
   save_configured_report();
   return false;

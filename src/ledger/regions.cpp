@@ -48,9 +48,9 @@ const Region* find_region(std::string_view name) {
 
 void trace_region(TraceEvent::Kind kind, std::string_view name) {
   if (!tracing_on.load(std::memory_order_relaxed)) return;
-  Books& all = books_unchecked();
-  const std::scoped_lock lock(all.mutex);
-  all.journal.trace(all, {.kind = kind, .label = shorten(name)});
+  LedgerState& state = ledger_state_unchecked();
+  const std::scoped_lock lock(state.mutex);
+  state.journal.trace(state, {.kind = kind, .label = shorten(name)});
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ void list_survivors(const Report& report) {
 
 const void* base_library_anchor() noexcept { return &finished; }
 
-void start_run() { books(); }
+void start_run() { ledger_state(); }
 
 void finish_run() noexcept {
   if (finished.exchange(true)) return;
@@ -51,9 +51,9 @@ void close_outputs() noexcept {
 }
 
 void close_trace() noexcept {
-  Books& all = books_unchecked();
-  const std::scoped_lock lock(all.mutex);
-  all.journal.close_trace();
+  LedgerState& state = ledger_state_unchecked();
+  const std::scoped_lock lock(state.mutex);
+  state.journal.close_trace();
 }
 
 void save_configured_report() noexcept {

@@ -13,11 +13,11 @@ namespace {
 thread_local detail::ShelfNode* innermost_scope = nullptr;
 
 template <class Action>
-auto with_settled_books(const Action& action) {
-  detail::Books& books = detail::books();
-  const std::scoped_lock lock(books.mutex);
-  const detail::Settled settled(books);
-  return action(books);
+auto with_drained_state(const Action& action) {
+  detail::LedgerState& state = detail::ledger_state();
+  const std::scoped_lock lock(state.mutex);
+  const detail::Drained drained(state);
+  return action(state);
 }
 
 }  // namespace
@@ -25,32 +25,33 @@ auto with_settled_books(const Action& action) {
 std::string Shelf::path() const { return node_->path(); }
 
 Usage Shelf::usage(Where where) const {
-  return with_settled_books([&](detail::Books&) {
+  return with_drained_state([&](detail::LedgerState&) {
     const detail::Tally& tally = node_->tally[where];
     return Usage{.live = tally.granted, .peak = tally.peak, .count = tally.count};
   });
 }
 
 void Shelf::set_budget(Where where, std::size_t bytes) const {
-  with_settled_books([&](detail::Books& books) { books.set_budget(node_->tally[where], bytes); });
+  with_drained_state(
+      [&](detail::LedgerState& state) { state.set_budget(node_->tally[where], bytes); });
 }
 
 std::size_t Shelf::budget(Where where) const {
-  return with_settled_books([&](detail::Books&) { return node_->tally[where].budget; });
+  return with_drained_state([&](detail::LedgerState&) { return node_->tally[where].budget; });
 }
 
 Shelf shelf(std::string_view path) {
-  detail::Books& books = detail::books();
-  const std::scoped_lock lock(books.mutex);
-  return Shelf(&books.descend(books.root(), path, unlimited));
+  detail::LedgerState& state = detail::ledger_state();
+  const std::scoped_lock lock(state.mutex);
+  return Shelf(&state.descend(state.root(), path, unlimited));
 }
 
 ShelfScope::ShelfScope(std::string_view path) : outer_(innermost_scope) {
   if constexpr (detail::ledger_enabled) {
-    detail::Books& books = detail::books();
-    const std::scoped_lock lock(books.mutex);
+    detail::LedgerState& state = detail::ledger_state();
+    const std::scoped_lock lock(state.mutex);
     innermost_scope =
-        &books.descend(outer_ != nullptr ? *outer_ : books.root(), path, detail::most_shelves);
+        &state.descend(outer_ != nullptr ? *outer_ : state.root(), path, detail::most_shelves);
   }
 }
 

@@ -12,14 +12,14 @@
 namespace larder::detail {
 namespace {
 
-std::map<Tally*, std::size_t> budgets_in(Books& books, const Settings& from) {
+std::map<Tally*, std::size_t> budgets_in(LedgerState& state, const Settings& from) {
   std::vector<Budget> budgets = from.budgets;
   budgets.push_back({"", from.limit_host, Where::host});
   budgets.push_back({"", from.limit_device, Where::device});
   std::map<Tally*, std::size_t> limits;
   for (const Budget& budget : budgets) {
     if (budget.bytes == unlimited) continue;
-    ShelfNode& shelf = books.descend(books.root(), budget.shelf, unlimited);
+    ShelfNode& shelf = state.descend(state.root(), budget.shelf, unlimited);
     for (const Where where : all_places) {
       if (budget.where.value_or(where) == where) limits[&shelf.tally[where]] = budget.bytes;
     }
@@ -28,28 +28,28 @@ std::map<Tally*, std::size_t> budgets_in(Books& books, const Settings& from) {
 }
 
 // A budget that the settings leave as it was keeps what the program has made of it since.
-void change_budgets(Books& books, const Settings& before, const Settings& wanted) {
-  auto old = budgets_in(books, before);
-  for (const auto& [tally, bytes] : budgets_in(books, wanted)) {
+void change_budgets(LedgerState& state, const Settings& before, const Settings& wanted) {
+  auto old = budgets_in(state, before);
+  for (const auto& [tally, bytes] : budgets_in(state, wanted)) {
     const auto same = old.extract(tally);
-    if (same.empty() || same.mapped() != bytes) books.set_budget(*tally, bytes);
+    if (same.empty() || same.mapped() != bytes) state.set_budget(*tally, bytes);
   }
-  for (const auto& [tally, bytes] : old) books.set_budget(*tally, unlimited);
+  for (const auto& [tally, bytes] : old) state.set_budget(*tally, unlimited);
 }
 
-void apply(Books& books, const Settings& wanted) {
-  const std::scoped_lock lock(books.mutex);
-  const Settings* const before = books.applied.load();
+void apply(LedgerState& state, const Settings& wanted) {
+  const std::scoped_lock lock(state.mutex);
+  const Settings* const before = state.applied.load();
   if (before == &wanted) return;
-  books.journal.configure(wanted);
+  state.journal.configure(wanted);
   if (before == nullptr) {
-    books.resident_at_start = resident_bytes();
+    state.resident_at_start = resident_bytes();
     (void)std::atexit(close_outputs);
   }
-  const Settled settled(books);
-  change_budgets(books, before != nullptr ? *before : Settings(), wanted);
-  books.watch_from = 0;
-  books.applied = &wanted;
+  const Drained drained(state);
+  change_budgets(state, before != nullptr ? *before : Settings(), wanted);
+  state.watch_from = 0;
+  state.applied = &wanted;
 }
 
 // Removes the first name of a path, and the separator after it.
@@ -71,7 +71,7 @@ std::string ShelfNode::path() const {
   return path;
 }
 
-ShelfNode& Books::descend(ShelfNode& from, std::string_view path, std::size_t limit) {
+ShelfNode& LedgerState::descend(ShelfNode& from, std::string_view path, std::size_t limit) {
   ShelfNode* shelf = &from;
   while (!path.empty() && shelf->depth < deepest_shelf) {
     const std::string_view word = take_name(path);
@@ -88,8 +88,8 @@ ShelfNode& Books::descend(ShelfNode& from, std::string_view path, std::size_t li
   return *shelf;
 }
 
-ShelfNode& Books::descend_without_repeats(ShelfNode& from, std::string_view path,
-                                          std::size_t limit) {
+ShelfNode& LedgerState::descend_without_repeats(ShelfNode& from, std::string_view path,
+                                                std::size_t limit) {
   for (std::string_view rest = path; !rest.empty(); path = rest) {
     const std::string_view name = take_name(rest);
     const ShelfNode* above = &from;
@@ -99,27 +99,27 @@ ShelfNode& Books::descend_without_repeats(ShelfNode& from, std::string_view path
   return descend(from, path, limit);
 }
 
-void Books::set_budget(Tally& tally, std::size_t bytes) {
+void LedgerState::set_budget(Tally& tally, std::size_t bytes) {
   tally.budget = bytes;
   any_budget = true;
   note_if_overdrawn(tally);
 }
 
-Books& books_unchecked() noexcept { return immortal<Books>(); }
+LedgerState& ledger_state_unchecked() noexcept { return immortal<LedgerState>(); }
 
-Books& books() {
-  Books& books = books_unchecked();
+LedgerState& ledger_state() {
+  LedgerState& state = ledger_state_unchecked();
   const Settings& wanted = settings();
-  if (books.applied.load(std::memory_order_acquire) != &wanted) [[unlikely]] {
-    apply(books, wanted);
+  if (state.applied.load(std::memory_order_acquire) != &wanted) [[unlikely]] {
+    apply(state, wanted);
   }
-  return books;
+  return state;
 }
 
-Settled::Settled(Books& books) noexcept : books_(books) {
-  for (Shard& shard : books_.shards) {
+Drained::Drained(LedgerState& state) noexcept : state_(state) {
+  for (Shard& shard : state_.shards) {
     shard.lock.lock();
-    for (Account* const account : shard.unsettled) {
+    for (Account* const account : shard.undrained) {
       for (const Where where : all_places) {
         Account::Line& line = account->lines[where];
         if (line.credit == 0 && line.count_change == 0) continue;
@@ -129,14 +129,14 @@ Settled::Settled(Books& books) noexcept : books_(books) {
         }
         line.credit = line.count_change = 0;
       }
-      account->unsettled = false;
+      account->undrained = false;
     }
-    shard.unsettled.clear();
+    shard.undrained.clear();
   }
 }
 
-Settled::~Settled() {
-  for (Shard& shard : books_.shards) shard.lock.unlock();
+Drained::~Drained() {
+  for (Shard& shard : state_.shards) shard.lock.unlock();
 }
 
 }  // namespace larder::detail

@@ -9,9 +9,9 @@
 //   live(shelf) = granted(shelf) - the credit in the accounts of the shelf and those under it
 //   granted(shelf) <= peak(shelf), and credit is never granted past a budget
 //
-// Only an allocation that could pass a peak or a budget settles every account to learn the truth.
-// Locks are taken in the order `Books::mutex`, then shards by index, and none is held across a
-// call to a GPU runtime or to users' code.
+// Only an allocation that could pass a peak or a budget drains every account to learn the truth.
+// Locks are taken in the order `LedgerState::mutex`, then shards by index, and none is held across
+// a call to a GPU runtime or to users' code.
 
 #include <array>
 #include <atomic>
@@ -61,17 +61,17 @@ struct Account {
     std::size_t credit = 0;
     std::size_t count_change = 0;  ///< Wraps when negative.
     std::size_t left_since_peak = 0;
-    std::uint64_t epoch = 0;  ///< The peak that `left_since_peak` refers to.
+    std::uint64_t peak_number = 0;  ///< The peak that `left_since_peak` refers to.
   };
   ShelfNode* shelf = nullptr;
   Shard* shard = nullptr;
-  bool unsettled = false;
+  bool undrained = false;
   PerPlace<Line> lines{};
 };
 
 /// The largest allocations that were live at a place's peak and have been freed since.
 struct Departed {
-  std::uint64_t epoch = 0;
+  std::uint64_t peak_number = 0;
   std::vector<Holding> heap;  ///< Smallest on top.
 };
 
@@ -86,18 +86,18 @@ struct alignas(cache_line) Shard {
   SpinLock lock;
   Entry* live = nullptr;
   std::int64_t last_event = 0;
-  std::vector<Account*> unsettled;  ///< Has room for every account, so a free never allocates.
+  std::vector<Account*> undrained;  ///< Has room for every account, so a free never allocates.
   std::array<Shortcut, 64> shortcuts;
   std::unordered_map<ShelfNode*, Account> accounts;
   PerPlace<Departed> departed;
 };
 
 struct Peak {
-  std::uint64_t epoch = 0;
+  std::uint64_t number = 0;  ///< Counts the peaks of its place.
   std::int64_t time = 0;
 };
 
-struct Books {
+struct LedgerState {
   // Read on every allocation and rarely written.
   std::atomic<const Settings*> applied{nullptr};
   std::atomic<bool> any_budget{false};
@@ -122,7 +122,7 @@ struct Books {
   ShelfNode& descend(ShelfNode& from, std::string_view path, std::size_t limit);
   /// The same, but past the names at the start of `path` that lead to `from` already.
   ShelfNode& descend_without_repeats(ShelfNode& from, std::string_view path, std::size_t limit);
-  /// Need settled books.
+  /// Need the state drained.
   void set_budget(Tally& tally, std::size_t bytes);
   void note_if_overdrawn(const Tally& tally) {
     if (tally.granted <= tally.budget) return;
@@ -131,23 +131,23 @@ struct Books {
   }
 };
 
-/// The books, brought in line with the settings. Throws if those cannot be applied.
-Books& books();
+/// The state, brought in line with the settings. Throws if those cannot be applied.
+LedgerState& ledger_state();
 
-/// The books as they are, for paths that must not throw.
-Books& books_unchecked() noexcept;
+/// The state as it is, for paths that must not throw.
+LedgerState& ledger_state_unchecked() noexcept;
 
-/// Holds every shard with every account settled, so that `granted` is the live figure.
-/// The caller holds `Books::mutex`.
-class Settled {
+/// Holds every shard with every account drained, so that `granted` is the live figure.
+/// The caller holds `LedgerState::mutex`.
+class Drained {
  public:
-  explicit Settled(Books& books) noexcept;
-  Settled(const Settled&) = delete;
-  Settled& operator=(const Settled&) = delete;
-  ~Settled();
+  explicit Drained(LedgerState& state) noexcept;
+  Drained(const Drained&) = delete;
+  Drained& operator=(const Drained&) = delete;
+  ~Drained();
 
  private:
-  Books& books_;
+  LedgerState& state_;
 };
 
 }  // namespace larder::detail

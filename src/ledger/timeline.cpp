@@ -25,9 +25,9 @@ void thin(std::vector<Timeline::Sample>& samples) {
 
 }  // namespace
 
-Timeline::Sample Timeline::sample(Books& books, Where where, std::int64_t time) {
-  Sample sample{.time = time, .total = books.root().tally[where].granted};
-  for (const auto& [name, shelf] : books.root().children) {
+Timeline::Sample Timeline::sample(LedgerState& state, Where where, std::int64_t time) {
+  Sample sample{.time = time, .total = state.root().tally[where].granted};
+  for (const auto& [name, shelf] : state.root().children) {
     const std::size_t bytes = shelf->tally[where].granted;
     if (bytes == 0) continue;
     if (sample.bands.size() < most_bands) {
@@ -41,20 +41,20 @@ Timeline::Sample Timeline::sample(Books& books, Where where, std::int64_t time) 
   return sample;
 }
 
-void Timeline::record(Books& books, std::int64_t time) noexcept {
+void Timeline::record(LedgerState& state, std::int64_t time) noexcept {
   last_sample_ = std::max(last_sample_, time);
   try {
     for (const Where where : all_places) {
       std::vector<Sample>& samples = samples_[where];
-      if (books.root().tally[where].peak == 0) continue;
-      Sample fresh = sample(books, where, last_sample_);
+      if (state.root().tally[where].peak == 0) continue;
+      Sample fresh = sample(state, where, last_sample_);
       if (!samples.empty() && samples.back().total == fresh.total &&
           samples.back().bands == fresh.bands) {
         continue;
       }
       if (samples.size() == most_samples) {
         thin(samples);
-        interval_ = std::max(interval_, (last_sample_ - books.start) / 256);
+        interval_ = std::max(interval_, (last_sample_ - state.start) / 256);
       }
       samples.push_back(std::move(fresh));
     }
@@ -62,16 +62,16 @@ void Timeline::record(Books& books, std::int64_t time) noexcept {
   }
 }
 
-void Timeline::sample_before_event(Books& books) noexcept {
+void Timeline::sample_before_event(LedgerState& state) noexcept {
   if (coarse_time() < next_sample_) return;
   std::int64_t last_event = 0;
-  for (const Shard& shard : books.shards) last_event = std::max(last_event, shard.last_event);
-  record(books, last_event);
+  for (const Shard& shard : state.shards) last_event = std::max(last_event, shard.last_event);
+  record(state, last_event);
 }
 
-void Timeline::sample_after_event(Books& books) noexcept {
+void Timeline::sample_after_event(LedgerState& state) noexcept {
   if (coarse_time() < next_sample_) return;
-  record(books, precise_time());
+  record(state, precise_time());
   if (++events_ >= events_sampled_in_full) next_sample_ = last_sample_ + interval_;
 }
 

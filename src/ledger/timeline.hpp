@@ -10,7 +10,7 @@
 
 namespace larder::detail {
 
-struct Books;
+struct LedgerState;
 struct ShelfNode;
 
 inline std::int64_t clock_nanoseconds(clockid_t clock) noexcept {
@@ -34,17 +34,17 @@ class Timeline {
     std::vector<std::pair<const ShelfNode*, std::size_t>> bands{};
   };
 
-  /// Both need settled books. The first records what unsampled events left behind, since that
+  /// Both need the state drained. The first records what unsampled events left behind, since that
   /// state may have lasted long.
-  void sample_before_event(Books& books) noexcept;
-  void sample_after_event(Books& books) noexcept;
+  void sample_before_event(LedgerState& state) noexcept;
+  void sample_after_event(LedgerState& state) noexcept;
 
-  static Sample sample(Books& books, Where where, std::int64_t time);
+  static Sample sample(LedgerState& state, Where where, std::int64_t time);
   std::int64_t next_sample() const { return next_sample_; }
   const std::vector<Sample>& samples(Where where) const { return samples_[where]; }
 
  private:
-  void record(Books& books, std::int64_t time) noexcept;
+  void record(LedgerState& state, std::int64_t time) noexcept;
 
   PerPlace<std::vector<Sample>> samples_;
   std::size_t events_ = 0;

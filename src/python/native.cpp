@@ -61,18 +61,18 @@ void by_page(const Array& array, const Extents& begin, const Extents& end, const
       Section{begin, end}.within(grid.whole()) != Section{begin, end}) {
     throw UsageError("the box is out of the array's bounds");
   }
-  const detail::StridedSpan window(
+  const detail::StridedSpan span(
       detail::StridedBox::dense({begin, end}, detail::c_order(grid.rank()), grid.element()),
       buffer.bytes().data());
-  if (window.bytes() != buffer.bytes().size())
+  if (span.bytes() != buffer.bytes().size())
     throw UsageError("the buffer has not the size of the box");
   const py::gil_scoped_release release;
   const std::size_t requests = std::max(array.requests_at_once(), detail::io_threads);
-  const Extents pages = grid.pages_of(window.section);
+  const Extents pages = grid.pages_of(span.section);
   detail::in_parallel(
       pages.size(),
-      [&](std::size_t i) { move(window.part(window.section.within(grid.section_of(pages[i])))); },
-      window.bytes() < detail::MiB && requests == detail::io_threads
+      [&](std::size_t i) { move(span.part(span.section.within(grid.section_of(pages[i])))); },
+      span.bytes() < detail::MiB && requests == detail::io_threads
           ? 1
           : detail::threads_for(grid.page_bytes(), requests));
 }

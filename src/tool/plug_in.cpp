@@ -17,7 +17,7 @@
 namespace larder::tool {
 namespace {
 
-bool version_is_settled = false;
+bool version_is_known = false;
 
 bool is_supported(const char* version) {
   int major = 0;
@@ -43,7 +43,7 @@ LARDER_EXPORT void kokkosp_init_library(int position, std::uint64_t interface,
   detail::note_presence(detail::Presence::plug_in);
   begin_run();
   if (interface < known_interface) {
-    version_is_settled = true;
+    version_is_known = true;
     warn_of_version("3 or earlier");
   }
   const int next_position = load_next_tool(position);
@@ -77,7 +77,7 @@ LARDER_EXPORT void kokkosp_provide_tool_programming_interface(std::uint32_t coun
 }
 
 LARDER_EXPORT void kokkosp_declare_metadata(const char* key, const char* value) {
-  if (std::string_view(key) == "Kokkos Version" && !std::exchange(version_is_settled, true)) {
+  if (std::string_view(key) == "Kokkos Version" && !std::exchange(version_is_known, true)) {
     if (is_supported(value)) {
       attach_pool(value);
     } else {

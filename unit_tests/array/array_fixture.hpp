@@ -26,7 +26,7 @@ inline detail::ArraySpec spec_of(const Axes& shape, const Axes& page) {
           {shape, page, detail::c_order(shape.size()), sizeof(std::uint32_t)}};
 }
 
-inline detail::StridedSpan window_on(const Section& section, const Values& values) {
+inline detail::StridedSpan span_on(const Section& section, const Values& values) {
   return {
       detail::StridedBox::dense(section, detail::c_order(section.rank()), sizeof(std::uint32_t)),
       reinterpret_cast<const std::byte*>(values.data())};
@@ -34,12 +34,12 @@ inline detail::StridedSpan window_on(const Section& section, const Values& value
 
 inline Values values_of(const Array& array) {
   Values values(array.grid().whole().size());
-  array.read(window_on(array.grid().whole(), values));
+  array.read(span_on(array.grid().whole(), values));
   return values;
 }
 
 inline void set_to(Array& array, const Section& section, std::uint32_t value) {
-  array.write(window_on(section, Values(section.size(), value)));
+  array.write(span_on(section, Values(section.size(), value)));
 }
 
 }  // namespace larder::test

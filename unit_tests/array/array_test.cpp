@@ -47,7 +47,7 @@ void write_both(Array& array, Values& model, std::mt19937& random) {
       flat = flat * array.grid().shape()[axis] + index[axis];
     model[flat] = values.emplace_back(static_cast<std::uint32_t>(random()));
   });
-  array.write(window_on(section, values));
+  array.write(span_on(section, values));
 }
 
 TEST(Array, MatchesAModelThroughSyncsSnapshotsAndReopening) {
@@ -162,7 +162,7 @@ TEST(Array, OverASourceItIsWholeInTheHomeOrNotThere) {
   const TemporaryFolder folder;
   const Values source{1, 2, 3, 4, 5};
   const auto reader =
-      detail::make_memory_reader(window_on({{0}, {5}}, source), element_type_of<std::uint32_t>());
+      detail::make_memory_reader(span_on({{0}, {5}}, source), element_type_of<std::uint32_t>());
   const auto array = Array::create(store_at(folder.path()).tiers(), "a", spec_of({5}, {2}), reader);
   array->sync();
   EXPECT_FALSE(std::filesystem::exists(folder.path() / "a/zarr.json"));

@@ -63,7 +63,7 @@ std::uint32_t latest_whole_step(const Store& store) {
          {std::pair("u", Values(4, step)), {"v", {77, 77, step, step}}}) {
       Values values(4);
       detail::make_zarr_reader(each.field(name, {element_type_of<std::uint32_t>(), {4}}))
-          ->read(window_on({{0}, {4}}, values));
+          ->read(span_on({{0}, {4}}, values));
       EXPECT_EQ(values, expected);
     }
   }
@@ -151,7 +151,7 @@ TEST(Durability, ANameThatAKilledProcessLeftUnfinishedIsFree) {
   const Values source(4, 1);
   status_of(in_a_process([&] {
     const auto reader =
-        detail::make_memory_reader(window_on({{0}, {4}}, source), element_type_of<std::uint32_t>());
+        detail::make_memory_reader(span_on({{0}, {4}}, source), element_type_of<std::uint32_t>());
     const auto array =
         Array::create(store_at(folder.path()).tiers(), "a", spec_of({4}, {2}), reader);
     array->home()->write_from(0, *reader);

@@ -34,7 +34,7 @@ class Trace : public testing::Test {
   TemporaryFolder folder;
 };
 
-TEST_F(Trace, HoldsEveryEventAcrossManyWindows) {
+TEST_F(Trace, HoldsEveryEventAcrossManyMappings) {
   const auto events = events_in(record(20'000), true);
   ASSERT_EQ(events.size(), 40'000U);
   for (std::size_t i = 0; i < events.size(); ++i) {

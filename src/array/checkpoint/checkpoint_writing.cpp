@@ -144,13 +144,13 @@ void copy_pages(const Array& from, const Section& box, const ZarrArray& to,
   in_parallel(firsts.size(), save, to.threads(2 * to.object_bytes()));
 }
 
-// The result still has to be published.
+// The result is unfinished.
 std::unique_ptr<ZarrArray> save_field(const FieldSource& field, const std::shared_ptr<Home>& home,
                                       const std::string& folder, const std::string& last_folder) {
   const std::string escaped = escape_name(field.name);
   const std::shared_ptr<Array> from = field.open();
   const Section box = field.part ? field.part->box : from->grid().whole();
-  const bool is_linkable = lives_in(*from, home) && from->home()->is_published();
+  const bool is_linkable = lives_in(*from, home) && from->home()->is_finished();
   ArraySpec spec = from->spec();
   if (field.part) {
     // No two ranks then write one object.
@@ -196,7 +196,7 @@ void write_checkpoint(Ranks& ranks, Tiers& tiers, const std::string& name, std::
     const std::uint64_t generation = ranks.least(purpose, field.generation);
     ranks.together(purpose, [&] {
       if (!draft) return;
-      if (!saved->publish(ZarrArray::Groups::leave)) throw_name_taken(saved->folder());
+      if (!saved->finish(ZarrArray::Groups::leave)) throw_name_taken(saved->folder());
       draft->note(field.name, {generation, saved->stored().size()});
     });
   }

@@ -36,7 +36,7 @@ void Generations::stamp(const Section& section, std::uint64_t generation) {
     names.reserve(pages.size());
     for (const std::size_t page : pages) names.push_back(std::to_string(page));
     array_.tag_->sync(names);
-    array_.publish();
+    array_.finish_in_home();
   }
   const auto stamp_page = [&](std::size_t i) {
     const Section page = grid.section_of(pages[i]);

@@ -93,7 +93,7 @@ void export_zarr(const Reader& from, const std::filesystem::path& path,
   {
     const ZarrArray array(make_dir_home(draft.path), "", metadata_for(from, path, options));
     write_chunks(from, array, options);
-    array.publish(ZarrArray::Groups::leave);
+    array.finish(ZarrArray::Groups::leave);
   }
   put_in_place(draft.path, target, replaces);
 }

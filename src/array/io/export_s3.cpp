@@ -19,7 +19,7 @@ void require_no_writer(Home& home) {
                           " has begun to; if that has ended, remove everything under that prefix"));
 }
 
-// The array is published, or else removed.
+// The array is finished, or else removed.
 void make_whole(const ZarrArray& array, const std::function<void()>& fill) {
   const std::string name = array.home()->url_of(array.folder());
   if (!array.claim()) throw_name_taken(name);
@@ -34,7 +34,7 @@ void make_whole(const ZarrArray& array, const std::function<void()>& fill) {
   }
   if (read_metadata(*array.home(), join(array.folder(), unfinished_name)) != this_process())
     throw StoreError(concat("cannot write ", quote(name), ": it was removed meanwhile"));
-  if (!array.publish(ZarrArray::Groups::leave)) throw_name_taken(name);
+  if (!array.finish(ZarrArray::Groups::leave)) throw_name_taken(name);
 }
 
 void replace_array(const Reader& from, const S3Address& address, const ZarrMetadata& metadata,

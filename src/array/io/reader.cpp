@@ -65,13 +65,13 @@ class ColumnReader final : public Reader {
 
 class MemoryReader final : public Reader {
  public:
-  MemoryReader(const StridedSpan& window, ElementType type)
-      : Reader({type, {window.section.end.begin(), window.section.end.end()}}), window_(window) {}
+  MemoryReader(const StridedSpan& span, ElementType type)
+      : Reader({type, {span.section.end.begin(), span.section.end.end()}}), span_(span) {}
 
-  void read(const StridedSpan& out) const override { copy(out, window_); }
+  void read(const StridedSpan& out) const override { copy(out, span_); }
 
  private:
-  StridedSpan window_;
+  StridedSpan span_;
 };
 
 }  // namespace
@@ -99,8 +99,8 @@ std::shared_ptr<Reader> make_column_reader(std::shared_ptr<Reader> from) {
   return std::make_shared<ColumnReader>(std::move(from));
 }
 
-std::shared_ptr<Reader> make_memory_reader(const StridedSpan& window, ElementType type) {
-  return std::make_shared<MemoryReader>(window, type);
+std::shared_ptr<Reader> make_memory_reader(const StridedSpan& span, ElementType type) {
+  return std::make_shared<MemoryReader>(span, type);
 }
 
 std::shared_ptr<Reader> fit_reader(std::shared_ptr<Reader> reader, const std::string& subject,

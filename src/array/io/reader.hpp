@@ -20,7 +20,7 @@ class Reader {
 
   const ArrayInfo& info() const { return info_; }
 
-  /// Fills a window that is in bounds, in this machine's byte order.
+  /// Fills a span that is in bounds, in this machine's byte order.
   virtual void read(const StridedSpan& out) const = 0;
   virtual void read_ahead(const Section& /*section*/) const {}
   /// The extents of the smallest pieces that are cheap to read.
@@ -92,7 +92,7 @@ std::shared_ptr<Reader> make_converting_reader(std::shared_ptr<Reader> from, Ele
 /// A reader of rank 1 as one column.
 std::shared_ptr<Reader> make_column_reader(std::shared_ptr<Reader> from);
 
-/// The window must outlive it.
-std::shared_ptr<Reader> make_memory_reader(const StridedSpan& window, ElementType type);
+/// The span must outlive it.
+std::shared_ptr<Reader> make_memory_reader(const StridedSpan& span, ElementType type);
 
 }  // namespace larder::detail

@@ -51,8 +51,9 @@ z_stream zlib_stream(ByteView in, Room out) {
 constexpr Compressor deflater{
     [](const Codec& codec, ByteView in, Room out) -> std::size_t {
       z_stream stream = zlib_stream(in, out);
-      const int window = codec.kind == Codec::gzip ? 31 : 15;
-      if (deflateInit2(&stream, std::clamp(codec.level, 0, 9), Z_DEFLATED, window, 8, 0) != Z_OK) {
+      const int window_bits = codec.kind == Codec::gzip ? 31 : 15;
+      if (deflateInit2(&stream, std::clamp(codec.level, 0, 9), Z_DEFLATED, window_bits, 8, 0) !=
+          Z_OK) {
         throw std::bad_alloc();
       }
       const int status = deflate(&stream, Z_FINISH);

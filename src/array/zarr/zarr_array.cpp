@@ -134,7 +134,7 @@ void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byt
 }
 
 void ZarrArray::require_present() const {
-  if (!published_ || home_->has(join(folder_, metadata_.file_name()))) return;
+  if (!finished_ || home_->has(join(folder_, metadata_.file_name()))) return;
   throw StoreError(concat("the array ", quote(folder_), " has gone from ", home_->name(),
                           " since it was opened"));
 }

@@ -14,7 +14,7 @@ class ZarrArray {
   /// Null if the folder holds no array.
   static std::shared_ptr<ZarrArray> open(std::shared_ptr<Home> home, const std::string& folder);
 
-  /// An array that others see once it is published.
+  /// An array that others see once it is finished.
   ZarrArray(std::shared_ptr<Home> home, std::string folder, ZarrMetadata metadata);
 
   const ZarrMetadata& metadata() const { return metadata_; }
@@ -33,7 +33,7 @@ class ZarrArray {
   /// The first page of each object that exists, ascending.
   std::vector<std::size_t> stored() const;
 
-  /// Fills a window that lies in one page, or returns false if the chunk is absent.
+  /// Fills a span that lies in one page, or returns false if the chunk is absent.
   bool read(std::size_t page, const StridedSpan& out) const;
   /// For a shard, it waits for the index.
   void read_ahead(std::size_t page) const;
@@ -68,16 +68,16 @@ class ZarrArray {
   /// as they are now.
   void share_with(const ZarrArray& other, const Section& section) const;
 
-  /// Takes the folder for an array that will get chunks before it is published. Returns false if
+  /// Takes the folder for an array that will get chunks before it is finished. Returns false if
   /// another has it.
   bool claim() const;
-  /// Throws `StoreError` if it was published and has been removed since.
+  /// Throws `StoreError` if it was finished and has been removed since.
   void require_present() const;
 
   /// Makes the chunks durable, and then the metadata. Returns false if the folder has an array.
   enum class Groups : std::uint8_t { make, leave };
-  bool publish(Groups above = Groups::make) const;
-  bool is_published() const { return published_; }
+  bool finish(Groups above = Groups::make) const;
+  bool is_finished() const { return finished_; }
 
  private:
   std::shared_ptr<const ShardIndex> shard_of(std::size_t page, const Object& stored) const;
@@ -97,7 +97,7 @@ class ZarrArray {
   Grid objects_;  ///< A grid over the grid of chunks.
   mutable ChunkCache<Bytes> cache_;
   mutable ChunkCache<ShardIndex> shards_;
-  mutable std::atomic<bool> published_{false};
+  mutable std::atomic<bool> finished_{false};
 };
 
 /// Absent chunks read as the fill value.

@@ -1,4 +1,4 @@
-// Finding, listing and publishing Zarr arrays and groups in a home.
+// Finding, listing and finishing Zarr arrays and groups in a home.
 
 #include <charconv>
 
@@ -114,7 +114,7 @@ std::shared_ptr<ZarrArray> ZarrArray::open(std::shared_ptr<Home> home, const std
   if (!metadata) return nullptr;
   home->forget_read_ahead(folder);
   auto array = std::make_shared<ZarrArray>(std::move(home), folder, std::move(*metadata));
-  array->published_ = true;
+  array->finished_ = true;
   return array;
 }
 
@@ -156,7 +156,7 @@ bool ZarrArray::claim() const {
   return false;
 }
 
-bool ZarrArray::publish(Groups above) const {
+bool ZarrArray::finish(Groups above) const {
   if (above == Groups::make) make_zarr_groups(*home_, folder_);
   home_->flush();
   const std::string key = join(folder_, metadata_.file_name());
@@ -167,7 +167,7 @@ bool ZarrArray::publish(Groups above) const {
     home_->remove(key);  // Or a second try would find the name taken.
     throw;
   }
-  published_ = true;
+  finished_ = true;
   home_->remove(join(folder_, unfinished_name));
   return true;
 }

@@ -15,7 +15,7 @@ namespace {
 using detail::concat;
 
 struct Findings {
-  Rehearsal rehearsal;
+  Simulation simulation;
   std::vector<Recommendation> advice;
   std::vector<LabelCounts::Line> labels;
   bool labels_are_exact = true;
@@ -25,12 +25,12 @@ std::int64_t calls_saved(const PlaceOutcome& place) {
   return static_cast<std::int64_t>(place.stock_calls() - place.pooled_calls());
 }
 
-std::string place_table(const Rehearsal& rehearsal) {
+std::string place_table(const Simulation& simulation) {
   std::vector<detail::Row> rows{{"memory", "allocations", "driver calls", "with the pool", "saved",
                                  "peak live", "peak reserved", "waits"}};
   std::string refusals;
   for (const Where where : all_places) {
-    const PlaceOutcome& place = rehearsal.places[where];
+    const PlaceOutcome& place = simulation.places[where];
     if (place.allocations == 0) continue;
     rows.push_back({concat(name_of(where)), concat(place.allocations), concat(place.stock_calls()),
                     concat(place.pooled_calls()), concat(calls_saved(place)),
@@ -55,8 +55,8 @@ std::string label_table(const Findings& findings) {
 }
 
 std::string as_text(const Findings& findings) {
-  std::string text = concat("Replayed ", findings.rehearsal.events, " events\n\n",
-                            place_table(findings.rehearsal));
+  std::string text = concat("Replayed ", findings.simulation.events, " events\n\n",
+                            place_table(findings.simulation));
   if (!findings.advice.empty()) text += "\nRecommended settings\n";
   for (const auto& [variable, value, reason] : findings.advice) {
     text += concat("  ", variable, '=', value, "  # ", reason, '\n');
@@ -68,7 +68,7 @@ std::string as_json(const Findings& findings) {
   using detail::json_writer::Object;
   Object places;
   for (const Where where : all_places) {
-    const PlaceOutcome& place = findings.rehearsal.places[where];
+    const PlaceOutcome& place = findings.simulation.places[where];
     if (place.allocations == 0) continue;
     Object figures;
     figures.add("allocations", place.allocations).add("refusals", place.refusals);
@@ -85,7 +85,7 @@ std::string as_json(const Findings& findings) {
     return label.add("largest", line.count.largest).done();
   };
   Object whole;
-  whole.add("format", "larder-replay").add("version", 1).add("events", findings.rehearsal.events);
+  whole.add("format", "larder-replay").add("version", 1).add("events", findings.simulation.events);
   whole.add("places", places.done()).add("settings", advice.done());
   return whole.add("labels", detail::json_writer::array(findings.labels, label_json)).done().text +
          '\n';
@@ -99,11 +99,11 @@ int replay_trace(const Arguments& arguments) {
   const std::string& trace = arguments.operands().front();
 
   LabelCounts labels;
-  const Rehearsal rehearsal = rehearse(trace, settings(), machine, &labels);
-  if (!rehearsal.shortfall.empty()) {
-    detail::say(rehearsal.shortfall + "; the replay ends at its last whole record");
+  const Simulation simulation = simulate(trace, settings(), machine, &labels);
+  if (!simulation.shortfall.empty()) {
+    detail::say(simulation.shortfall + "; the replay ends at its last whole record");
   }
-  const Findings findings{rehearsal, recommend(trace, settings(), machine, rehearsal),
+  const Findings findings{simulation, recommend(trace, settings(), machine, simulation),
                           labels.most_reallocated(listed), labels.is_exact()};
   std::cout << (json ? as_json(findings) : as_text(findings));
   return 0;

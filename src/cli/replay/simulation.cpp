@@ -51,9 +51,9 @@ class CountedUpstream final : public detail::Upstream {
   std::byte anywhere_{};
 };
 
-class RehearsedPool {
+class SimulatedPool {
  public:
-  RehearsedPool(const Settings& settings, const SimulatedMachine& machine, Where where)
+  SimulatedPool(const Settings& settings, const SimulatedMachine& machine, Where where)
       : settings_(settings),
         pooled_(settings.pool[where]),
         upstream_(new CountedUpstream(machine, where)),
@@ -107,8 +107,8 @@ class RehearsedPool {
   PlaceOutcome outcome_;
 };
 
-struct RehearsedBlock {
-  RehearsedPool* pool = nullptr;
+struct SimulatedBlock {
+  SimulatedPool* pool = nullptr;
   detail::Block* block = nullptr;
   std::size_t bytes = 0;
   LabelCounts::Count* count = nullptr;
@@ -122,24 +122,24 @@ void prefetch_block(const detail::Block* block) {
 
 // Among many live blocks a free misses the processor's cache three times in a row: in the table,
 // on the block and on its neighbours. So events go in batches, whose misses overlap.
-class Rehearser {
+class Simulator {
  public:
-  Rehearser(const std::filesystem::path& trace, const Settings& settings,
+  Simulator(const std::filesystem::path& trace, const Settings& settings,
             const SimulatedMachine& machine, LabelCounts* labels)
       : scanner_(trace), labels_(labels) {
     for (const Where where : all_places) {
-      pools_[where] = std::make_unique<RehearsedPool>(settings, machine, where);
+      pools_[where] = std::make_unique<SimulatedPool>(settings, machine, where);
     }
   }
 
-  Rehearsal run() {
+  Simulation run() {
     for (auto batch = read_batch(); !batch.empty(); batch = read_batch()) {
       prefetch_frees(batch);
       for (const Step& step : batch) step.is_free ? release(step) : allocate(step);
     }
-    for (const Where where : all_places) rehearsal_.places[where] = pools_[where]->outcome();
-    if (!scanner_.complete()) rehearsal_.shortfall = scanner_.shortfall();
-    return rehearsal_;
+    for (const Where where : all_places) simulation_.places[where] = pools_[where]->outcome();
+    if (!scanner_.complete()) simulation_.shortfall = scanner_.shortfall();
+    return simulation_;
   }
 
  private:
@@ -157,7 +157,7 @@ class Rehearser {
   std::span<Step> read_batch() {
     std::size_t count = 0;
     while (const auto* const event = count < steps_.size() ? scanner_.next() : nullptr) {
-      ++rehearsal_.events;
+      ++simulation_.events;
       const bool is_free = event->kind == TraceEvent::Kind::free;
       if (!is_free && event->kind != TraceEvent::Kind::allocate) continue;
       live_.prefetch(event->id);
@@ -189,7 +189,7 @@ class Rehearser {
   }
 
   void allocate(const Step& step) {
-    RehearsedBlock made{.pool = pools_[step.where].get(), .bytes = step.bytes};
+    SimulatedBlock made{.pool = pools_[step.where].get(), .bytes = step.bytes};
     made.block = made.pool->allocate(step.bytes, step.has_header ? detail::Heap::alignment : 0);
     if (labels_ != nullptr)
       made.count = &labels_->note_allocation(step.label, step.where, step.bytes);
@@ -198,7 +198,7 @@ class Rehearser {
 
   // A free without its allocation is passed over: a trace can begin in the middle of a run.
   void release(const Step& step) {
-    const std::optional<RehearsedBlock> gone = live_.remove(step.id);
+    const std::optional<SimulatedBlock> gone = live_.remove(step.id);
     if (!gone) return;
     gone->pool->release(gone->block, gone->bytes);
     if (gone->count != nullptr) --gone->count->live;
@@ -206,27 +206,27 @@ class Rehearser {
 
   detail::TraceScanner scanner_;
   LabelCounts* labels_;
-  PerPlace<std::unique_ptr<RehearsedPool>> pools_;
-  IdTable<RehearsedBlock> live_;
+  PerPlace<std::unique_ptr<SimulatedPool>> pools_;
+  IdTable<SimulatedBlock> live_;
   std::array<Step, 64> steps_;
-  Rehearsal rehearsal_;
+  Simulation simulation_;
 };
 
 }  // namespace
 
-std::size_t Rehearsal::sum(std::size_t PlaceOutcome::* figure) const {
+std::size_t Simulation::sum(std::size_t PlaceOutcome::* figure) const {
   std::size_t total = 0;
   for (const PlaceOutcome& place : places.values) total += place.*figure;
   return total;
 }
 
-std::size_t Rehearsal::most(std::size_t PlaceOutcome::* figure) const {
+std::size_t Simulation::most(std::size_t PlaceOutcome::* figure) const {
   return std::ranges::max(places.values, {}, figure).*figure;
 }
 
-Rehearsal rehearse(const std::filesystem::path& trace, const Settings& settings,
-                   const SimulatedMachine& machine, LabelCounts* labels) {
-  return Rehearser(trace, settings, machine, labels).run();
+Simulation simulate(const std::filesystem::path& trace, const Settings& settings,
+                    const SimulatedMachine& machine, LabelCounts* labels) {
+  return Simulator(trace, settings, machine, labels).run();
 }
 
 }  // namespace larder::cli

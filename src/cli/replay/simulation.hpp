@@ -35,7 +35,7 @@ struct PlaceOutcome {
   std::size_t pooled_calls() const { return 2 * slabs; }
 };
 
-struct Rehearsal {
+struct Simulation {
   std::size_t events = 0;
   PerPlace<PlaceOutcome> places;
   std::string shortfall;  ///< Why the trace ends early. Empty if it is complete.
@@ -45,7 +45,7 @@ struct Rehearsal {
 };
 
 /// Also fills `labels`, if given. Throws `FormatError`.
-Rehearsal rehearse(const std::filesystem::path& trace, const Settings& settings,
-                   const SimulatedMachine& machine, LabelCounts* labels = nullptr);
+Simulation simulate(const std::filesystem::path& trace, const Settings& settings,
+                    const SimulatedMachine& machine, LabelCounts* labels = nullptr);
 
 }  // namespace larder::cli

@@ -18,19 +18,19 @@ std::string in_mebibytes(std::size_t bytes) {
 class Adviser {
  public:
   Adviser(const std::filesystem::path& trace, Settings settings, const SimulatedMachine& machine,
-          Rehearsal rehearsal)
+          Simulation simulation)
       : trace_(trace),
         settings_(std::move(settings)),
         machine_(machine),
-        rehearsal_(std::move(rehearsal)) {}
+        simulation_(std::move(simulation)) {}
 
   std::vector<Recommendation> advise() {
     lift_bounds();
-    if (rehearsal_.sum(&PlaceOutcome::refusals) > 0) return advice_;
+    if (simulation_.sum(&PlaceOutcome::refusals) > 0) return advice_;
     if (!choose_places()) return advice_;
     bypass_large_blocks();
     advice_.push_back({"LARDER_POOL_MAX_CACHED",
-                       in_mebibytes(rehearsal_.most(&PlaceOutcome::most_idle)),
+                       in_mebibytes(simulation_.most(&PlaceOutcome::most_idle)),
                        "the most that a pool held idle between allocations, so it costs no call"});
     return advice_;
   }
@@ -44,20 +44,20 @@ class Adviser {
     const bool blocks_bounded = settings_.pool_max_block_size != unlimited;
     const bool all_pooled = settings_.pool.values == defaults.pool.values;
     const bool cache_bounded =
-        limit(settings_.pool_max_cached) < rehearsal_.most(&PlaceOutcome::peak_reserved);
-    const bool lift_limit = limited && rehearsal_.sum(&PlaceOutcome::refusals) > 0;
+        limit(settings_.pool_max_cached) < simulation_.most(&PlaceOutcome::peak_reserved);
+    const bool lift_limit = limited && simulation_.sum(&PlaceOutcome::refusals) > 0;
     if (!lift_limit && !blocks_bounded && all_pooled && !cache_bounded) return;
     if (lift_limit) settings_.pool_limit = defaults.pool_limit;
     settings_.pool = defaults.pool;
     settings_.pool_max_block_size = unlimited;
     settings_.pool_max_cached = Amount();
-    rehearsal_ = rehearse(trace_, settings_, machine_);
+    simulation_ = simulate(trace_, settings_, machine_);
     restate_places_ = !all_pooled;
     restate_block_size_ = blocks_bounded;
-    if (lift_limit && rehearsal_.sum(&PlaceOutcome::refusals) == 0) {
+    if (lift_limit && simulation_.sum(&PlaceOutcome::refusals) == 0) {
       advice_.push_back({"LARDER_POOL_LIMIT", "none",
                          "the limit in force refuses allocations; without it a pool reserves " +
-                             format_size(rehearsal_.most(&PlaceOutcome::peak_reserved))});
+                             format_size(simulation_.most(&PlaceOutcome::peak_reserved))});
     }
   }
 
@@ -65,7 +65,7 @@ class Adviser {
   bool choose_places() {
     std::string worthwhile;
     for (const Where where : all_places) {
-      const PlaceOutcome& place = rehearsal_.places[where];
+      const PlaceOutcome& place = simulation_.places[where];
       if (place.allocations == 0) continue;
       if (place.slabs < place.allocations) {
         worthwhile += concat(worthwhile.empty() ? "" : ",", name_of(where));
@@ -84,15 +84,15 @@ class Adviser {
   void bypass_large_blocks() {
     Settings trial = settings_;
     trial.pool_max_block_size =
-        std::bit_ceil(std::max(rehearsal_.most(&PlaceOutcome::largest_reuse), 2 * MiB));
-    if (trial.pool_max_block_size < rehearsal_.most(&PlaceOutcome::largest_request)) {
-      Rehearsal tried = rehearse(trace_, trial, machine_);
+        std::bit_ceil(std::max(simulation_.most(&PlaceOutcome::largest_reuse), 2 * MiB));
+    if (trial.pool_max_block_size < simulation_.most(&PlaceOutcome::largest_request)) {
+      Simulation tried = simulate(trace_, trial, machine_);
       const auto no_worse = [&](auto figure) {
-        return tried.sum(figure) <= rehearsal_.sum(figure);
+        return tried.sum(figure) <= simulation_.sum(figure);
       };
       if (no_worse(&PlaceOutcome::slabs) && no_worse(&PlaceOutcome::peak_reserved) &&
           no_worse(&PlaceOutcome::refusals)) {
-        rehearsal_ = std::move(tried);
+        simulation_ = std::move(tried);
         advice_.push_back({"LARDER_POOL_MAX_BLOCK_SIZE", in_mebibytes(trial.pool_max_block_size),
                            "no larger block is reused, so those may as well go back at once"});
         return;
@@ -107,7 +107,7 @@ class Adviser {
   const std::filesystem::path& trace_;
   Settings settings_;
   const SimulatedMachine& machine_;
-  Rehearsal rehearsal_;
+  Simulation simulation_;
   bool restate_places_ = false;
   bool restate_block_size_ = false;
   std::vector<Recommendation> advice_;
@@ -116,9 +116,9 @@ class Adviser {
 }  // namespace
 
 std::vector<Recommendation> recommend(const std::filesystem::path& trace, const Settings& settings,
-                                      const SimulatedMachine& machine, Rehearsal rehearsal) {
-  if (rehearsal.sum(&PlaceOutcome::allocations) == 0) return {};
-  return Adviser(trace, settings, machine, std::move(rehearsal)).advise();
+                                      const SimulatedMachine& machine, Simulation simulation) {
+  if (simulation.sum(&PlaceOutcome::allocations) == 0) return {};
+  return Adviser(trace, settings, machine, std::move(simulation)).advise();
 }
 
 }  // namespace larder::cli

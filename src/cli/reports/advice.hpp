@@ -14,9 +14,9 @@ struct Recommendation {
   std::string reason;
 };
 
-/// Settings that suit a trace, given its `rehearsal` under `settings`. A setting that would change
+/// Settings that suit a trace, given its `simulation` under `settings`. A setting that would change
 /// the outcome is tried on the trace before it is recommended.
 std::vector<Recommendation> recommend(const std::filesystem::path& trace, const Settings& settings,
-                                      const SimulatedMachine& machine, Rehearsal rehearsal);
+                                      const SimulatedMachine& machine, Simulation simulation);
 
 }  // namespace larder::cli

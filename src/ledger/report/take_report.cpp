@@ -1,4 +1,4 @@
-// Copies the books into a Report.
+// Copies the ledger's state into a Report.
 
 #include <algorithm>
 #include <set>
@@ -23,14 +23,14 @@ struct Sections {
   std::vector<ReportSection> all;
 };
 
-// Needs settled books.
+// Needs the state drained.
 class Copier {
  public:
-  Copier(Books& books, Report& report) : books_(books), report_(report) {}
+  Copier(LedgerState& state, Report& report) : state_(state), report_(report) {}
 
   void copy() {
     report_.seconds = seconds(now_);
-    report_.last_refusal = books_.last_refusal;
+    report_.last_refusal = state_.last_refusal;
     copy_shelves();
     for (const Where where : all_places) {
       copy_views(where);
@@ -40,11 +40,11 @@ class Copier {
 
  private:
   double seconds(std::int64_t time) const {
-    return static_cast<double>(std::max<std::int64_t>(time - books_.start, 0)) * 1e-9;
+    return static_cast<double>(std::max<std::int64_t>(time - state_.start, 0)) * 1e-9;
   }
 
   void copy_shelves() {
-    for (std::vector<const ShelfNode*> left{&books_.root()}; !left.empty();) {
+    for (std::vector<const ShelfNode*> left{&state_.root()}; !left.empty();) {
       const ShelfNode& node = *left.back();
       left.pop_back();
       Report::Shelf shelf{.name = node.name,
@@ -82,25 +82,25 @@ class Copier {
   }
 
   void copy_views(Where where) {
-    const std::uint64_t epoch = books_.peaks[where].epoch;
+    const std::uint64_t peak_number = state_.peaks[where].number;
     const auto at_peak_on = [&](const ShelfNode* shelf) -> std::size_t& {
       return report_.shelves[index_.at(shelf)].at_peak[where];
     };
     std::vector<const Holding*> live;
     std::vector<const Holding*> at_peak;
-    for (const Shard& shard : books_.shards) {
+    for (const Shard& shard : state_.shards) {
       for (const Entry* entry = shard.live; entry != nullptr; entry = entry->next) {
         if (entry->where != where) continue;
         live.push_back(entry);
-        if (entry->epoch == epoch) continue;
+        if (entry->peak_number == peak_number) continue;
         at_peak.push_back(entry);
         at_peak_on(entry->account->shelf) += entry->bytes;
       }
       for (const auto& [shelf, account] : shard.accounts) {
         const Account::Line& line = account.lines[where];
-        if (line.epoch == epoch) at_peak_on(shelf) += line.left_since_peak;
+        if (line.peak_number == peak_number) at_peak_on(shelf) += line.left_since_peak;
       }
-      if (shard.departed[where].epoch != epoch) continue;
+      if (shard.departed[where].peak_number != peak_number) continue;
       for (const Holding& held : shard.departed[where].heap) at_peak.push_back(&held);
     }
     for (std::size_t i = report_.shelves.size() - 1; i > 0; --i) {
@@ -127,13 +127,13 @@ class Copier {
   }
 
   void copy_timeline(Where where) {
-    const std::size_t peak = books_.root().tally[where].peak;
+    const std::size_t peak = state_.root().tally[where].peak;
     if (peak == 0) return;
     Report::Place& place = report_.places[where];
-    for (const Timeline::Sample& sample : books_.timeline.samples(where)) {
+    for (const Timeline::Sample& sample : state_.timeline.samples(where)) {
       place.timeline.push_back(moment(sample));
     }
-    place.peak_seconds = seconds(books_.peaks[where].time);
+    place.peak_seconds = seconds(state_.peaks[where].time);
     Report::Moment top{.seconds = place.peak_seconds, .total = peak, .bands = {}};
     for (std::size_t i = 0; i < report_.shelves.size(); ++i) {
       const Report::Shelf& shelf = report_.shelves[i];
@@ -143,10 +143,10 @@ class Copier {
     const auto later =
         std::ranges::upper_bound(place.timeline, top.seconds, {}, &Report::Moment::seconds);
     place.timeline.insert(later, std::move(top));
-    place.timeline.push_back(moment(Timeline::sample(books_, where, now_)));
+    place.timeline.push_back(moment(Timeline::sample(state_, where, now_)));
   }
 
-  Books& books_;
+  LedgerState& state_;
   Report& report_;
   std::int64_t now_ = precise_time();
   std::unordered_map<const ShelfNode*, std::size_t> index_;
@@ -183,18 +183,18 @@ Report take_report() {
   Report report;
   report.rank = process_rank();
   report.node = node_name();
-  Books& all = books();
+  LedgerState& state = ledger_state();
   {
-    const std::scoped_lock lock(all.mutex);
-    const Settled settled(all);
-    Copier(all, report).copy();
+    const std::scoped_lock lock(state.mutex);
+    const Drained drained(state);
+    Copier(state, report).copy();
   }
   auto& sections = immortal<Sections>();
   std::unique_lock lock(sections.mutex);
   const std::vector<ReportSection> registered = sections.all;
   lock.unlock();
   for (const ReportSection section : registered) section(report);
-  report.memories.push_back(reconcile_host(report, all.resident_at_start));
+  report.memories.push_back(reconcile_host(report, state.resident_at_start));
   return report;
 }
 

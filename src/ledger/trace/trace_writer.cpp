@@ -20,8 +20,8 @@
 namespace larder::detail {
 namespace {
 
-constexpr std::size_t window_bytes = MiB;
-constexpr std::size_t window_alignment = 64 * KiB;
+constexpr std::size_t mapping_bytes = MiB;
+constexpr std::size_t mapping_alignment = 64 * KiB;
 
 // A forked child shares its parent's mapping, and must leave it alone.
 std::atomic<unsigned> forks{0};
@@ -57,7 +57,7 @@ TraceWriter::TraceWriter(const std::string& path)
       forks_(forks_so_far()) {
   const trace_format::Header header{.rank = static_cast<std::uint32_t>(process_rank())};
   file_.write(0, std::as_bytes(std::span(&header, 1)));
-  map_window();
+  map_next();
 }
 
 TraceWriter::~TraceWriter() {
@@ -66,26 +66,26 @@ TraceWriter::~TraceWriter() {
     // Zeros after the last record do no harm.
     [[maybe_unused]] const int ignored = ::ftruncate(file_.descriptor(), static_cast<off_t>(end_));
   }
-  unmap_window();
+  unmap();
 }
 
-void TraceWriter::map_window() {
-  unmap_window();
-  window_start_ = end_ / window_alignment * window_alignment;
-  file_.reserve(window_start_, window_bytes);
-  void* const window = ::mmap(nullptr, window_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                              file_.descriptor(), static_cast<off_t>(window_start_));
-  if (window == MAP_FAILED) throw StoreError("its file system cannot map files; choose another");
-  window_ = static_cast<std::byte*>(window);
+void TraceWriter::map_next() {
+  unmap();
+  mapping_start_ = end_ / mapping_alignment * mapping_alignment;
+  file_.reserve(mapping_start_, mapping_bytes);
+  void* const mapping = ::mmap(nullptr, mapping_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                               file_.descriptor(), static_cast<off_t>(mapping_start_));
+  if (mapping == MAP_FAILED) throw StoreError("its file system cannot map files; choose another");
+  mapping_ = static_cast<std::byte*>(mapping);
 }
 
-void TraceWriter::unmap_window() noexcept {
-  if (window_ != nullptr) ::munmap(window_, window_bytes);
-  window_ = nullptr;
+void TraceWriter::unmap() noexcept {
+  if (mapping_ != nullptr) ::munmap(mapping_, mapping_bytes);
+  mapping_ = nullptr;
 }
 
 void TraceWriter::append(const TraceEvent& event) noexcept {
-  if (window_ == nullptr || forks_ != forks_so_far()) return;
+  if (mapping_ == nullptr || forks_ != forks_so_far()) return;
   trace_format::Record record{.kind = static_cast<std::uint8_t>(event.kind),
                               .where = static_cast<std::uint8_t>(event.where),
                               .thread = event.thread,
@@ -101,12 +101,12 @@ void TraceWriter::append(const TraceEvent& event) noexcept {
   }
   size = round_up(size, trace_format::alignment);
   try {
-    if (end_ + size > window_start_ + window_bytes) map_window();
+    if (end_ + size > mapping_start_ + mapping_bytes) map_next();
   } catch (const std::exception& error) {
     (void)std::fprintf(stderr, "larder: the trace ends here: %s\n", error.what());
     return;
   }
-  std::byte* const start = window_ + (end_ - window_start_);
+  std::byte* const start = mapping_ + (end_ - mapping_start_);
   std::memcpy(start, &record, sizeof record);
   std::byte* text = start + sizeof record;
   for (std::size_t i = 0; i < trace_format::texts.size(); ++i) {

@@ -35,14 +35,14 @@ class TraceWriter {
     int descriptor_;
   };
 
-  void map_window();
-  void unmap_window() noexcept;
+  void map_next();
+  void unmap() noexcept;
 
   Claim claim_;
   File file_;
   std::size_t end_ = 0;
-  std::size_t window_start_ = 0;
-  std::byte* window_ = nullptr;
+  std::size_t mapping_start_ = 0;
+  std::byte* mapping_ = nullptr;
   unsigned forks_;
 };
 

@@ -36,7 +36,7 @@ class Backing {
   virtual void save(std::span<const Change> changes) = 0;
   virtual bool remove(const std::string& name) = 0;
   /// Follows the saving and flushing of all the tag's changes.
-  virtual void publish() {}
+  virtual void finish() {}
 };
 
 /// Each blob is an object that ends in its CRC-32C, as a chunk of a Zarr array does.

@@ -82,7 +82,7 @@ void Tag::sync() {
   std::vector<std::string> names = list();
   std::ranges::sort(names, {}, blob_hash);
   sync(names);
-  backing()->publish();
+  backing()->finish();
 }
 
 void Tag::refresh(const std::string& name) {

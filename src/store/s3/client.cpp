@@ -135,7 +135,7 @@ Answer Client::attempt(const Call& call, Fields headers, const Credentials& sign
 Answer Client::send(const Call& call) {
   require_plain_key(call.key);
   Fields headers = call.headers;
-  // The MD5 is signed, so it vouches for the body, and a second pass over that is spared.
+  // The MD5 is signed, so it validates the body, and a second pass over that is spared.
   headers["x-amz-content-sha256"] = call.body.empty() ? sha256_in_hex("") : "UNSIGNED-PAYLOAD";
   if (!call.body.empty()) headers["content-md5"] = md5_in_base64(call.body);
   for (Backoff backoff(patience_);;) {

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t part_bytes = 8 * MiB + 4 * KiB;
 // A file's header is read a few bytes at a time.
 constexpr std::size_t small_read = 64;
-constexpr std::size_t small_reads_window = 64 * KiB;
+constexpr std::size_t small_reads_bytes = 64 * KiB;
 
 std::string name_of_part(const std::string& key, const std::string& etag, Run run) {
   return concat(key, '\n', etag, '\n', run.begin, '-', run.end);
@@ -82,12 +82,12 @@ class Downloads::Remote final : public Object {
   void read_small(std::size_t offset, std::span<std::byte> out) const {
     if (out.empty()) return;
     const std::scoped_lock lock(mutex_);
-    if (!window_ || offset < window_at_ ||
-        offset + out.size() > window_at_ + window_->bytes.size()) {
-      window_ = take({offset, std::min(offset + small_reads_window, size())});
-      window_at_ = offset;
+    if (!buffer_ || offset < buffer_at_ ||
+        offset + out.size() > buffer_at_ + buffer_->bytes.size()) {
+      buffer_ = take({offset, std::min(offset + small_reads_bytes, size())});
+      buffer_at_ = offset;
     }
-    std::copy_n(&window_->bytes[offset - window_at_], out.size(), out.data());
+    std::copy_n(&buffer_->bytes[offset - buffer_at_], out.size(), out.data());
   }
 
   Downloads& downloads_;
@@ -95,8 +95,8 @@ class Downloads::Remote final : public Object {
   Download start_;
   std::shared_ptr<void> owner_;
   mutable std::mutex mutex_;
-  mutable Download window_;
-  mutable std::size_t window_at_ = 0;
+  mutable Download buffer_;
+  mutable std::size_t buffer_at_ = 0;
 };
 
 Downloads::Downloads(Bucket& bucket, std::size_t connections, std::atomic<std::size_t>& bytes_read)

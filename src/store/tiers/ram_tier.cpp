@@ -22,9 +22,9 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
  public:
   explicit RamTier(std::size_t capacity)
       : capacity_(capacity),
-        extents_(round_up(2 * std::min(capacity, host_memory().physical) + 256 * MiB, pin_step),
-                 Heap::alignment),
-        start_(map_memory(extents_.size(), true)) {
+        runs_(round_up(2 * std::min(capacity, host_memory().physical) + 256 * MiB, pin_step),
+              Heap::alignment),
+        start_(map_memory(runs_.size(), true)) {
     if (start_ == nullptr) {
       throw StoreError(concat("the system refuses address space for a ram tier of ",
                               format_size(capacity), "; name a smaller one"));
@@ -33,7 +33,7 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
 
   ~RamTier() override {
     for (void* const step : pinned_steps_) pinner_.unpin(step);
-    unmap_memory(start_, extents_.size());
+    unmap_memory(start_, runs_.size());
   }
 
   std::string name() const override { return "ram"; }
@@ -41,26 +41,25 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
   bool is_memory() const override { return true; }
 
   std::shared_ptr<Version> allocate(std::size_t bytes) override {
-    Block* const run = extents_.take(bytes);
+    Block* const run = runs_.take(bytes);
     if (run == nullptr) return nullptr;
     auto version = std::make_shared<RamVersion>(shared_from_this(), run, bytes);
-    if (extents_.high_water() > on_ledger_) update_ledger();
+    if (runs_.high_water() > on_ledger_) update_ledger();
     return version;
   }
 
   void pin(const Pinner& pinner) override {
     // Doubling leaves pinned room for what the next launch writes.
     const std::size_t wanted = round_up(
-        std::max(std::min(2 * extents_.high_water() + 1, capacity_), extents_.high_water()),
-        ledger_step);
+        std::max(std::min(2 * runs_.high_water() + 1, capacity_), runs_.high_water()), ledger_step);
     if (pinned_ >= wanted || pin_refused_) return;
     const std::scoped_lock lock(pin_mutex_);
     if (pinned_ >= wanted) return;
     pinner_ = pinner;
     pinned_steps_.reserve(pinned_steps_.size() + 1);
     const std::size_t room =
-        std::max(wanted, round_up(std::min(capacity_, extents_.size()), ledger_step));
-    const std::size_t end = std::min({round_up(wanted, pin_step), room, extents_.size()});
+        std::max(wanted, round_up(std::min(capacity_, runs_.size()), ledger_step));
+    const std::size_t end = std::min({round_up(wanted, pin_step), room, runs_.size()});
     pin_refused_ = end == pinned_ || !pinner.pin(start_ + pinned_, end - pinned_);
     if (pin_refused_) return;
     pinned_steps_.push_back(start_ + pinned_);
@@ -72,7 +71,7 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
    public:
     RamVersion(std::shared_ptr<RamTier> tier, Block* run, std::size_t size)
         : Version(size), tier_(std::move(tier)), run_(run), offset_(run->offset) {}
-    ~RamVersion() override { tier_->extents_.give(run_); }
+    ~RamVersion() override { tier_->runs_.give(run_); }
 
     void read(std::size_t offset, std::span<std::byte> bytes) const override {
       if (!bytes.empty()) std::memcpy(bytes.data(), memory() + offset, bytes.size());
@@ -91,7 +90,7 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
 
   void update_ledger() {
     const std::scoped_lock lock(ledger_mutex_);
-    const std::size_t bytes = round_up(extents_.high_water(), ledger_step);
+    const std::size_t bytes = round_up(runs_.high_water(), ledger_step);
     on_shelf_.reset();
     on_shelf_ = Tracked({.label = "larder/store/ram", .bytes = bytes, .in_scope = false}, start_,
                         Budgets::ignore);
@@ -99,7 +98,7 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
   }
 
   std::size_t capacity_;
-  ExtentMap extents_;
+  RunAllocator runs_;
   std::byte* start_;
 
   std::mutex ledger_mutex_;

@@ -12,9 +12,9 @@ namespace larder::detail {
 
 /// Hands out runs of one linear space, memory or file, reusing holes before it goes further.
 /// Thread-safe.
-class ExtentMap {
+class RunAllocator {
  public:
-  ExtentMap(std::size_t bytes, std::size_t alignment)
+  RunAllocator(std::size_t bytes, std::size_t alignment)
       : alignment_(alignment), whole_{.bytes = round_up(bytes, alignment)} {
     heap_.add(whole_);
   }

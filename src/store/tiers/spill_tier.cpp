@@ -23,7 +23,7 @@ class SpillTier final : public Tier, public std::enable_shared_from_this<SpillTi
   std::size_t capacity() const override { return capacity_; }
 
   std::shared_ptr<Version> allocate(std::size_t bytes) override {
-    Block* const run = extents_.take(bytes);
+    Block* const run = runs_.take(bytes);
     if (run == nullptr) return nullptr;
     return std::make_shared<SpilledVersion>(shared_from_this(), run, bytes);
   }
@@ -35,7 +35,7 @@ class SpillTier final : public Tier, public std::enable_shared_from_this<SpillTi
         : Version(size), tier_(std::move(tier)), run_(run), offset_(run->offset) {}
     ~SpilledVersion() override {
       tier_->file_.discard(offset_, round_up(size(), file_block));
-      tier_->extents_.give(run_);
+      tier_->runs_.give(run_);
     }
 
     void read(std::size_t offset, std::span<std::byte> bytes) const override {
@@ -55,7 +55,7 @@ class SpillTier final : public Tier, public std::enable_shared_from_this<SpillTi
   std::string name_;
   std::size_t capacity_;
   File file_;
-  ExtentMap extents_{largest_size, file_block};
+  RunAllocator runs_{largest_size, file_block};
 };
 
 }  // namespace

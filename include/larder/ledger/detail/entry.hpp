@@ -50,7 +50,7 @@ struct Entry : Holding {
   Entry* previous = nullptr;
   Entry* next = nullptr;
   const void* address = nullptr;
-  std::uint64_t epoch = 0;  ///< The number of peaks that its place had seen when it opened.
+  std::uint64_t peak_number = 0;  ///< The number of peaks that its place had seen when it opened.
 };
 
 /// Throws `OutOfMemory` if a budget would refuse `request` now. Changes no count.
