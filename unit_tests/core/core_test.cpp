@@ -1,4 +1,5 @@
 #include "core/system/system.hpp"
+#include "core/system/workers.hpp"
 #include "core/text.hpp"
 #include "support/support.hpp"
 
@@ -44,6 +45,32 @@ TEST(Text, StaysText) {
   std::string accents;
   for (int i = 0; i < 200; ++i) accents += "é";
   EXPECT_THAT(detail::printable(detail::shorten(accents)), testing::EndsWith("é..."));
+}
+
+TEST(Workers, ThrowTheFirstFailureOnceAndGoOn) {
+  detail::Workers workers(1);
+  int ran = 0;
+  workers.hint([] { throw StoreError("a hint"); });
+  workers.post([] { throw StoreError("first"); });
+  workers.post([] { throw StoreError("second"); });
+  workers.post([&] { ++ran; });
+  EXPECT_THAT(thrown<StoreError>([&] { workers.wait(); }), mentions("first"));
+  EXPECT_EQ(ran, 1);
+  EXPECT_NO_THROW(workers.wait());
+}
+
+TEST(Workers, StopAtAFailureUnlessAllAreToBeTried) {
+  std::atomic<std::size_t> calls{0};
+  const auto work = [&](std::size_t index) {
+    ++calls;
+    if (index >= 3) throw StoreError(detail::concat("call ", index));
+  };
+  EXPECT_THAT(thrown<StoreError>([&] { detail::in_parallel(100, work, 1); }), mentions("call 3"));
+  EXPECT_EQ(calls.exchange(0), 4U);
+  EXPECT_THROW(detail::in_parallel(100, work, 4), StoreError);
+  EXPECT_LE(calls.exchange(0), 3U + 4U);
+  EXPECT_THROW(detail::try_all(100, work, 4), StoreError);
+  EXPECT_EQ(calls, 100U);
 }
 
 Settings settings_with(const char* name, const char* value) {

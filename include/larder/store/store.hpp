@@ -110,7 +110,8 @@ class Store {
   /// Moves a blob to the first tier in the background. It outranks every score until it is read.
   void prefetch(std::string_view tag, std::string_view name) const;
 
-  /// Waits for the moves that were asked for so far.
+  /// Waits for the moves that were asked for so far. Throws if the home could not be asked for the
+  /// blobs to move.
   void settle() const;
 
   std::vector<TierStats> stats() const;

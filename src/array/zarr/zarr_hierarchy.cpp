@@ -32,9 +32,7 @@ class ZarrReader final : public Reader {
   void read_ahead(const Section& section) const override {
     const bool waits = array_->metadata().sharding.has_value();
     for (const std::size_t page : array_->grid().pages_of(section)) {
-      if (!waits) array_->read_ahead(page);
-      if (waits && readers_.backlog() < most_hints)
-        readers_.post([this, page] { array_->read_ahead(page); });
+      waits ? readers_.hint([this, page] { array_->read_ahead(page); }) : array_->read_ahead(page);
     }
   }
 
@@ -52,8 +50,6 @@ class ZarrReader final : public Reader {
   }
 
  private:
-  static constexpr std::size_t most_hints = 256;
-
   std::shared_ptr<ZarrArray> array_;
   mutable Workers readers_{requests_at_once()};
 };

@@ -3,45 +3,45 @@
 #include <atomic>
 #include <utility>
 
+#include <larder/core/messages.hpp>
+
+#include "core/text.hpp"
+
 namespace larder::detail {
+namespace {
+
+constexpr std::size_t most_hints = 256;
+
+// The caller takes turns too, so fewer threads than were asked for will do.
+void take_turns(std::size_t count, const std::function<void(std::size_t)>& work,
+                std::size_t threads, bool stops_at_error) {
+  std::atomic<std::size_t> next{0};
+  FirstError failure;
+  const auto turns = [&] {
+    for (std::size_t index = next++; index < count; index = next++) {
+      if (!failure.attempt([&] { work(index); }) && stops_at_error) next = count;
+    }
+  };
+  threads = std::min(count, threads);
+  if (threads <= 1) {
+    turns();
+  } else {
+    Workers others(threads - 1);
+    for (std::size_t i = 1; i < threads; ++i) others.post(turns);
+    turns();
+  }
+  failure.rethrow();
+}
+
+}  // namespace
 
 void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work,
                  std::size_t threads) {
-  std::atomic<std::size_t> next{0};
-  std::atomic<bool> failed{false};
-  std::exception_ptr error;
-  const auto take_turns = [&] {
-    try {
-      for (std::size_t index = next++; index < count && !failed; index = next++) work(index);
-    } catch (...) {
-      if (!failed.exchange(true)) error = std::current_exception();
-    }
-  };
-  {
-    std::vector<std::jthread> others;
-    try {
-      while (others.size() + 1 < std::min(count, threads)) others.emplace_back(take_turns);
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
-    }
-    take_turns();
-  }
-  if (error) std::rethrow_exception(error);
+  take_turns(count, work, threads, true);
 }
 
 void try_all(std::size_t count, const std::function<void(std::size_t)>& work, std::size_t threads) {
-  std::atomic<bool> failed{false};
-  std::exception_ptr first_error;
-  in_parallel(
-      count,
-      [&](std::size_t index) {
-        try {
-          work(index);
-        } catch (const std::exception&) {
-          if (!failed.exchange(true)) first_error = std::current_exception();
-        }
-      },
-      threads);
-  if (first_error) std::rethrow_exception(first_error);
+  take_turns(count, work, threads, false);
 }
 
 void with_progress(std::size_t count, const std::function<void(std::size_t)>& work,
@@ -58,6 +58,11 @@ void with_progress(std::size_t count, const std::function<void(std::size_t)>& wo
       threads);
 }
 
+void FirstError::rethrow() {
+  const std::scoped_lock lock(mutex_);
+  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
 Workers::~Workers() {
   {
     const std::scoped_lock lock(mutex_);
@@ -65,20 +70,33 @@ Workers::~Workers() {
   }
   posted_.notify_all();
   for (std::thread& thread : threads_) thread.join();
+  try {
+    failure_.rethrow();
+  } catch (const std::exception& error) {
+    say(concat("work in the background failed: ", error.what()));
+  } catch (...) {
+    say("work in the background failed");
+  }
 }
 
-void Workers::post(std::function<void()> task) {
+bool Workers::post(std::function<void()> task) {
   const std::scoped_lock lock(mutex_);
-  if (stopping_) return;
+  if (stopping_) return false;
   if (threads_.size() < most_ && running_ + tasks_.size() >= threads_.size()) {
     try {
       threads_.emplace_back([this] { serve(); });
     } catch (const std::system_error&) {
-      if (threads_.empty()) return;
+      if (threads_.empty()) return false;
     }
   }
   tasks_.push_back(std::move(task));
   posted_.notify_one();
+  return true;
+}
+
+void Workers::hint(std::function<void()> read) {
+  if (backlog() >= most_hints) return;
+  post([hinted = std::move(read)] { FirstError().attempt(hinted); });
 }
 
 std::size_t Workers::backlog() {
@@ -86,9 +104,14 @@ std::size_t Workers::backlog() {
   return tasks_.size();
 }
 
-void Workers::wait() {
+void Workers::wait_until_idle() {
   std::unique_lock lock(mutex_);
   finished_.wait(lock, [&] { return tasks_.empty() && running_ == 0; });
+}
+
+void Workers::wait() {
+  wait_until_idle();
+  failure_.rethrow();
 }
 
 void Workers::serve() {
@@ -99,10 +122,7 @@ void Workers::serve() {
     tasks_.pop_front();
     ++running_;
     lock.unlock();
-    try {
-      task();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): see the class.
-    }
+    failure_.attempt(task);
     task = nullptr;
     lock.lock();
     --running_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -33,19 +34,47 @@ void try_all(std::size_t count, const std::function<void(std::size_t)>& work,
 void with_progress(std::size_t count, const std::function<void(std::size_t)>& work,
                    std::size_t threads, const std::function<void(double)>& progress);
 
-/// Threads that start as they are needed, and run tasks in order. What a task throws is dropped,
-/// so tasks are hints, or leave their work to be found and tried again.
+/// The first exception that any of its actions threw. Thread-safe.
+class FirstError {
+ public:
+  /// Returns whether `action` ended without one.
+  template <class Action>
+  bool attempt(const Action& action) {
+    try {
+      action();
+      return true;
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      if (!error_) error_ = std::current_exception();
+      return false;
+    }
+  }
+
+  /// Throws it, if there is one, and forgets it.
+  void rethrow();
+
+ private:
+  std::mutex mutex_;
+  std::exception_ptr error_;
+};
+
+/// Threads that start as they are needed, and run tasks in order. Thread-safe.
 class Workers {
  public:
   explicit Workers(std::size_t most) : most_(most) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
-  /// Drops the tasks that have not begun.
+  /// Drops the tasks that have not begun, and prints a failure that `wait` has not thrown.
   ~Workers();
 
-  void post(std::function<void()> task);
+  /// Returns false, and drops the task, if there is no thread and the system gives none.
+  bool post(std::function<void()> task);
+  /// For a read that someone may repeat, and who then meets its failure. Dropped if many wait.
+  void hint(std::function<void()> read);
   std::size_t backlog();
-  /// Returns once no task is left.
+
+  void wait_until_idle();
+  /// The same, and then throws the first exception that a task has thrown since the last call.
   void wait();
 
  private:
@@ -58,6 +87,7 @@ class Workers {
   std::deque<std::function<void()>> tasks_;
   std::size_t running_ = 0;
   bool stopping_ = false;
+  FirstError failure_;
   std::vector<std::thread> threads_;
 };
 

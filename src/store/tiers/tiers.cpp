@@ -11,7 +11,6 @@ namespace larder::detail {
 namespace {
 
 constexpr std::size_t outbox_bytes = 64 * MiB;
-constexpr std::size_t most_hints = 256;
 
 }  // namespace
 
@@ -42,7 +41,7 @@ Tiers::Tiers(const std::vector<std::shared_ptr<Tier>>& tiers, std::shared_ptr<Ho
 Tiers::~Tiers() {
   closing_ = true;
   try {
-    mover_.wait();
+    mover_.wait_until_idle();
     sync();
   } catch (const std::exception& error) {
     say_and_fail_at_exit(concat("a store was closed with writes that are not in ", home_->name(),
@@ -130,26 +129,26 @@ void Tiers::write_behind(const std::shared_ptr<Tag>& tag, const std::string& nam
   if (outbox()->used < outbox_bytes / 4) return;
   for (auto& [key, owner] : std::exchange(waiting_, {})) {
     writers_.post([blob = key.second, weak = std::move(owner)] {
-      if (const auto alive = weak.lock()) alive->save(blob);
+      try {
+        if (const auto alive = weak.lock()) alive->save(blob);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it stays unsaved, for `sync`.
+      }
     });
   }
 }
 
-void Tiers::read_ahead(std::function<void()> hint) {
-  if (readers_.backlog() < most_hints) readers_.post(std::move(hint));
-}
-
 void Tiers::rebalance_soon() {
   if (rebalance_posted_.exchange(true)) return;
-  mover_.post([this] {
+  const bool posted = mover_.post([this] {
     rebalance_posted_ = false;
     rebalance();
   });
+  if (!posted) rebalance_posted_ = false;
 }
 
 void Tiers::settle() {
-  mover_.wait();
-  writers_.wait();
+  const std::array all{&mover_, &writers_};
+  try_all(all.size(), [&](std::size_t i) { all[i]->wait(); });
 }
 
 void Tiers::pin(const Pinner& pinner) {

@@ -46,7 +46,7 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   /// Has a blob in the outbox saved, once there are enough to be worth it.
   void write_behind(const std::shared_ptr<Tag>& tag, const std::string& name);
   /// Runs a hint in the background, or drops it if many are waiting.
-  void read_ahead(std::function<void()> hint);
+  void read_ahead(std::function<void()> hint) { readers_.hint(std::move(hint)); }
 
   void prefetch(Tag& tag, const std::string& name) { tag.prefetch(name, ++prefetches_); }
   void rebalance_soon();
