@@ -21,12 +21,13 @@ add_library(larder_base SHARED
   ledger/report/render_text.cpp ledger/report/report.cpp ledger/report/take_report.cpp
   ledger/trace/trace.cpp ledger/trace/trace_scanner.cpp ledger/trace/trace_writer.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
-  store/open.cpp store/store.cpp store/blobs/blob_backing.cpp store/blobs/tag.cpp
+  store/catalog.cpp store/open.cpp store/store.cpp store/blobs/blob_backing.cpp store/blobs/tag.cpp
   store/blobs/tag_moving.cpp store/blobs/tag_saving.cpp store/home/dir_home.cpp
   store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp store/tiers/level.cpp
   store/tiers/ram_tier.cpp store/tiers/rebalance.cpp store/tiers/spill_tier.cpp
   store/tiers/tiers.cpp
-  array/array.cpp array/snapshot.cpp array/catalog.cpp array/checkpoint/checkpoint.cpp
+  array/array.cpp array/snapshot.cpp array/catalog.cpp array/chunk_backing.cpp
+  array/checkpoint/checkpoint.cpp
   array/checkpoint/checkpoint_writing.cpp array/formats/dtype.cpp array/formats/formats.cpp
   array/formats/netcdf.cpp array/formats/npy.cpp array/generations/generations.cpp
   array/generations/stamps.cpp array/geometry/grid.cpp array/geometry/partition.cpp

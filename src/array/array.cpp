@@ -9,7 +9,7 @@
 namespace larder::detail {
 
 Found Array::find(std::size_t page) const {
-  Found found = tag_ != nullptr ? tag_->find(std::to_string(page)) : Found();
+  Found found = tag_ != nullptr ? tag_->find(page) : Found();
   if (found && found->size() != grid().bytes_of(page)) {
     throw StoreError(concat("its blob has ", found->size(), " bytes, not ", grid().bytes_of(page)));
   }
@@ -63,8 +63,7 @@ void Array::write(const StridedSpan& in) {
     Bytes buffer(part.matches(stored) ? 0 : stored.span());
     if (!buffer.empty()) copy({stored, buffer.data()}, part);
     const std::vector<Run> runs = whole.runs_of(part.section);
-    tag_->patch(std::to_string(page),
-                {whole.bytes(), runs, buffer.empty() ? part.data : buffer.data()},
+    tag_->patch(page, {whole.bytes(), runs, buffer.empty() ? part.data : buffer.data()},
                 [&](std::span<std::byte> bytes) { read_origin(page, {whole, bytes.data()}); });
   }
 }
@@ -99,13 +98,13 @@ Array::Offer Array::offer(std::size_t page, std::byte* staging) const {
 }
 
 std::shared_ptr<Version> Array::draft(std::size_t page) const {
-  return tag_->draft(std::to_string(page), grid().bytes_of(page));
+  return tag_->draft(page, grid().bytes_of(page));
 }
 
 void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft) {
   require_kept(grid().section_of(page));
   written_ = true;
-  tag_->commit(std::to_string(page), draft);
+  tag_->commit(page, draft);
 }
 
 void Array::prefetch(const Section& section) const {
@@ -113,8 +112,7 @@ void Array::prefetch(const Section& section) const {
   if (tag_ == nullptr) return;
   // The latest asked for comes first, and a section is read from its start.
   const std::vector<std::size_t> pages = grid().pages_of(section);
-  for (auto page = pages.rbegin(); page != pages.rend(); ++page)
-    tiers()->prefetch(*tag_, std::to_string(*page));
+  for (auto page = pages.rbegin(); page != pages.rend(); ++page) tiers()->prefetch(*tag_, *page);
   tiers()->rebalance_soon();
 }
 
@@ -124,22 +122,21 @@ void Array::rescore(const Section& section, double score) const {
   if (section == grid().whole()) {
     tag_->rescore(valid);
   } else {
-    for (const std::size_t page : grid().pages_of(section))
-      tag_->rescore(std::to_string(page), valid);
+    for (const std::size_t page : grid().pages_of(section)) tag_->rescore(page, valid);
   }
   tiers()->rebalance_soon();
 }
 
 void Array::refresh_page(std::size_t page) const {
   home_->home()->forget_read_ahead(home_->key_of(page));
-  tag_->refresh(std::to_string(page));
+  tag_->refresh(page);
 }
 
 void Array::refresh(const std::optional<Section>& own) const {
   if (!home_) return;
   home_->home()->forget_read_ahead(home_->folder());
-  for (const std::string& page : tag_->list()) {
-    const Section section = grid().section_of(std::stoull(page));
+  for (const BlobName& page : tag_->list()) {
+    const Section section = grid().section_of(page.number().value());
     if (!own || section.within(*own) != section) tag_->refresh(page);
   }
   announce(grid().whole());

@@ -13,7 +13,7 @@ namespace larder::detail {
 ///
 /// Thread-safe, and never calls a GPU runtime. Everyone in a process who opens a name shares one
 /// object. When the last lets go, what the home lacks is saved.
-class Array {
+class Array final : public OpenArray {
  public:
   /// Throws `UsageError` if the name is taken, or the home cannot store the spec. With a source,
   /// the home gets the array at the first `sync` after a write.
@@ -107,17 +107,16 @@ class Array {
 
  private:
   friend class Generations;
-  class Saver;
-  class Tenant;
 
   Array(std::string name, ArraySpec spec, Tag* tag, std::shared_ptr<ZarrArray> home,
         std::shared_ptr<Reader> source);
-  using Maker = std::function<std::shared_ptr<Array>(Tag&)>;
-  static std::shared_ptr<Array> enter(const std::shared_ptr<Tiers>& tiers, const std::string& name,
-                                      const Maker& make);
+  static std::shared_ptr<Array> use(const std::shared_ptr<Tiers>& tiers, const std::string& name,
+                                    const std::function<void(Tag&)>& prepare);
+  /// Both need the mutex of the tag's catalog entry.
   static void require_vacant(Tag& tag);
-  static std::shared_ptr<Array> move_in(Tag& tag, ArraySpec spec, std::shared_ptr<ZarrArray> home,
-                                        std::shared_ptr<Reader> source);
+  static void add_to_catalog(Tag& tag, ArraySpec spec, std::shared_ptr<ZarrArray> home,
+                             std::shared_ptr<Reader> source);
+  void close() override;
 
   Found find(std::size_t page) const;
   void require_kept(const Section& section) const;

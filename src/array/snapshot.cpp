@@ -40,12 +40,12 @@ std::shared_ptr<Reader> make_array_reader(const Array& array) {
 std::vector<std::size_t> Array::pages_in_use() const {
   if (source_) return grid().pages_of(grid().whole());
   // A page leaves the tiers only after it has reached the home, so they are listed first.
-  std::vector<std::string> names = tag_->list();
+  std::vector<BlobName> names = tag_->list();
   if (home_) std::ranges::move(tag_->backing()->list(), std::back_inserter(names));
   std::vector<std::size_t> pages;
-  for (const std::string& name : names) {
-    const std::size_t page = std::strtoull(name.c_str(), nullptr, 10);
-    if (page < grid().page_count()) pages.push_back(page);
+  for (const BlobName& name : names) {
+    const std::optional<std::size_t> page = name.number();
+    if (page && *page < grid().page_count()) pages.push_back(*page);
   }
   sort_unique(pages);
   return pages;
@@ -62,11 +62,11 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     return copy;
   }
   sync();
-  return enter(tiers()->shared_from_this(), name, [&](Tag& tag) {
+  return use(tiers()->shared_from_this(), name, [&](Tag& tag) {
     require_vacant(tag);
     if (!home_) {
       tag_->share_with(tag);
-      return move_in(tag, spec_, nullptr, source_);
+      return add_to_catalog(tag, spec_, nullptr, source_);
     }
     const auto home =
         std::make_shared<ZarrArray>(home_->home(), folder_of(name), home_->metadata());
@@ -74,7 +74,7 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     try {
       home_->share_with(*home, grid().whole());
       if (!home_->is_finished()) home->complete(*source_);
-      if (home->finish()) return move_in(tag, spec_, home, nullptr);
+      if (home->finish()) return add_to_catalog(tag, spec_, home, nullptr);
     } catch (const Error&) {
       remove_array_folder(*home->home(), home->folder());
       throw;

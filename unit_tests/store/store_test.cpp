@@ -18,8 +18,33 @@ std::string text_of(const std::optional<Blob>& blob) {
 
 void patch_blob(const Store& store, std::size_t size, std::size_t offset, const std::string& text) {
   const detail::Run run{offset, offset + text.size()};
-  store.tiers()->tag("t")->patch("0", {size, {&run, 1}, detail::bytes_of(text).data()},
+  store.tiers()->tag("t")->patch(0, {size, {&run, 1}, detail::bytes_of(text).data()},
                                  [](std::span<std::byte> /*bytes*/) {});
+}
+
+TEST(Store, KeepsEachSpellingOfANumberApart) {
+  std::vector<std::string> names{"",
+                                 "0",
+                                 "00",
+                                 "7",
+                                 "07",
+                                 "+7",
+                                 "-7",
+                                 "7 ",
+                                 "7x",
+                                 "10",
+                                 "18446744073709551614",
+                                 "18446744073709551615",
+                                 "18446744073709551616"};
+  const Store store = Store::open("ram:1M");
+  for (const std::string& name : names) store.put("t", name, "of " + name);
+  std::ranges::sort(names);
+  EXPECT_EQ(store.list("t"), names);
+  for (const std::string& name : names) {
+    const Blob blob = store.get("t", name).value();
+    EXPECT_EQ(detail::text_of({blob.data(), blob.size()}), "of " + name);
+  }
+  EXPECT_EQ(store.tiers()->tag("t")->find(10)->size(), 5U);
 }
 
 TEST(Store, MatchesAMapAcrossTiers) {

@@ -32,10 +32,7 @@ void Generations::stamp(const Section& section, std::uint64_t generation) {
   const Grid& grid = array_.grid();
   const std::vector<std::size_t> pages = grid.pages_of(section);
   if (array_.home_) {
-    std::vector<std::string> names;
-    names.reserve(pages.size());
-    for (const std::size_t page : pages) names.push_back(std::to_string(page));
-    array_.tag_->sync(names);
+    array_.tag_->sync(std::vector<BlobName>(pages.begin(), pages.end()));
     array_.finish_in_home();
   }
   const auto stamp_page = [&](std::size_t i) {

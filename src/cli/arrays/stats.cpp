@@ -34,7 +34,7 @@ Footprint footprint_of(const Content& content) {
   if (content.file)
     found.bytes = Axes(content.file->info().shape).product() * content.file->info().type.bytes;
   if (content.blobs) {
-    for (const std::string& name : content.blobs->list()) {
+    for (const detail::BlobName& name : content.blobs->list()) {
       found.bytes += content.blobs->size_of(name).value_or(0);
       found.pages = ++found.files;
     }

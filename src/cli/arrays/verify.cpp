@@ -31,7 +31,7 @@ detail::Verdict verdict_on(const Content& content) {
   using namespace detail;
   Progress progress("verifying " + shown_name(content));
   if (content.blobs) {
-    const std::vector<std::string> names = content.blobs->list();
+    const std::vector<BlobName> names = content.blobs->list();
     return try_each(names.size(), progress, [&](std::size_t i) { content.blobs->load(names[i]); });
   }
   if (content.file) {

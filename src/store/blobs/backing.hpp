@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/run_set.hpp"
+#include "store/blobs/blob_name.hpp"
 #include "store/home/home.hpp"
 
 namespace larder::detail {
@@ -12,7 +13,7 @@ class Backing {
  public:
   /// A blob, and the runs of it that the home lacks. Its other bytes may be out of date.
   struct Change {
-    std::string name;
+    BlobName name;
     ByteView bytes;
     std::vector<Run> runs;
 
@@ -22,19 +23,19 @@ class Backing {
   virtual ~Backing() = default;
 
   /// Throws `UsageError` for a blob that could never be saved.
-  virtual void check(const std::string& name, std::size_t size) const = 0;
+  virtual void check(const BlobName& name, std::size_t size) const = 0;
   /// The blobs that share an object with this one, and are saved together. Never empty.
-  virtual std::vector<std::string> group_of(const std::string& name) const { return {name}; }
+  virtual std::vector<BlobName> group_of(const BlobName& name) const { return {name}; }
 
   /// The memory that saving a group takes.
   virtual std::size_t group_bytes() const { return 0; }
 
-  virtual std::optional<std::size_t> size_of(const std::string& name) = 0;
-  virtual std::optional<Bytes> load(const std::string& name) = 0;
-  virtual std::vector<std::string> list() = 0;
+  virtual std::optional<std::size_t> size_of(const BlobName& name) = 0;
+  virtual std::optional<Bytes> load(const BlobName& name) = 0;
+  virtual std::vector<BlobName> list() = 0;
   /// Saves changes to one group, at once. They are durable after `Home::flush`.
   virtual void save(std::span<const Change> changes) = 0;
-  virtual bool remove(const std::string& name) = 0;
+  virtual bool remove(const BlobName& name) = 0;
   /// Follows the saving and flushing of all the tag's changes.
   virtual void finish() {}
 };

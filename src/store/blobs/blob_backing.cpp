@@ -16,19 +16,19 @@ class BlobBacking final : public Backing {
   BlobBacking(std::shared_ptr<Home> home, const std::string& tag)
       : home_(std::move(home)), tag_(tag), folder_(folder_of(tag)) {}
 
-  void check(const std::string& name, std::size_t /*size*/) const override {
+  void check(const BlobName& name, std::size_t /*size*/) const override {
     if (is_empty(*home_, key(name))) return;
-    throw UsageError(concat("the blob ", quote(name), " of ", quote(tag_),
+    throw UsageError(concat("the blob ", quote(name.text()), " of ", quote(tag_),
                             " would take the place of a tag in ", home_->name()));
   }
 
-  std::optional<std::size_t> size_of(const std::string& name) override {
+  std::optional<std::size_t> size_of(const BlobName& name) override {
     const auto object = home_->open_in_parts(key(name));
     if (!object) return std::nullopt;
     return std::max(object->size(), checksum_bytes) - checksum_bytes;
   }
 
-  std::optional<Bytes> load(const std::string& name) override {
+  std::optional<Bytes> load(const BlobName& name) override {
     std::optional<Bytes> stored = until_unreplaced([&] {
       const auto object = home_->open(key(name));
       return object ? std::optional(object->read_all()) : std::nullopt;
@@ -38,18 +38,18 @@ class BlobBacking final : public Backing {
     const std::size_t size = bytes.size() - checksum_bytes;
     if (bytes.size() < checksum_bytes || crc32c_of(ByteView(bytes).first(size)) !=
                                              read_little_endian(ByteView(bytes).subspan(size))) {
-      throw StoreError(concat("the blob ", quote(name), " of ", quote(tag_), " in ", home_->name(),
-                              " fails its checksum: it is damaged"));
+      throw StoreError(concat("the blob ", quote(name.text()), " of ", quote(tag_), " in ",
+                              home_->name(), " fails its checksum: it is damaged"));
     }
     bytes.resize(size);
     return stored;
   }
 
-  std::vector<std::string> list() override {
-    std::vector<std::string> names;
+  std::vector<BlobName> list() override {
+    std::vector<BlobName> names;
     for (const auto& [name, is_folder] : home_->list(folder_)) {
       if (!is_folder && name[0] != '.' && name != metadata_name) {
-        names.push_back(unescape_name(name));
+        names.emplace_back(unescape_name(name));
       }
     }
     return names;
@@ -66,10 +66,10 @@ class BlobBacking final : public Backing {
     }
   }
 
-  bool remove(const std::string& name) override { return home_->remove(key(name)); }
+  bool remove(const BlobName& name) override { return home_->remove(key(name)); }
 
  private:
-  std::string key(const std::string& name) const { return join(folder_, escape_name(name)); }
+  std::string key(const BlobName& name) const { return join(folder_, escape_name(name.text())); }
 
   std::shared_ptr<Home> home_;
   std::string tag_;

@@ -12,15 +12,9 @@
 
 namespace larder::detail {
 
-std::size_t blob_hash(const std::string& name) {
-  std::size_t hash = 0;
-  for (const char each : name) hash = hash * 10 + static_cast<unsigned char>(each);
-  return hash;
-}
-
-Tag::Locked::Locked(Tag& tag, const std::string& blob_name)
+Tag::Locked::Locked(Tag& tag, const BlobName& blob_name)
     : name(blob_name),
-      stripe_(tag.stripes_[blob_hash(name) % tag.stripes_.size()]),
+      stripe_(tag.stripe_of(name)),
       lock_(stripe_.mutex),
       entry_(stripe_.entries[name]) {}
 
@@ -49,8 +43,8 @@ void Tag::set_backing(std::shared_ptr<Backing> backing) {
   backing_.swap(backing);
 }
 
-Found Tag::find(const std::string& name) {
-  Stripe& stripe = stripes_[blob_hash(name) % stripes_.size()];
+Found Tag::find(const BlobName& name) {
+  Stripe& stripe = stripe_of(name);
   const std::scoped_lock lock(stripe.mutex);
   const auto blob = stripe.entries.find(name);
   if (blob == stripe.entries.end() || !blob->second.placed) return {};
@@ -58,8 +52,8 @@ Found Tag::find(const std::string& name) {
   return Found(*blob->second.placed);
 }
 
-std::vector<std::string> Tag::list() {
-  std::vector<std::string> names;
+std::vector<BlobName> Tag::list() {
+  std::vector<BlobName> names;
   for (Stripe& stripe : stripes_) {
     const std::scoped_lock lock(stripe.mutex);
     for (const auto& [name, entry] : stripe.entries) {
@@ -137,7 +131,7 @@ bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
 }
 
 // Without an `origin`, the patch is a whole new version.
-void Tag::change(const std::string& name, const Patch& patch, const Origin& origin,
+void Tag::change(const BlobName& name, const Patch& patch, const Origin& origin,
                  const std::shared_ptr<Version>& draft) {
   const bool whole = patch.runs.front().size() == patch.size;
   for (std::unique_lock<std::mutex> saving;; saving = std::unique_lock(saving_mutex(name))) {
@@ -147,7 +141,7 @@ void Tag::change(const std::string& name, const Patch& patch, const Origin& orig
     if (!whole) {
       const Found current = blob->placed ? Found(*blob->placed) : Found();
       if (current && current->size() != patch.size) {
-        throw StoreError(concat("the blob ", quote(name), " of ", quote(name_), " has ",
+        throw StoreError(concat("the blob ", quote(name.text()), " of ", quote(name_), " has ",
                                 current->size(), " bytes, not ", patch.size));
       }
       current ? current.read(0, patched) : origin(patched);
@@ -158,7 +152,7 @@ void Tag::change(const std::string& name, const Patch& patch, const Origin& orig
     if (place(blob, bytes, draft, obstacles)) return note_unsaved(blob, patch.runs);
     if (!tiers_.home()) {
       throw StoreError(concat("cannot store ", format_size(bytes.size()), " as the blob ",
-                              quote(name), " of ", quote(name_), ": ", obstacles,
+                              quote(name.text()), " of ", quote(name_), ": ", obstacles,
                               tiers_.describe_full(bytes.size()),
                               "make room, or give the store a larger tier"));
     }
@@ -174,18 +168,18 @@ void Tag::change(const std::string& name, const Patch& patch, const Origin& orig
   }
 }
 
-void Tag::put(const std::string& name, ByteView bytes, std::optional<float> score) {
+void Tag::put(const BlobName& name, ByteView bytes, std::optional<float> score) {
   if (tiers_.home()) backing()->check(name, bytes.size());
   if (score) Locked(*this, name)->score = score;
   const Run all{0, bytes.size()};
   change(name, {bytes.size(), {&all, 1}, bytes.data()}, nullptr, nullptr);
 }
 
-void Tag::patch(const std::string& name, const Patch& patch, const Origin& origin) {
+void Tag::patch(const BlobName& name, const Patch& patch, const Origin& origin) {
   change(name, patch, origin, nullptr);
 }
 
-std::shared_ptr<Version> Tag::draft(const std::string& name, std::size_t size) {
+std::shared_ptr<Version> Tag::draft(const BlobName& name, std::size_t size) {
   const Locked blob(*this, name);
   const Level& first = *tiers_.choice(blob->score.value_or(score_), 0);
   if (first.index != 0 || !first.tier->is_memory()) return nullptr;
@@ -195,12 +189,12 @@ std::shared_ptr<Version> Tag::draft(const std::string& name, std::size_t size) {
   return version && version->pinned() ? version : nullptr;
 }
 
-void Tag::commit(const std::string& name, const std::shared_ptr<Version>& draft) {
+void Tag::commit(const BlobName& name, const std::shared_ptr<Version>& draft) {
   const Run all{0, draft->size()};
   change(name, {draft->size(), {&all, 1}, draft->memory()}, nullptr, draft);
 }
 
-bool Tag::erase(const std::string& name) {
+bool Tag::erase(const BlobName& name) {
   const std::scoped_lock saving(saving_mutex(name));
   const Locked blob(*this, name);
   const bool was_saved = tiers_.home() && backing()->remove(name);
@@ -208,7 +202,7 @@ bool Tag::erase(const std::string& name) {
 }
 
 void Tag::clear() {
-  for (const std::string& name : list()) {
+  for (const BlobName& name : list()) {
     const std::scoped_lock saving(saving_mutex(name));
     *Locked(*this, name) = {};
   }

@@ -9,6 +9,7 @@
 
 #include "core/system/threads.hpp"
 #include "store/blobs/backing.hpp"
+#include "store/catalog.hpp"
 #include "store/tiers/level.hpp"
 
 namespace larder::detail {
@@ -43,35 +44,35 @@ class Tag : public std::enable_shared_from_this<Tag> {
   void set_backing(std::shared_ptr<Backing> backing);
 
   /// Looks in the tiers alone.
-  Found find(const std::string& name);
-  std::vector<std::string> list();
+  Found find(const BlobName& name);
+  std::vector<BlobName> list();
 
-  void put(const std::string& name, ByteView bytes, std::optional<float> score = {});
+  void put(const BlobName& name, ByteView bytes, std::optional<float> score = {});
   /// A failure may leave the runs half changed.
-  void patch(const std::string& name, const Patch& patch, const Origin& origin);
+  void patch(const BlobName& name, const Patch& patch, const Origin& origin);
 
   /// Pinned memory in which to write the next version of a blob, or null if there is none.
-  std::shared_ptr<Version> draft(const std::string& name, std::size_t size);
-  void commit(const std::string& name, const std::shared_ptr<Version>& draft);
+  std::shared_ptr<Version> draft(const BlobName& name, std::size_t size);
+  void commit(const BlobName& name, const std::shared_ptr<Version>& draft);
 
   /// From the tiers and the home.
-  bool erase(const std::string& name);
+  bool erase(const BlobName& name);
   /// Empties the tiers of this tag, saved or not.
   void clear();
   /// Gives an empty tag the same versions.
   void share_with(Tag& other);
 
   /// Saves a blob's group, and leaves `Home::flush` to the caller.
-  void save(const std::string& name);
+  void save(const BlobName& name);
   /// Saves and flushes. What could not be saved is kept.
-  void sync(const std::vector<std::string>& names);
+  void sync(const std::vector<BlobName>& names);
   void sync();
   /// Saves the blob and drops it from the tiers, so that the next reader goes to the home.
-  void refresh(const std::string& name);
+  void refresh(const BlobName& name);
 
   /// What decides a blob's tier.
   struct Standing {
-    std::string name;
+    BlobName name;
     std::size_t size = 0;
     Level* level = nullptr;  ///< Null for the home.
     float score = 0;
@@ -79,23 +80,16 @@ class Tag : public std::enable_shared_from_this<Tag> {
   };
 
   /// Of one blob, or of all that the tag has and will have.
-  void rescore(const std::string& name, float score);
+  void rescore(const BlobName& name, float score);
   void rescore(float score);
-  void prefetch(const std::string& name, std::uint64_t when);
+  void prefetch(const BlobName& name, std::uint64_t when);
   /// Of the blobs in the tiers, and those in the home that were prefetched or rescored.
   std::vector<Standing> standings();
   /// To a tier or, with null, to the home alone. Returns false if there is no room, unless it is to
   /// `overfill` a tier that another blob is about to leave.
-  bool move(const std::string& name, Level* to, bool overfill);
+  bool move(const BlobName& name, Level* to, bool overfill);
 
-  /// The array that lives in this tag, if any. The `array` part keeps it.
-  struct Tenancy {
-    std::mutex mutex;
-    std::shared_ptr<void> array;
-    std::size_t users = 0;
-    bool erased = false;  ///< The store has forgotten this object.
-  };
-  Tenancy tenancy;
+  CatalogEntry catalog_entry;
 
  private:
   struct Entry {
@@ -109,21 +103,24 @@ class Tag : public std::enable_shared_from_this<Tag> {
 
   struct alignas(cache_line) Stripe {
     std::mutex mutex;
-    std::unordered_map<std::string, Entry> entries;
+    std::unordered_map<BlobName, Entry, BlobName::Hash> entries;
   };
 
   class Locked;
 
-  std::mutex& saving_mutex(const std::string& name);
+  Stripe& stripe_of(const BlobName& name) {
+    return stripes_[BlobName::Hash()(name) % stripes_.size()];
+  }
+  std::mutex& saving_mutex(const BlobName& name);
   bool place_in(Level& level, Entry& entry, ByteView bytes, const std::shared_ptr<Version>& draft,
                 bool overfill = false);
   bool place(Locked& blob, ByteView bytes, const std::shared_ptr<Version>& draft,
              std::string& obstacles);
   void note_unsaved(Locked& blob, std::span<const Run> runs);
   bool patch_in_place(Entry& entry, const Patch& patch);
-  void change(const std::string& name, const Patch& patch, const Origin& origin,
+  void change(const BlobName& name, const Patch& patch, const Origin& origin,
               const std::shared_ptr<Version>& draft);
-  void save_group(const std::string& name);
+  void save_group(const BlobName& name);
 
   Tiers& tiers_;
   std::string name_;
@@ -139,7 +136,7 @@ class Tag : public std::enable_shared_from_this<Tag> {
 /// One blob's entry, under its stripe's lock. An entry that says nothing is dropped at the end.
 class Tag::Locked {
  public:
-  Locked(Tag& tag, const std::string& blob_name);
+  Locked(Tag& tag, const BlobName& blob_name);
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
   ~Locked();
@@ -147,15 +144,12 @@ class Tag::Locked {
   Entry* operator->() const { return &entry_; }
   Entry& operator*() const { return entry_; }
 
-  const std::string& name;
+  const BlobName& name;
 
  private:
   Stripe& stripe_;
   std::scoped_lock<std::mutex> lock_;
   Entry& entry_;
 };
-
-/// Numbered pages go round the stripes, so that neighbours never share one.
-std::size_t blob_hash(const std::string& name);
 
 }  // namespace larder::detail

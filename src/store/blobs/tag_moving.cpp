@@ -5,7 +5,7 @@
 
 namespace larder::detail {
 
-void Tag::rescore(const std::string& name, float score) {
+void Tag::rescore(const BlobName& name, float score) {
   const Locked blob(*this, name);
   blob->score = score;
   blob->summoned = !blob->placed && tiers_.home();
@@ -18,13 +18,13 @@ void Tag::rescore(float score) {
     for (auto& [name, entry] : stripe.entries) entry.score.reset();
   }
   if (!tiers_.home()) return;
-  for (const std::string& name : backing()->list()) {
+  for (const BlobName& name : backing()->list()) {
     const Locked blob(*this, name);
     blob->summoned = !blob->placed;
   }
 }
 
-void Tag::prefetch(const std::string& name, std::uint64_t when) {
+void Tag::prefetch(const BlobName& name, std::uint64_t when) {
   const Locked blob(*this, name);
   blob->wanted = when;
   blob->summoned = !blob->placed && tiers_.home();
@@ -52,7 +52,7 @@ std::vector<Tag::Standing> Tag::standings() {
   return all;
 }
 
-bool Tag::move(const std::string& name, Level* to, bool overfill) {
+bool Tag::move(const BlobName& name, Level* to, bool overfill) {
   if (to == nullptr) {
     refresh(name);
     return true;

@@ -8,13 +8,13 @@
 
 namespace larder::detail {
 
-std::mutex& Tag::saving_mutex(const std::string& name) {
-  const std::string first = tiers_.home() ? backing()->group_of(name).front() : name;
-  return saving_[blob_hash(first) % saving_.size()];
+std::mutex& Tag::saving_mutex(const BlobName& name) {
+  const BlobName first = tiers_.home() ? backing()->group_of(name).front() : name;
+  return saving_[BlobName::Hash()(first) % saving_.size()];
 }
 
 // Needs the group's saving mutex. Writers go on meanwhile, in new versions.
-void Tag::save_group(const std::string& name) {
+void Tag::save_group(const BlobName& name) {
   const std::shared_ptr<Backing> home = backing();
   std::vector<Backing::Change> changes;
   std::vector<Found> versions;
@@ -33,7 +33,7 @@ void Tag::save_group(const std::string& name) {
     }
   };
   try {
-    for (const std::string& member : home->group_of(name)) {
+    for (const BlobName& member : home->group_of(name)) {
       const Locked blob(*this, member);
       if (blob->unsaved.empty()) continue;
       versions.emplace_back(*blob->placed);
@@ -53,21 +53,21 @@ void Tag::save_group(const std::string& name) {
   finish(true);
 }
 
-void Tag::save(const std::string& name) {
+void Tag::save(const BlobName& name) {
   const std::scoped_lock saving(saving_mutex(name));
   save_group(name);
 }
 
 // On a disk, one blob that cannot be saved does not hold back the others.
-void Tag::sync(const std::vector<std::string>& names) {
+void Tag::sync(const std::vector<BlobName>& names) {
   if (!tiers_.home()) return;
-  std::vector<std::string> groups;
-  std::set<std::string> covered;
-  for (const std::string& name : names) {
+  std::vector<BlobName> groups;
+  std::set<BlobName> covered;
+  for (const BlobName& name : names) {
     if (covered.contains(name)) continue;
     if (const Locked blob(*this, name); blob->unsaved.empty() && !blob->saving) continue;
     groups.push_back(name);
-    for (std::string& member : backing()->group_of(name)) covered.insert(std::move(member));
+    for (BlobName& member : backing()->group_of(name)) covered.insert(std::move(member));
   }
   const auto save_one = [&](std::size_t i) { save(groups[i]); };
   const std::size_t threads =
@@ -79,13 +79,13 @@ void Tag::sync(const std::vector<std::string>& names) {
 
 void Tag::sync() {
   if (!tiers_.home()) return;
-  std::vector<std::string> names = list();
-  std::ranges::sort(names, {}, blob_hash);
+  std::vector<BlobName> names = list();
+  std::ranges::sort(names);
   sync(names);
   backing()->finish();
 }
 
-void Tag::refresh(const std::string& name) {
+void Tag::refresh(const BlobName& name) {
   const std::scoped_lock saving(saving_mutex(name));
   for (;; save_group(name)) {
     const Locked blob(*this, name);

@@ -73,9 +73,9 @@ std::vector<std::shared_ptr<Tag>> Tiers::tags() {
 
 void Tiers::erase_tag(const std::string& name) {
   while (const std::shared_ptr<Tag> known = find_tag(name)) {
-    const std::scoped_lock lock(known->tenancy.mutex);
-    if (known->tenancy.erased) continue;
-    if (known->tenancy.users != 0) {
+    const std::scoped_lock lock(known->catalog_entry.mutex);
+    if (known->catalog_entry.erased) continue;
+    if (known->catalog_entry.users != 0) {
       throw UsageError(concat("cannot erase ", quote(name), " while its paged View is alive"));
     }
     known->clear();
@@ -86,8 +86,8 @@ void Tiers::erase_tag(const std::string& name) {
 
 void Tiers::forget(Tag& known) {
   known.clear();
-  known.tenancy.erased = true;
-  known.tenancy.array.reset();
+  known.catalog_entry.erased = true;
+  known.catalog_entry.array.reset();
   const std::scoped_lock lock(tags_mutex_);
   tags_.erase(known.name());
 }
@@ -123,7 +123,7 @@ std::string Tiers::describe_full(std::size_t bytes) const {
 }
 
 // The wait lets a page gather its patches, and a shard its pages.
-void Tiers::write_behind(const std::shared_ptr<Tag>& tag, const std::string& name) {
+void Tiers::write_behind(const std::shared_ptr<Tag>& tag, const BlobName& name) {
   const std::scoped_lock lock(waiting_mutex_);
   waiting_[{tag.get(), name}] = tag;
   if (outbox()->used < outbox_bytes / 4) return;

@@ -30,7 +30,7 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   std::shared_ptr<Tag> find_tag(const std::string& name);
   std::vector<std::shared_ptr<Tag>> tags();
   void erase_tag(const std::string& name);
-  /// Drops a tag from the tiers, and leaves the home alone. Needs the tag's tenancy mutex.
+  /// Drops a tag from the tiers, and leaves the home alone. Needs its catalog entry's mutex.
   void forget(Tag& tag);
 
   void sync();
@@ -44,11 +44,11 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   std::string describe_full(std::size_t bytes) const;
 
   /// Has a blob in the outbox saved, once there are enough to be worth it.
-  void write_behind(const std::shared_ptr<Tag>& tag, const std::string& name);
+  void write_behind(const std::shared_ptr<Tag>& tag, const BlobName& name);
   /// Runs a hint in the background, or drops it if many are waiting.
   void read_ahead(std::function<void()> hint) { readers_.hint(std::move(hint)); }
 
-  void prefetch(Tag& tag, const std::string& name) { tag.prefetch(name, ++prefetches_); }
+  void prefetch(Tag& tag, const BlobName& name) { tag.prefetch(name, ++prefetches_); }
   void rebalance_soon();
   /// Waits for the moves that were asked for so far.
   void settle();
@@ -67,7 +67,7 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   std::map<std::string, std::shared_ptr<Tag>> tags_;
 
   std::mutex waiting_mutex_;
-  std::map<std::pair<Tag*, std::string>, std::weak_ptr<Tag>> waiting_;
+  std::map<std::pair<Tag*, BlobName>, std::weak_ptr<Tag>> waiting_;
 
   std::atomic<std::uint64_t> prefetches_{0};
   std::atomic<bool> rebalance_posted_{false};
@@ -77,10 +77,6 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   Workers writers_{home_ ? home_->requests_at_once() : io_threads};
   Workers mover_{1};
 };
-
-/// Keeps the array that a home has under this tag open, if there is one, so that the tag's blobs
-/// are its pages. The `array` part defines it.
-std::shared_ptr<void> visit_tenant(const std::shared_ptr<Tiers>& tiers, const std::string& tag);
 
 /// Throws `UsageError` unless it is from 0 to 1.
 float checked_score(double score);
