@@ -49,7 +49,7 @@ void Array::read(std::size_t page, const StridedSpan& out) const {
 void Array::read(const StridedSpan& out) const {
   if (tag_ == nullptr) return source_->read(out);
   for (const std::size_t page : grid().pages_of(out.section)) {
-    read(page, out.part(out.section.within(grid().section_of(page))));
+    read(page, grid().part_on(page, out));
   }
 }
 

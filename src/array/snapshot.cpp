@@ -122,8 +122,8 @@ void Array::assign(const Reader& from, const Section& section) {
   in_parallel(
       pages.size(),
       [&](std::size_t i) {
-        const StridedBox whole = StridedBox::dense(grid().section_of(pages[i]).within(section),
-                                                   grid().order(), grid().element());
+        const StridedBox whole =
+            StridedBox::dense(grid().part_on(pages[i], section), grid().order(), grid().element());
         Bytes wanted(whole.bytes());
         Bytes current(whole.bytes());
         from.read({whole, wanted.data()});

@@ -70,8 +70,7 @@ void by_page(const Array& array, const Extents& begin, const Extents& end, const
   const std::size_t requests = std::max(array.requests_at_once(), detail::io_threads);
   const Extents pages = grid.pages_of(span.section);
   detail::in_parallel(
-      pages.size(),
-      [&](std::size_t i) { move(span.part(span.section.within(grid.section_of(pages[i])))); },
+      pages.size(), [&](std::size_t i) { move(grid.part_on(pages[i], span)); },
       span.bytes() < detail::MiB && requests == detail::io_threads
           ? 1
           : detail::threads_for(grid.page_bytes(), requests));

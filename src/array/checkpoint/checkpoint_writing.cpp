@@ -130,7 +130,7 @@ void copy_pages(const Array& from, const Section& box, const ZarrArray& to,
   if (last && last->metadata().text != to.metadata().text) last.reset();
   std::set<std::size_t> unique;
   for (const std::size_t stored : from.pages_in_use()) {
-    for (const std::size_t page : to.grid().pages_of(from.grid().section_of(stored).within(box)))
+    for (const std::size_t page : to.grid().pages_of(from.grid().part_on(stored, box)))
       unique.insert(to.group_of(page).front());
   }
   const std::vector<std::size_t> firsts(unique.begin(), unique.end());

@@ -78,7 +78,7 @@ void Generations::learn(std::size_t page) {
 std::optional<Generations::Lag> Generations::lag(const Section& section, std::uint64_t wanted) {
   if (wanted == 0) return std::nullopt;
   for (const std::size_t page : array_.grid().pages_of(section)) {
-    const Section part = section.within(array_.grid().section_of(page));
+    const Section part = array_.grid().part_on(page, section);
     if (array_.home_ && known(page, part) < wanted) learn(page);
     if (const std::uint64_t found = known(page, part); found < wanted) return Lag{page, found};
   }
@@ -94,7 +94,7 @@ void Generations::wait(const Section& section, std::uint64_t wanted) {
       std::unique_lock lock(mutex_);
       const std::uint64_t seen = stampings_;
       lock.unlock();
-      const std::optional<Lag> behind = lag(section.within(array_.grid().section_of(page)), wanted);
+      const std::optional<Lag> behind = lag(array_.grid().part_on(page, section), wanted);
       if (!behind) {
         since = std::chrono::steady_clock::now();
         break;
@@ -124,7 +124,7 @@ std::uint64_t Generations::lowest(const Section& section) {
   std::uint64_t least = UINT64_MAX;
   for (const std::size_t page : array_.grid().pages_of(section)) {
     if (array_.home_) learn(page);
-    least = std::min(least, known(page, section.within(array_.grid().section_of(page))));
+    least = std::min(least, known(page, array_.grid().part_on(page, section)));
   }
   return least;
 }

@@ -31,23 +31,33 @@ std::size_t Grid::page_at(const Axes& cell) const {
   return page;
 }
 
+Axes Grid::cell_holding(Axes index) const {
+  for (std::size_t axis = 0; axis < rank(); ++axis) index[axis] /= page_shape_[axis];
+  return index;
+}
+
 Section Grid::section_of(std::size_t page) const {
   Section section{cell_of(page), shape_};
   for (std::size_t axis = 0; axis < rank(); ++axis) {
+    section.end[axis] = edge(axis, section.begin[axis] + 1);
     section.begin[axis] *= page_shape_[axis];
-    section.end[axis] = std::min(shape_[axis], section.begin[axis] + page_shape_[axis]);
   }
+  return section;
+}
+
+Section Grid::padded_section_of(std::size_t page) const {
+  Section section = section_of(page);
+  for (std::size_t axis = 0; axis < rank(); ++axis)
+    section.end[axis] = section.begin[axis] + page_shape_[axis];
   return section;
 }
 
 std::vector<std::size_t> Grid::pages_of(const Section& section) const {
   std::vector<std::size_t> pages;
   if (section.empty()) return pages;
-  Section cells = section;
-  for (std::size_t axis = 0; axis < rank(); ++axis) {
-    cells.begin[axis] /= page_shape_[axis];
+  Section cells{cell_holding(section.begin), section.end};
+  for (std::size_t axis = 0; axis < rank(); ++axis)
     cells.end[axis] = divide_up(cells.end[axis], page_shape_[axis]);
-  }
   for_each_index(cells, order_, [&](const Axes& cell) { pages.push_back(page_at(cell)); });
   return pages;
 }

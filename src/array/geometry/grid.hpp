@@ -31,7 +31,22 @@ class Grid {
 
   Axes cell_of(std::size_t page) const;
   std::size_t page_at(const Axes& cell) const;
+  /// The cell of the page that holds an element.
+  Axes cell_holding(Axes index) const;
+  /// Where the pages of a cell begin along an axis, or the array's end if that comes first.
+  std::size_t edge(std::size_t axis, std::size_t cell) const {
+    return std::min(cell * page_shape_[axis], shape_[axis]);
+  }
   Section section_of(std::size_t page) const;
+  /// The same, but not cut short.
+  Section padded_section_of(std::size_t page) const;
+  /// What a page has of a section or a span.
+  Section part_on(std::size_t page, const Section& section) const {
+    return section.within(section_of(page));
+  }
+  StridedSpan part_on(std::size_t page, const StridedSpan& span) const {
+    return span.part(part_on(page, span.section));
+  }
   StridedBox strided_box_of(std::size_t page) const {
     return StridedBox::dense(section_of(page), order_, element_);
   }

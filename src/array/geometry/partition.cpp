@@ -15,9 +15,7 @@ constexpr double cost_of_a_scattered_face = 4;
 double cost_of(const Grid& pages, const Axes& ways) {
   Axes extents;
   for (std::size_t axis = 0; axis < pages.rank(); ++axis) {
-    extents.push_back(
-        std::min(divide_up(pages.counts()[axis], ways[axis]) * pages.page_shape()[axis],
-                 pages.shape()[axis]));
+    extents.push_back(pages.edge(axis, divide_up(pages.counts()[axis], ways[axis])));
   }
   double faces = 0;
   for (std::size_t axis = 0; axis < pages.rank(); ++axis) {
@@ -68,7 +66,7 @@ Partition::Partition(const Grid& pages, std::size_t ranks) : order_(pages.order(
     std::vector<std::size_t>& cuts = cuts_.emplace_back();
     for (std::size_t way = 0; way <= ways; ++way) {
       const std::size_t first_page = way * (count / ways) + std::min(way, count % ways);
-      cuts.push_back(std::min(first_page * pages.page_shape()[axis], pages.shape()[axis]));
+      cuts.push_back(pages.edge(axis, first_page));
     }
   }
 }

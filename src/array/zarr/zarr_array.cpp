@@ -64,11 +64,11 @@ auto ZarrArray::naming(std::size_t page, const Action& action) const {
 }
 
 std::string ZarrArray::key_of(std::size_t page) const {
-  const Axes cell = grid().cell_of(page);
+  const Axes cell = objects_.cell_holding(grid().cell_of(page));
   std::string key = metadata_.prefixed_keys ? "c" : cell.empty() ? "0" : "";
-  for (std::size_t axis = 0; axis < cell.size(); ++axis) {
+  for (const std::size_t number : cell) {
     if (!key.empty()) key += metadata_.separator;
-    key += std::to_string(cell[axis] / objects_.page_shape()[axis]);
+    key += std::to_string(number);
   }
   return join(folder_, key);
 }
@@ -78,10 +78,7 @@ std::size_t ZarrArray::first_page_of(std::size_t object) const {
 }
 
 std::size_t ZarrArray::object_of(std::size_t page) const {
-  Axes object = grid().cell_of(page);
-  for (std::size_t axis = 0; axis < object.size(); ++axis)
-    object[axis] /= objects_.page_shape()[axis];
-  return objects_.page_at(object);
+  return objects_.page_at(objects_.cell_holding(grid().cell_of(page)));
 }
 
 std::vector<std::size_t> ZarrArray::group_of(std::size_t page) const {
@@ -92,20 +89,14 @@ std::vector<std::size_t> ZarrArray::group_of(std::size_t page) const {
   return pages;
 }
 
+// A shard's index is in C order, whatever the order of the pages.
 std::size_t ZarrArray::slot_of(std::size_t page) const {
-  const Axes cell = grid().cell_of(page);
-  std::size_t slot = 0;
-  for (std::size_t axis = 0; axis < cell.size(); ++axis) {
-    slot = slot * objects_.page_shape()[axis] + cell[axis] % objects_.page_shape()[axis];
-  }
-  return slot;
+  const Section shard = objects_.padded_section_of(object_of(page));
+  return StridedBox::dense(shard, c_order(shard.rank()), 1).offset_of(grid().cell_of(page));
 }
 
-StridedBox ZarrArray::padded_layout(std::size_t page) const {
-  Section chunk = grid().section_of(page);
-  for (std::size_t axis = 0; axis < chunk.rank(); ++axis)
-    chunk.end[axis] = chunk.begin[axis] + grid().page_shape()[axis];
-  return StridedBox::dense(chunk, grid().order(), grid().element());
+StridedBox ZarrArray::padded_box_of(std::size_t page) const {
+  return StridedBox::dense(grid().padded_section_of(page), grid().order(), grid().element());
 }
 
 void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byte> out) const {
@@ -158,7 +149,7 @@ bool ZarrArray::read_from(const Object& stored, std::size_t page, const StridedS
   const std::optional<Run> where = shard ? shard->find(slot_of(page)) : Run{0, stored.size()};
   if (!where) return false;
   const Object& object = shard ? shard->object(stored) : stored;
-  const StridedBox padded = padded_layout(page);
+  const StridedBox padded = padded_box_of(page);
   if (out.matches(padded)) {
     decode_chunk(object, *where, {out.data, padded.bytes()});
     return true;
@@ -199,7 +190,7 @@ void ZarrArray::read_ahead(std::size_t page) const {
 
 Encoded ZarrArray::encode_page(const Write& write, const Object* old,
                                std::optional<Run> where) const {
-  const StridedBox padded = padded_layout(write.page);
+  const StridedBox padded = padded_box_of(write.page);
   const StridedBox dense = grid().strided_box_of(write.page);
   const bool merges = !write.runs.empty() && where;
   if (!merges && dense.matches(padded) && !metadata_.swap_bytes)

@@ -83,7 +83,7 @@ class ZarrArray {
   std::shared_ptr<const ShardIndex> shard_of(std::size_t page, const Object& stored) const;
   std::size_t object_of(std::size_t page) const;
   std::size_t slot_of(std::size_t page) const;
-  StridedBox padded_layout(std::size_t page) const;
+  StridedBox padded_box_of(std::size_t page) const;
   bool read_from(const Object& stored, std::size_t page, const StridedSpan& out) const;
   void decode_chunk(const Object& object, Run where, std::span<std::byte> out) const;
   Encoded encode_page(const Write& write, const Object* old, std::optional<Run> where) const;

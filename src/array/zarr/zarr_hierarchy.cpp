@@ -24,7 +24,7 @@ class ZarrReader final : public Reader {
 
   void read(const StridedSpan& out) const override {
     for (const std::size_t page : array_->grid().pages_of(out.section)) {
-      const StridedSpan part = out.part(out.section.within(array_->grid().section_of(page)));
+      const StridedSpan part = array_->grid().part_on(page, out);
       if (!array_->read(page, part)) fill(part, array_->metadata().fill);
     }
   }
