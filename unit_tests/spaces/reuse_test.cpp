@@ -122,6 +122,27 @@ TEST(HostKernel, MayAllocateWithoutWaitingForItself) {
   trim();
 }
 
+TEST(HostKernel, OfAnotherThreadIsWaitedFor) {
+  using Loop = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
+  trim();
+  void* const block = HostSpace().allocate(65 * MiB);
+  std::atomic<bool> started{false};
+  std::atomic<bool> ended{false};
+  const std::jthread launcher([&] {
+    Kokkos::parallel_for(Loop(0, 1), [&](int) {
+      started = true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      ended = true;
+    });
+  });
+  while (!started) std::this_thread::yield();
+  std::jthread([&] {
+    HostSpace().deallocate(block, 0);
+    EXPECT_GE(trim(), 65 * MiB);
+    EXPECT_TRUE(ended);
+  }).join();
+}
+
 TEST(CaptureScope, GrowsInsteadOfReusing) {
   trim();
   const auto address = [] {

@@ -1,9 +1,9 @@
 #include <larder/spaces/detail/kokkos_adapter.hpp>
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <chrono>
 #include <cstring>
+#include <thread>
 
 #include "core/immortal.hpp"
 #include "spaces/pools.hpp"
@@ -34,29 +34,37 @@ Placement with_header(Placement placement) {
 // without the wait or the Tools event of a fence.
 template <class Instance>
 bool instances_idle() {
+  static SpinLock one_at_a_time;  // Or two threads that ask would look busy to each other.
+  const std::scoped_lock lock(one_at_a_time);
   const std::unique_lock list(Instance::all_instances_mutex, std::try_to_lock);
   return list && std::ranges::all_of(Instance::all_instances, [](Instance* instance) {
            return std::unique_lock(instance->m_instance_mutex, std::try_to_lock).owns_lock();
          });
 }
 
-// Whether this thread is running a kernel of the Serial backend, which cannot say so itself.
-bool inside_serial_kernel() {
-#if defined(KOKKOS_ENABLE_SERIAL) && defined(__GLIBC__)
-  using Instance = Kokkos::Impl::SerialInternal;
-  const std::unique_lock list(Instance::all_instances_mutex, std::try_to_lock);
-  return list && std::ranges::any_of(Instance::all_instances, [](Instance* instance) {
-           const int& owner = instance->m_instance_mutex.native_handle()->__data.__owner;
-           return __atomic_load_n(&owner, __ATOMIC_RELAXED) == ::gettid();
-         });
-#else
+#ifdef KOKKOS_ENABLE_SERIAL
+// Nothing tells which thread runs a Serial kernel, and a fence from inside one never returns. So
+// the wait is bounded. A thread that waits in vain is probably inside, and waits less the next
+// time, until a kernel ends while it waits.
+bool wait_for_serial() {
+  using Clock = std::chrono::steady_clock;
+  constexpr Clock::duration most_patience = std::chrono::seconds(1);
+  constexpr Clock::duration least_patience = std::chrono::microseconds(1);
+  thread_local Clock::duration patience = most_patience;
+  const auto is_idle = instances_idle<Kokkos::Impl::SerialInternal>;
+  if (is_idle()) return true;
+  for (const auto start = Clock::now(); Clock::now() - start < patience;) {
+    std::this_thread::sleep_for((Clock::now() - start) / 16);
+    if (!is_idle()) continue;
+    patience = most_patience;
+    return true;
+  }
+  patience = std::max(patience / 4, least_patience);
   return false;
-#endif
 }
+#endif
 
 bool host_is_idle() {
-  static SpinLock one_at_a_time;  // Or two threads that ask would look busy to each other.
-  const std::scoped_lock lock(one_at_a_time);
   bool idle = true;
 #ifdef KOKKOS_ENABLE_OPENMP
   idle = idle && instances_idle<Kokkos::Impl::OpenMPInternal>();
@@ -74,14 +82,11 @@ bool wait_for_host() {
 #ifdef KOKKOS_ENABLE_OPENMP
   if (omp_get_level() > 0) return host_is_idle();
 #endif
-  if (inside_serial_kernel()) return false;
-  const std::string reason = "larder::spaces::wait_for_host";
-  Kokkos::DefaultHostExecutionSpace::impl_static_fence(reason);
 #ifdef KOKKOS_ENABLE_SERIAL
-  if (!std::is_same_v<Kokkos::Serial, Kokkos::DefaultHostExecutionSpace>) {
-    Kokkos::Serial::impl_static_fence(reason);
-  }
+  if (!wait_for_serial()) return false;
+  if (std::is_same_v<Kokkos::Serial, Kokkos::DefaultHostExecutionSpace>) return true;
 #endif
+  Kokkos::DefaultHostExecutionSpace::impl_static_fence("larder::spaces::wait_for_host");
   return true;
 }
 
