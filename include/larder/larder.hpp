@@ -14,6 +14,7 @@
 #include <larder/paged/copy.hpp>
 #include <larder/paged/dataset.hpp>
 #include <larder/paged/host_pager.hpp>
+#include <larder/paged/loops.hpp>
 #include <larder/paged/paged_view.hpp>
 #include <larder/paged/pager.hpp>
 #include <larder/paged/rows.hpp>

@@ -280,6 +280,21 @@ Headroom headroom_for(const Request& request) {
   return left;
 }
 
+bool would_make_room(const Request& held, const Request& wanted) {
+  LedgerState& state = ledger_state();
+  const std::scoped_lock lock(state.mutex);
+  const ShelfNode* holder = Route(held).account(state).shelf;
+  const ShelfNode* obstacle = Route(wanted).account(state).shelf;
+  const Drained drained(state);
+  if (const ShelfNode* const over =
+          first_over(obstacle, wanted.where, wanted.bytes, &Tally::budget))
+    obstacle = over;
+  while (obstacle != nullptr && obstacle->tally[wanted.where].budget == unlimited)
+    obstacle = obstacle->parent;
+  while (holder != nullptr && holder != obstacle) holder = holder->parent;
+  return holder != nullptr;
+}
+
 void open_entry(Entry& entry, const Request& request, const void* address, Budgets budgets) {
   LedgerState& state = ledger_state();
   if (request.label.size() <= longest_label) {

@@ -1,10 +1,11 @@
 #include <larder/paged/detail/array_handle.hpp>
 
 #include <larder/core/error.hpp>
+#include <larder/spaces/detail/kokkos_teams.hpp>
 
 #include "array/io/export.hpp"
 #include "core/text.hpp"
-#include "paged/paged_array.hpp"
+#include "paged/registry.hpp"
 #include "store/home/s3_module.hpp"
 
 namespace larder::detail {
@@ -75,14 +76,36 @@ class ViewReader final : public Reader {
 
 }  // namespace
 
-ArrayHandle::ArrayHandle(PagedArray* array) : array_(array), state_(array->state()) { retain(); }
-
-void ArrayHandle::retain() const noexcept {
-  if (array_ != nullptr) array_->retain();
+ArrayHandle::ArrayHandle(PagedArray* array)
+    : array_(array), state_(array->state()), role_(Role::owner) {
+  array_->retain();
 }
 
-void ArrayHandle::release() const noexcept {
-  if (array_ != nullptr && array_->release()) delete array_;
+ArrayHandle::Role ArrayHandle::retain(PagedArray* array) noexcept {
+  if (Binder::current() != nullptr) return Role::borrowed;
+  array->retain();
+  if (!is_launching()) return Role::owner;
+  array->prepare_for_pagers();
+  return Role::owner_in_kernel;
+}
+
+void ArrayHandle::release(PagedArray* array) noexcept {
+  if (array->release()) delete array;
+}
+
+Window ArrayHandle::bind(const void* iteration) const noexcept {
+  return Binder::current()->bind(array_, iteration);
+}
+
+void* ArrayHandle::refuse_index(std::span<const std::int64_t> index) const {
+  const std::string message = concat(
+      "the paged View ", quote(array().name()), " was indexed at ", format_index(index),
+      " outside a loop that declares it; use larder::parallel_for or, on the host, read and write");
+  if (role_ == Role::owner && !is_launching()) throw UsageError(message);
+  registry().add_host_failure(*array_, message);
+  thread_local Bytes decoy;
+  decoy.resize(std::max(decoy.size(), array_->traffic().grid().element()));
+  return decoy.data();
 }
 
 PagedArray& ArrayHandle::array() const {
@@ -186,7 +209,7 @@ void ArrayHandle::save_file(const std::filesystem::path& path) const {
 
 PagingStats ArrayHandle::stats() const {
   PagedArray& own = array();
-  Kokkos::fence("larder::paged::stats");
+  own.fence();
   return own.stats();
 }
 

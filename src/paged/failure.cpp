@@ -60,7 +60,9 @@ std::string cause(const Failure& failure, const PagedArray& array) {
     case Trouble::never_loaded:
       return "it was fetched whole for overwrite, so it was not loaded, and then only parts were "
              "held; hold all of it, or fetch it for update";
-
+    case Trouble::with_loops:
+      return "a loop has used it or its cache, and a Pager on a device then needs a kernel that "
+             "captures the View by value";
     case Trouble::host_at_work:
       return "a kernel used it without a generation while the host held pages of it; unpin them "
              "from the HostPager, or sync after a failed write, first";

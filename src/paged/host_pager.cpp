@@ -162,14 +162,14 @@ class HostPager::Pages {
     const bool is_new = !pinned_.contains(number);
     if (is_new && pinned_.size() == allowed)
       array().refuse({Trouble::out_of_pins, 0, number, allowed});
-    array().count_on_host(is_new ? &PagingStats::misses : &PagingStats::hits);
+    array().count_on_host(is_new ? PagingStats{.misses = 1} : PagingStats{.hits = 1});
     if (!is_new) return false;
     if (spare_.empty()) {
       spare_.push_back(std::make_unique<detail::Allocation>(
           detail::Request{"larder/host pages", grid_.bytes_of(0), Where::host},
           detail::Placement{}));
     } else {
-      array().count_on_host(&PagingStats::evictions);
+      array().count_on_host({.evictions = 1});
     }
     pinned_.emplace(number, Page{number, grid_.strided_box_of(number), std::move(spare_.back())});
     spare_.pop_back();
@@ -236,7 +236,7 @@ class HostPager::Pages {
     if (has_generation) {
       array().traffic().supersede(page.number, page.span_in(part));
     } else {
-      if (page.bar != Notice::host_at_work) Kokkos::fence("larder::paged::host_write");
+      if (page.bar != Notice::host_at_work) array().fence();
       array().write(page.span_in(part));
     }
   }

@@ -26,7 +26,9 @@ PagedArray::PagedArray(const std::function<std::shared_ptr<Array>()>& make, cons
   }
   traffic_ = std::make_unique<Traffic>(make(), pages, notice);
   name_ = array().name();
+  residence_ = std::make_unique<Residence>(*this, label);
   const ViewState initial{.cache = cache_->state(),
+                          .array = this,
                           .traffic = traffic_.get(),
                           .notice = notice,
                           .geometry = geometry(),
@@ -38,11 +40,16 @@ PagedArray::PagedArray(const std::function<std::shared_ptr<Array>()>& make, cons
 
 PagedArray::~PagedArray() { close(); }
 
-// A kernel's functor is copied as it is launched, which is the moment to pin what the store has
-// grown by since the last launch.
-void PagedArray::retain() noexcept {
-  references_.fetch_add(1, std::memory_order_relaxed);
-  if (open_ && cache_->has_mailbox()) pin_store();
+void PagedArray::retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
+
+void PagedArray::prepare_for_pagers() noexcept {
+  if (!open_ || !cache_->has_mailbox()) return;
+  pin_store();
+  try {
+    if (cache_->is_on_device()) residence_->hand_to_pagers();
+  } catch (const std::exception& error) {
+    registry().add_host_failure(*this, error.what());
+  }
 }
 
 void PagedArray::pin_store() noexcept {
@@ -62,9 +69,30 @@ void PagedArray::pin_store() noexcept {
   }
 }
 
+void PagedArray::fence() {
+  residence_->is_with_pagers() ? Kokkos::fence("larder::paged::check") : residence_->fence();
+}
+
 void PagedArray::check() {
-  Kokkos::fence("larder::paged::check");
+  fence();
   registry().collect(*this);
+}
+
+void PagedArray::begin_loop(Access access, Generation generation) {
+  residence_->take_from_pagers();
+  if (has_pending_) registry().collect(*this);
+  if (traffic_->changes().host_work() == 0) return;
+  store_stranded();
+  const std::uint64_t tolerated = access == Access::overwrite ? Notice::host_overwrites : 0;
+  if (generation.number == 0 && traffic_->changes().host_work() > tolerated)
+    refuse({Trouble::host_at_work});
+}
+
+void PagedArray::empty_frames() {
+  check();
+  Cache::Visit visit(*cache_);
+  write_back_all(visit, std::nullopt);
+  for (const Word frame : visit.frames_of(state())) visit.drop(frame);
 }
 
 std::optional<std::string> PagedArray::take_damage() {
@@ -98,6 +126,7 @@ void PagedArray::flush(const std::optional<Section>& section) {
   check();
   store_failure_thrown_ = true;
   store_stranded();
+  residence_->write_back(section);
   Cache::Visit visit(*cache_);
   write_back_all(visit, section);
   store_failure_thrown_ = false;
@@ -151,15 +180,17 @@ void PagedArray::overlay(Cache::Visit& visit, Word index, const StridedSpan& out
   }
 }
 
-// Dirty bytes are laid over the store's rather than stored, so a full store cannot trap them.
 void PagedArray::read(const StridedSpan& out, Frames frames) {
+  for (const Section& rest : residence_->read(out)) read_pages(out.part(rest), frames);
+}
+
+// Dirty bytes are laid over the store's rather than stored, so a full store cannot trap them.
+void PagedArray::read_pages(const StridedSpan& out, Frames frames) {
   // Stranded bytes must not slip into the store between its reading and their overlay.
   std::unique_lock lock(host_mutex_);
   if (stranded_.empty()) lock.unlock();
   const Grid& grid = traffic_->grid();
-  const auto part_on = [&](std::size_t page) {
-    return out.part(out.section.within(grid.section_of(page)));
-  };
+  const auto part_on = [&](std::size_t page) { return grid.part_on(page, out); };
   std::vector<std::size_t> pages = grid.pages_of(out.section);
   {
     Cache::Visit visit(*cache_);
@@ -209,13 +240,17 @@ void PagedArray::store(const StridedSpan& in) {
       }
     }
   }
-  for (const std::size_t page : pages)
-    traffic_->write(page, in.part(in.section.within(grid.section_of(page))));
+  for (const std::size_t page : pages) {
+    traffic_->write(page, grid.part_on(page, in));
+    residence_->forget(grid.part_on(page, in.section));
+  }
 }
 
 void PagedArray::write(const StridedSpan& in) {
   try {
     store_stranded();
+    // No one else can read an anonymous array, so the store need not have what fits.
+    if (array().is_anonymous() && residence_->write(in)) return;
     store(in);
     if (share_ && !share_->owns(in.section)) sync_array();
   } catch (const PagingError&) {
@@ -225,6 +260,7 @@ void PagedArray::write(const StridedSpan& in) {
 }
 
 void PagedArray::store_stranded() {
+  const Residence::Lock resident(*residence_);
   const std::scoped_lock lock(host_mutex_);
   for (; !stranded_.empty(); stranded_.pop_front()) {
     store({stranded_.front().layout, stranded_.front().bytes.data()});
@@ -238,6 +274,7 @@ void PagedArray::strand(const StridedSpan& in, const std::string& error) noexcep
       Stranded kept{StridedBox::dense(in.section, traffic_->grid().order(), in.element),
                     Bytes(in.bytes())};
       copy({kept.layout, kept.bytes.data()}, in);
+      residence_->forget(in.section);
       const std::scoped_lock lock(host_mutex_);
       stranded_.push_back(std::move(kept));
       traffic_->changes().add_host_work(Notice::host_at_work, 1);
@@ -248,9 +285,11 @@ void PagedArray::strand(const StridedSpan& in, const std::string& error) noexcep
   }
 }
 
-void PagedArray::count_on_host(std::uint64_t PagingStats::* figure) {
+void PagedArray::count_on_host(const PagingStats& more) {
   const std::scoped_lock lock(host_mutex_);
-  ++(host_stats_.*figure);
+  host_stats_.hits += more.hits;
+  host_stats_.misses += more.misses;
+  host_stats_.evictions += more.evictions;
 }
 
 PagingStats PagedArray::stats() {
@@ -269,6 +308,7 @@ void PagedArray::report_loss(const std::exception& error) const {
 }
 
 void PagedArray::leave_cache(bool keep_writes) {
+  const Residence::Lock resident(*residence_);
   // Frames and service threads point at this object, so there is no giving up here.
   std::optional<Cache::Visit> visit;
   while (!visit) {
@@ -281,6 +321,7 @@ void PagedArray::leave_cache(bool keep_writes) {
   }
   try {
     if (keep_writes) {
+      residence_->write_back();
       write_back_all(*visit, std::nullopt);
       stamp_unpublished();
     }
@@ -295,7 +336,7 @@ void PagedArray::close() noexcept {
   // With no other owner, a volatile store dies with this View, and so would all that is sent to it.
   const bool keep_writes = array().outlives_caller();
   try {
-    Kokkos::fence("larder::paged::release");
+    fence();
     registry().remove(*this);
     try {
       if (keep_writes) store_stranded();
@@ -303,13 +344,16 @@ void PagedArray::close() noexcept {
       report_loss(error);
     }
     leave_cache(keep_writes);
+    residence_->close();
     traffic_.reset();
   } catch (const std::exception& error) {
     say_and_fail_at_exit(concat("cannot release ", quote(name()), ": ", error.what()));
     registry().forget(*this);
+    residence_->abandon();
     array().remove_listener(traffic_->changes());
   }
   share_.reset();
+  residence_.reset();
   pinned_notice_.reset();
   state_.reset();
   cache_.reset();

@@ -10,6 +10,7 @@
 
 #include "paged/cache/cache.hpp"
 #include "paged/distributed/share.hpp"
+#include "paged/loops/residence.hpp"
 #include "paged/transport/traffic.hpp"
 
 namespace larder::detail {
@@ -32,6 +33,7 @@ class PagedArray {
   Array& array() const { return traffic_->array(); }
   Cache& cache() const { return *cache_; }
   const std::shared_ptr<Cache>& shared_cache() const { return cache_; }
+  Residence& residence() { return *residence_; }
   ViewState* state() const { return reinterpret_cast<ViewState*>(state_->address()); }
   bool is_open() const { return open_; }
 
@@ -39,8 +41,21 @@ class PagedArray {
   /// Returns whether that was the last reference.
   bool release() noexcept { return references_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
 
+  /// For a launch on a device, whose kernel may make a Pager. A failure sticks to the View.
+  void prepare_for_pagers() noexcept;
+  /// Lets a device reach what the store has in memory.
+  void pin_store() noexcept;
+
+  /// Waits for the kernels that use it. Those of Pagers are not known, so then it waits for all.
+  void fence();
   /// Fences, and throws a failure that has not been thrown here yet.
   void check();
+  /// For a loop: throws such a failure, and makes sure that no frame or HostPager has a page.
+  void begin_loop(Access access, Generation generation);
+  /// Checks, stores what is written in its frames, and frees them.
+  void empty_frames();
+  /// The caller has thrown a failure of the store, so a loss at the end is no news.
+  void note_failure_thrown() { store_failure_thrown_ = true; }
   /// Checks, and sends what is written to the array: all of it, or the pages of a section.
   void flush(const std::optional<Section>& section = std::nullopt);
   /// Then makes it durable.
@@ -72,8 +87,8 @@ class PagedArray {
 
   /// Keeps a HostPager's bytes that the store refused, until `sync` or `write` can store them.
   void strand(const StridedSpan& in, const std::string& error) noexcept;
-  /// Adds a HostPager's hits, misses and evictions.
-  void count_on_host(std::uint64_t PagingStats::* figure);
+  /// Adds the hits, misses and evictions of a loop or a HostPager.
+  void count_on_host(const PagingStats& more);
 
   /// Stores what is written and gives up the cache. Failures are printed and fail the process.
   void close() noexcept;
@@ -112,7 +127,7 @@ class PagedArray {
   void leave_cache(bool keep_writes);
   void report_loss(const std::exception& error) const;
   void store_stranded();
-  void pin_store() noexcept;
+  void read_pages(const StridedSpan& out, Frames frames);
 
   std::string name_;
   Word id_;
@@ -122,14 +137,17 @@ class PagedArray {
   std::optional<Allocation> pinned_notice_;
   std::uint64_t notice_ = 0;
   std::unique_ptr<Traffic> traffic_;
+  std::unique_ptr<Residence> residence_;
   std::optional<Share> share_;
   std::atomic<std::size_t> references_{0};
   std::atomic<bool> open_{true};
   std::atomic<bool> store_failure_thrown_{false};
 
   std::optional<Pending> pending_;  ///< Guarded by the registry.
+  std::atomic<bool> has_pending_{false};
 
-  std::recursive_mutex host_mutex_;  ///< Guards what follows. Taken before a visit.
+  std::recursive_mutex
+      host_mutex_;  ///< Guards what follows. Taken after the residence's lock, and before a visit.
   std::deque<Stranded> stranded_;
 
   PagingStats host_stats_;

@@ -33,6 +33,12 @@ bool Registry::has_failed(PagedArray& array) {
   return array.cache().get(&array.state()->health) == ViewState::failed;
 }
 
+void Registry::stick(PagedArray& array, const Failure& failure, std::string message) {
+  if (array.pending_ && !array.pending_->collected) return;
+  array.pending_ = {failure, std::move(message)};
+  array.has_pending_ = true;
+}
+
 // Moves every failure to the host. A team that only found its View failed, or its cache aborted,
 // knows no cause; it is given that of the team that did.
 void Registry::harvest() {
@@ -51,15 +57,12 @@ void Registry::harvest() {
       });
       if (cause != found.end()) failure = cause->second;
     }
-    if (!array->pending_ || array->pending_->collected) {
-      const auto at_fault = arrays_.find(failure.view);
-      std::string message =
-          describe_failure(failure, at_fault != arrays_.end() ? at_fault->second : nullptr);
-      if (failure.view != array->id()) {
-        message.insert(0, concat("a kernel on ", quote(array->name()), " failed: "));
-      }
-      array->pending_ = {failure, std::move(message)};
-    }
+    const auto at_fault = arrays_.find(failure.view);
+    std::string message =
+        describe_failure(failure, at_fault != arrays_.end() ? at_fault->second : nullptr);
+    if (failure.view != array->id())
+      message.insert(0, concat("a kernel on ", quote(array->name()), " failed: "));
+    stick(*array, failure, std::move(message));
     array->cache().put(&array->state()->health, ViewState::healthy);
   }
   for (const auto& [array, failure] : found) {
@@ -78,6 +81,7 @@ void Registry::collect(PagedArray& array) {
     if (const auto damage = other->take_damage()) throw PagingError(*damage);
   }
   const std::optional<PagedArray::Pending> pending = std::exchange(array.pending_, std::nullopt);
+  array.has_pending_ = false;
   if (!pending) return;
   const Failure& failure = pending->failure;
   for (const auto& [id, other] : arrays_) {
@@ -94,7 +98,14 @@ void Registry::collect(PagedArray& array) {
 
 void Registry::add_host_failure(PagedArray& array, const std::string& message) {
   const std::scoped_lock lock(mutex_);
-  if (!array.pending_ || array.pending_->collected) array.pending_ = {{Trouble::store}, message};
+  stick(array, {Trouble::store}, message);
+}
+
+void Registry::add_loop_failure(std::span<PagedArray* const> arrays, const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  Failure failure{Trouble::store};
+  for (const PagedArray* const array : arrays) failure.signature += mix(array->id());
+  for (PagedArray* const array : arrays) stick(*array, failure, message);
 }
 
 void Registry::remove(PagedArray& array) {

@@ -22,10 +22,13 @@ class Registry {
   /// Throws the array's failure, if it has one, and lets kernels use its Views again.
   void collect(PagedArray& array);
   void add_host_failure(PagedArray& array, const std::string& message);
+  /// One failure for all the Views of a loop.
+  void add_loop_failure(std::span<PagedArray* const> arrays, const std::string& message);
 
  private:
   static bool has_failed(PagedArray& array);
   static Report::Paged row_of(PagedArray& array);
+  static void stick(PagedArray& array, const Failure& failure, std::string message);
   void harvest();
   void describe(Report& report);
   void close_all();

@@ -2,6 +2,11 @@ set(paged_sources
   paged/array_handle.cpp paged/checkpoint.cpp paged/dataset.cpp paged/failure.cpp
   paged/host_pager.cpp paged/opening.cpp paged/paged_array.cpp paged/registry.cpp paged/rows.cpp
   paged/cache/cache.cpp paged/cache/cache_visit.cpp paged/cache/changes.cpp
-  paged/cache/page_cache.cpp paged/distributed/share.cpp paged/distributed/shared_array.cpp
-  paged/loops/tile_order.cpp paged/loops/tile_plan.cpp paged/transport/host_team.cpp
-  paged/transport/service.cpp paged/transport/traffic.cpp)
+  paged/cache/page_cache.cpp
+  paged/distributed/ordering.cpp paged/distributed/share.cpp paged/distributed/shared_array.cpp
+  paged/loops/binder.cpp paged/loops/checker.cpp paged/loops/declarations.cpp paged/loops/loop.cpp
+  paged/loops/margin.cpp paged/loops/operand.cpp paged/loops/parts.cpp paged/loops/planner.cpp
+  paged/loops/residence.cpp paged/loops/room.cpp paged/loops/stager.cpp paged/loops/ring.cpp
+  paged/loops/tiles.cpp
+  paged/transport/bus.cpp paged/transport/device_queue.cpp paged/transport/host_queue.cpp
+  paged/transport/host_team.cpp paged/transport/service.cpp paged/transport/traffic.cpp)

@@ -7,3 +7,12 @@ set_target_properties(larder_paged_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_B
 add_test(NAME paged COMMAND larder_paged_tests --gtest_brief=1)
 # Four threads make two teams of two, on any machine.
 set_tests_properties(paged PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
+
+larder_test_program(larder_loop_tests ../support/kokkos_main.cpp loops/property_test.cpp
+  loops/policy_test.cpp loops/labelled_test.cpp loops/refusal_test.cpp loops/checked_test.cpp)
+target_link_libraries(larder_loop_tests PRIVATE Larder::larder GTest::gmock)
+set_target_properties(larder_loop_tests PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(loops/checked_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_DEFINITIONS LARDER_CHECK_FOOTPRINTS)
+add_test(NAME loops COMMAND larder_loop_tests --gtest_brief=1)
+set_tests_properties(loops PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=3;${quiet_threads}")

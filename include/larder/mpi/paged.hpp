@@ -27,18 +27,12 @@ View open(MPI_Comm comm, const Store& store, const std::string& name, const Pagi
 /// This rank's box of whole pages, which is empty if it has none. Views of one shape, page shape
 /// and layout have the same boxes.
 ///
-/// A tile loop over this box, or a part of it, that reads a halo exchanges it with the neighbouring
+/// A loop over this box, or a part of it, that reads a halo exchanges it with the neighbouring
 /// ranks, which must run the same loop. Throws `UsageError` for a View that `create` or `open` did
 /// not make.
 template <class... Parameters>
 auto owned(const PagedView<Parameters...>& view) {
-  const Section section = detail::owned_section(view.handle());
-  typename PagedView<Parameters...>::box_type box;
-  for (std::size_t axis = 0; axis < section.rank(); ++axis) {
-    box.begin[axis] = section.begin[axis];
-    box.end[axis] = section.end[axis];
-  }
-  return box;
+  return detail::box_of<PagedView<Parameters...>::rank()>(detail::owned_section(view.handle()));
 }
 
 /// Collective: each rank's `view.sync()`, after which every rank reads what any of them wrote.

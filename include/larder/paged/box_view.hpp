@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <larder/paged/box.hpp>
+#include <larder/paged/detail/loops/checked_tile.hpp>
 
 namespace larder {
 
@@ -72,10 +73,15 @@ namespace detail {
 
 /// A box of rank 1 has no gaps, so it is a plain View.
 template <class DataType, class Layout, class Space>
-using BoxViewOf = std::conditional_t<
+using PlainBoxView = std::conditional_t<
     Kokkos::View<DataType>::rank() == 1,
     Kokkos::View<DataType, Layout, Space, Kokkos::MemoryTraits<Kokkos::Unmanaged>>,
     BoxView<DataType, Layout, Space>>;
+
+template <class DataType, class Layout, class Space>
+using BoxViewOf =
+    std::conditional_t<checks_footprints, CheckedTile<PlainBoxView<DataType, Layout, Space>>,
+                       PlainBoxView<DataType, Layout, Space>>;
 
 template <class Held, std::size_t rank>
 KOKKOS_FUNCTION Held box_view(std::byte* first, const Index<rank>& extents,

@@ -84,6 +84,7 @@ void copy_box(const Paged& paged, const typename Paged::box_type& box, const Vie
       "deep_copy cannot write to a const View");
   using Exec = typename Paged::memory_space::execution_space;
   require_extents(paged.handle(), section_of(box), extents_of(view));
+  Kokkos::fence("larder::paged::deep_copy");
   paged.check();
   if constexpr (Kokkos::SpaceAccessibility<Exec, typename View::memory_space>::accessible) {
     Strided<typename View::value_type, View::rank()> ordinary{view.data(), box.begin, {}};

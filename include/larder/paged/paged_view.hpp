@@ -30,6 +30,10 @@ struct Shape {
   std::array<std::size_t, rank> extents;
 };
 
+/// A string, or what `Kokkos::view_alloc` makes of one.
+template <class T>
+concept is_label = std::is_convertible_v<const T&, std::string_view> || T::has_label;
+
 /// Lets other parts make a paged View.
 struct ViewAccess {
   template <class View>
@@ -52,13 +56,15 @@ struct Pins {
 };
 
 /// An array that need not fit in memory. Its pages live in a store or a file, and kernels reach
-/// them through a tile loop or a `Pager`, in a cache in `Space`. A row is all the elements that
-/// share an index on the slowest axis: the first in LayoutRight, and the last in LayoutLeft.
+/// them through `larder::parallel_for`, a tile loop or a `Pager`, in a cache in `Space`. A row is
+/// all the elements that share an index on the slowest axis: the first in LayoutRight, and the last
+/// in LayoutLeft.
 ///
 /// Copies share one array, and a kernel captures it by value. When the last copy goes, written
 /// pages go to the store. Members that are not `KOKKOS_FUNCTION`s are for host threads, outside
-/// kernels. Those that fence throw a kernel's failure as `PagingError`, once; the View then works
-/// again. The host must not use a View while another thread runs a kernel on it.
+/// kernels. Those that fence wait for the kernels that use this View, and throw a kernel's failure
+/// as `PagingError`, once; the View then works again. The host must not use a View while another
+/// thread runs a kernel on it.
 template <class DataType, class Layout = Kokkos::LayoutRight, class Space = DeviceSpace>
 class PagedView {
   static constexpr std::size_t axes = Kokkos::View<DataType>::rank();
@@ -96,13 +102,35 @@ class PagedView {
   /// No array. Using it is an error.
   PagedView() = default;
 
+  /// Zeros, on the shelf of the label. It stays in `Space` while there is room, pages to a
+  /// temporary store when there is not, and goes from both with its last copy. Throws `UsageError`
+  /// if the size overflows.
+  template <class Label, std::integral... Extents>
+    requires(sizeof...(Extents) == axes && !std::is_const_v<value_type> && detail::is_label<Label>)
+  explicit PagedView(const Label& label, Extents... extents)
+      : PagedView(detail::ArrayHandle::create_anonymous(kind(), detail::label_in(label),
+                                                        {static_cast<std::size_t>(extents)...})) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION PagedView(const PagedView& other)
+      : handle_(other.handle_),
+        extents_(other.extents_),
+        page_(other.page_),
+        window_(other.window_) {
+    KOKKOS_IF_ON_HOST((take_window(other.handle_);))
+  }
+  PagedView& operator=(const PagedView&) = default;
+  ~PagedView() = default;
+
   /// A View of `const` elements over a writable one.
   template <class Writable>
     requires(!std::is_same_v<Writable, DataType> &&
              std::is_same_v<Writable, typename held_type::non_const_data_type>)
-  KOKKOS_FUNCTION PagedView(const PagedView<Writable, Layout, Space>& other)  // NOLINT
-      : handle_(other.handle()), extents_(other.box().end) {
-    for (std::size_t axis = 0; axis < axes; ++axis) page_[axis] = other.page_extent(axis);
+  KOKKOS_FORCEINLINE_FUNCTION PagedView(const PagedView<Writable, Layout, Space>& other)  // NOLINT
+      : handle_(other.handle_),
+        extents_(other.extents_),
+        page_(other.page_),
+        window_(other.window_) {
+    KOKKOS_IF_ON_HOST((take_window(other.handle_);))
   }
 
   /// A new array, whose elements read as `fill` until they are written. Throws `UsageError` if the
@@ -148,6 +176,24 @@ class PagedView {
         detail::ArrayHandle::open_reader(kind(), &store, name, std::move(reader), paging));
   }
 
+  /// An element, by its indices in the whole array. It is for the body of a `larder::parallel_for`,
+  /// `parallel_reduce` or `parallel_scan` that declares this View, within the declared footprint.
+  template <class... Indices, bool checked = detail::checks_footprints>
+    requires(sizeof...(Indices) == axes && (std::is_convertible_v<Indices, std::ptrdiff_t> && ...))
+  KOKKOS_FORCEINLINE_FUNCTION value_type& operator()(Indices... indices) const {
+    if constexpr (checked) {
+      return window_.watch != nullptr ? window_.checked_at(indices...) : outside_a_loop(indices...);
+    } else {
+      return window_.at(indices...);
+    }
+  }
+  template <class Position, bool checked = detail::checks_footprints>
+    requires(axes == 1)
+  KOKKOS_FORCEINLINE_FUNCTION value_type& operator[](Position index) const {
+    return (*this)(index);
+  }
+
+  KOKKOS_FUNCTION int extent_int(std::size_t axis) const { return static_cast<int>(extent(axis)); }
   KOKKOS_FUNCTION std::size_t extent(std::size_t axis) const {
     return axis < axes ? extents_[axis] : 1;
   }
@@ -271,6 +317,22 @@ class PagedView {
 
  private:
   friend struct detail::ViewAccess;
+  template <class, class, class>
+  friend class PagedView;
+  using Window = detail::TypedWindow<non_const_value_type, axes, axes - 1 - slowest>;
+
+  __attribute__((always_inline)) void take_window(const detail::ArrayHandle& source) {
+    if (handle_.is_bound_copy_of(source)) window_ = Window::of(handle_.bind(&window_.iteration));
+  }
+
+  template <class... Indices>
+  KOKKOS_FUNCTION value_type& outside_a_loop([[maybe_unused]] Indices... indices) const {
+    void* decoy = nullptr;
+    KOKKOS_IF_ON_HOST((const std::int64_t index[] = {static_cast<std::int64_t>(indices)...};
+                       decoy = handle_.refuse_index(index);))
+    KOKKOS_IF_ON_DEVICE((Kokkos::abort("a PagedView was indexed outside a loop that declares it");))
+    return *static_cast<value_type*>(decoy);
+  }
 
   static detail::ViewKind kind() {
     return {element_type_of<value_type>(), axes, Space::where, std::is_const_v<value_type>,
@@ -291,6 +353,7 @@ class PagedView {
   detail::ArrayHandle handle_;
   Index<axes> extents_;
   Index<axes> page_;
+  Window window_;
 };
 
 namespace detail {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <larder/paged/box.hpp>
+#include <larder/paged/detail/loops/line.hpp>
 
 namespace larder {
 
@@ -11,8 +12,9 @@ namespace larder {
 template <std::size_t rank, class TeamMember = Kokkos::TeamPolicy<>::member_type>
 class Tile {
  public:
-  KOKKOS_FUNCTION Tile(const TeamMember& workers, const Box<rank>& part, bool left)
-      : team(workers), box(part), left_(left) {}
+  KOKKOS_FUNCTION Tile(const TeamMember& workers, const Box<rank>& part, bool left,
+                       bool is_independent = false)
+      : team(workers), box(part), left_(left), is_independent_(is_independent) {}
 
   /// Its scratch memory is all free at the start of each tile.
   const TeamMember& team;
@@ -24,7 +26,8 @@ class Tile {
   }
 
   /// Calls `work(i, j, ...)` once for each element, counted from the tile's corner, across the
-  /// team and in the order of memory. Every thread calls it, and it ends with a barrier.
+  /// team and in the order of memory. Every thread calls it, and it ends with a barrier. No call
+  /// may depend on another, except through a thread's own results or scratch memory.
   template <class Work>
   KOKKOS_FORCEINLINE_FUNCTION void for_each(const Work& work) const {
     bool alone = false;
@@ -33,34 +36,40 @@ class Tile {
       spread(work, std::make_index_sequence<rank>());
       team.team_barrier();
     } else if (left_) {
-      nest<true>(work);
+      is_independent_ ? lines<true, true>(work) : lines<true, false>(work);
     } else {
-      nest<false>(work);
+      is_independent_ ? lines<false, true>(work) : lines<false, false>(work);
     }
   }
 
  private:
+  template <bool left, bool is_independent, class Work>
+  KOKKOS_FUNCTION LARDER_FLATTEN void lines(const Work& work) const {
+    nest<left, is_independent>(work);
+  }
+
   // The counters are of the type that `work` gets. After a narrowing, g++ cannot see that the
   // addresses of `i + 1` advance evenly, and does not vectorise.
-  template <bool left, class Work, class... Outer>
+  template <bool left, bool is_independent, class Work, class... Outer>
   KOKKOS_FORCEINLINE_FUNCTION void nest(const Work& work, Outer... outer) const {
     const int count = extent(left ? rank - 1 - sizeof...(Outer) : sizeof...(Outer));
-    if constexpr (sizeof...(Outer) + 1 == rank) {
-      // With fewer turns, the processor foresees the end of each line. Other compilers unroll
-      // unasked.
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
-#pragma GCC unroll 4
-#endif
+    if constexpr (sizeof...(Outer) + 1 < rank) {
       for (int i = 0; i < count; ++i) {
-        if constexpr (left) work(i, outer...);
-        if constexpr (!left) work(outer..., i);
+        if constexpr (left) nest<left, is_independent>(work, i, outer...);
+        if constexpr (!left) nest<left, is_independent>(work, outer..., i);
       }
+    } else if constexpr (is_independent) {
+      LARDER_INDEPENDENT
+      for (int i = 0; i < count; ++i) call<left>(work, i, outer...);
     } else {
-      for (int i = 0; i < count; ++i) {
-        if constexpr (left) nest<left>(work, i, outer...);
-        if constexpr (!left) nest<left>(work, outer..., i);
-      }
+      for (int i = 0; i < count; ++i) call<left>(work, i, outer...);
     }
+  }
+
+  template <bool left, class Work, class... Outer>
+  KOKKOS_FORCEINLINE_FUNCTION static void call(const Work& work, int i, Outer... outer) {
+    if constexpr (left) work(i, outer...);
+    if constexpr (!left) work(outer..., i);
   }
 
   template <class Work, std::size_t... axis>
@@ -81,6 +90,7 @@ class Tile {
   }
 
   bool left_;
+  bool is_independent_;
 };
 
 }  // namespace larder

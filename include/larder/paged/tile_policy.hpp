@@ -1,53 +1,12 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <cstring>
 #include <tuple>
 
 #include <larder/core/error.hpp>
-#include <larder/paged/detail/loops/tile_plan.hpp>
-#include <larder/paged/halo.hpp>
-#include <larder/paged/paged_view.hpp>
+#include <larder/paged/footprint.hpp>
 
 namespace larder {
-
-/// A paged View, and what a tile loop does with it.
-template <class View, Access how>
-struct TileOperand {
-  using view_type = View;
-  using halo_type = Halo<typename View::non_const_value_type, View::rank()>;
-  /// What the loop's body gets.
-  using tile_type = std::conditional_t<how == Access::read, typename View::const_tile_type,
-                                       typename View::tile_type>;
-  static constexpr Access access = how;
-
-  static_assert(how == Access::read || !std::is_const_v<typename View::value_type>,
-                "a const PagedView can only be read");
-
-  /// The generation that the loop waits for, if it reads, or stamps its box with, if it writes.
-  [[nodiscard]] TileOperand at(Generation wanted) const { return {view, halo, wanted}; }
-
-  View view;
-  halo_type halo{};
-  Generation generation{};
-};
-
-template <class View>
-TileOperand<View, Access::read> reads(
-    const View& view, const typename TileOperand<View, Access::read>::halo_type& halo = {}) {
-  return {view, halo};
-}
-
-template <class View>
-TileOperand<View, Access::update> updates(const View& view) {
-  return {view};
-}
-
-/// The body writes every element of its tile, so a page that one team takes whole is not loaded.
-template <class View>
-TileOperand<View, Access::overwrite> overwrites(const View& view) {
-  return {view};
-}
 
 /// The box of a tile loop, and its Views, which have one shape. The body gets a tile of each, in
 /// this order. No tile is larger than a page of the first View that is written, or else of the
@@ -94,8 +53,7 @@ class TilePolicy {
     return *this;
   }
 
-  static constexpr bool on_device =
-      !Kokkos::SpaceAccessibility<Exec, Kokkos::HostSpace>::accessible;
+  static constexpr bool on_device = detail::is_device<Exec>;
 
   const Exec& space() const { return exec_; }
   const Box<rank>& box() const { return box_; }

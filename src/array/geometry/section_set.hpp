@@ -13,6 +13,7 @@ class SectionSet {
   explicit SectionSet(const Section& section) { add(section); }
 
   bool empty() const { return parts_.empty(); }
+  std::size_t size() const { return parts_.size(); }
   auto begin() const { return parts_.begin(); }
   auto end() const { return parts_.end(); }
 

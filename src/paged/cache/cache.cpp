@@ -67,16 +67,56 @@ Cache::Cache(Plan plan)
       slot_count_(slots_for(plan_)),
       offsets_(plan_.frames, slot_count_),
       timeout_(as_timeout(settings().paging_timeout)),
-      data_({plan_.label, plan_.frames * frame_stride_, plan_.where, nullptr, plan_.in_scope}, {}),
+      scope_(plan_.in_scope ? current_scope() : plan_.scope),
+      room_(plan_.where, plan_.is_elastic ? Room::elastic : plan_.frames * plan_.frame_bytes),
       control_(
           {plan_.label + " directory", offsets_.bytes, control_place(), nullptr, plan_.in_scope},
           {}) {
+  if (!plan_.is_elastic) take_frames();
   if (slot_count_ != 0) {
     const std::string label = plan_.label + " mailbox";
     service_.emplace(Request{label, 0, Where::pinned, nullptr, plan_.in_scope}, slot_count_,
                      frame_stride_);
   }
   initialise();
+}
+
+void Cache::take_frames() {
+  data_.emplace(Request{.label = plan_.label,
+                        .bytes = plan_.frames * frame_stride_,
+                        .where = plan_.where,
+                        .in_scope = false,
+                        .scope = scope_},
+                Placement{});
+  has_idle_frames_ = true;
+}
+
+void Cache::admit_view() {
+  const std::scoped_lock lock(frames_mutex_);
+  if (!data_) {
+    if (!plan_.is_elastic) room_.clear();
+    take_frames();
+    std::byte* const data = data_->address();
+    copy_control(static_cast<void*>(&state()->data), static_cast<const void*>(&data), sizeof data);
+  }
+  ++admitted_views_;
+  has_idle_frames_ = false;
+}
+
+void Cache::dismiss_view() {
+  const std::scoped_lock lock(frames_mutex_);
+  has_idle_frames_ = --admitted_views_ == 0;
+}
+
+// On a device, a Pager may have come by a View that no launch copied. Its frames must stay.
+void Cache::give_up_frames() {
+  if (!has_idle_frames_) return;
+  if (is_on_device()) Kokkos::fence("larder::paged::give_up_frames");
+  const std::scoped_lock lock(frames_mutex_);
+  if (!has_idle_frames_.exchange(false) || Visit(*this).has_pages()) return;
+  std::byte* const none = nullptr;
+  copy_control(static_cast<void*>(&state()->data), static_cast<const void*>(&none), sizeof none);
+  data_.reset();
 }
 
 Where Cache::control_place() const {
@@ -100,7 +140,7 @@ void Cache::initialise() {
       std::min(settings().generation_timeout, 0.75 * settings().paging_timeout);
   CacheState state{
       .directory = directory_at(control),
-      .data = data_.address(),
+      .data = data_ ? data_->address() : nullptr,
       .frame_stride = frame_stride_,
       .pins = reinterpret_cast<Pin*>(control + offsets_.pins),
       .spent = reinterpret_cast<Word*>(control + offsets_.spent),

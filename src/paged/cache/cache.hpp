@@ -11,11 +11,13 @@
 #include <larder/paged/paging.hpp>
 #include <larder/spaces/detail/allocation.hpp>
 
+#include "paged/loops/room.hpp"
 #include "paged/transport/service.hpp"
 
 namespace larder::detail {
 
-/// The host's side of a page cache: its memory, and the host's way into its directory.
+/// The host's side of a page cache: its memory, and the host's way into its directory. Pagers use
+/// the memory as frames, and loops as windows.
 class Cache {
  public:
   struct Plan {
@@ -26,6 +28,10 @@ class Cache {
     std::size_t frame_bytes = 0;
     Transport transport = Transport::direct;
     std::size_t staging_slots = 0;
+    /// Its windows take what the place can spare, and it has no frames until a Pager comes.
+    bool is_elastic = false;
+    /// The shelf of an elastic cache's frames.
+    ShelfNode* scope = nullptr;
   };
 
   static constexpr std::size_t most_frames = std::size_t{1} << 28;
@@ -40,6 +46,16 @@ class Cache {
   CacheState* state() const { return reinterpret_cast<CacheState*>(control_.address()); }
   bool has_mailbox() const { return service_.has_value(); }
   std::chrono::milliseconds timeout() const { return timeout_; }
+
+  bool is_on_device() const { return !control_on_host(); }
+  ShelfNode* scope() const { return scope_; }
+  Room& room() { return room_; }
+
+  /// There are frames from the first of these until `dismiss_view` has been called as often, and
+  /// then until `give_up_frames`.
+  void admit_view();
+  void dismiss_view();
+  void give_up_frames();
 
   /// Where the words that teams share live. It is never pinned memory, as their atomic operations
   /// must not cross the bus.
@@ -70,6 +86,7 @@ class Cache {
     /// The index of the frame that holds a page, or `nothing`.
     Word find(const ViewState* view, Word view_id, std::uint64_t page) const;
     std::vector<Word> frames_of(const ViewState* view) const;
+    bool has_pages() const;
     const Frame& frame(Word index) const { return directory_.frames[index]; }
 
     /// Where a frame begins in host memory. `run` of it is there until the next call.
@@ -116,6 +133,7 @@ class Cache {
 
   Directory directory_at(std::byte* control) const;
   void initialise();
+  void take_frames();
   bool control_on_host() const;
 
   Plan plan_;
@@ -123,7 +141,14 @@ class Cache {
   std::size_t slot_count_;
   Offsets offsets_;
   std::chrono::milliseconds timeout_;
-  Allocation data_;
+  ShelfNode* scope_;
+  Room room_;
+
+  std::mutex frames_mutex_;  ///< Guards these three.
+  std::optional<Allocation> data_;
+  std::size_t admitted_views_ = 0;
+  std::atomic<bool> has_idle_frames_{false};
+
   Allocation control_;
   std::optional<Service> service_;
 
@@ -144,5 +169,8 @@ struct SharedCache {
 /// The cache that `paging` asks for, for a View whose pages have `page_bytes`.
 std::shared_ptr<Cache> cache_for(const std::string& name, const std::string& label, Where where,
                                  std::size_t page_bytes, const Paging& paging);
+
+/// The cache of the Views that are made from a label, and share their innermost budget.
+std::shared_ptr<Cache> elastic_cache_for(std::string_view label, Where where, std::size_t element);
 
 }  // namespace larder::detail

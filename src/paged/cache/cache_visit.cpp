@@ -88,8 +88,14 @@ std::vector<Word> Cache::Visit::frames_of(const ViewState* view) const {
   return frames;
 }
 
+bool Cache::Visit::has_pages() const {
+  const std::span used(directory_.frames,
+                       std::min(directory_.turnover->never_used, directory_.frame_count));
+  return std::ranges::any_of(used, [](const Frame& each) { return each.state != Frame::unlisted; });
+}
+
 const std::byte* Cache::Visit::bytes(Word index, ByteRun run) {
-  const Allocation& data = cache_.data_;
+  const Allocation& data = cache_.data_.value();
   const std::byte* const start = data.address() + index * cache_.frame_stride_;
   if (cache_.control_on_host()) return start;
   buffer_.resize(cache_.frame_stride_);

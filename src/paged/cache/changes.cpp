@@ -43,6 +43,26 @@ std::uint64_t Changes::last_change(std::size_t page) {
   return std::max(log != pages_.end() ? log->second.last_change : 0, last_change_of_all_);
 }
 
+Changes::Since Changes::since(std::uint64_t earlier) {
+  constexpr std::ptrdiff_t most_boxes = 64;
+  const std::scoped_lock lock(mutex_);
+  Since news{{}, {}, epoch_};
+  std::vector<std::size_t> changed;
+  for (const auto& [page, log] : pages_) {
+    if (log.last_change > earlier) changed.push_back(page);
+  }
+  std::ranges::sort(changed);
+  if (last_change_of_all_ > earlier) news.changed.add(grid_.whole());
+  for (const std::size_t page : changed) {
+    news.changed.add(std::ssize(news.changed) < most_boxes ? grid_.section_of(page)
+                                                           : grid_.whole());
+    for (const auto& [change, sections] : pages_[page].superseded) {
+      if (change.first > earlier) news.superseded.add(sections);
+    }
+  }
+  return news;
+}
+
 SectionSet Changes::surviving(std::size_t page, const Section& section, std::uint64_t epoch,
                               bool is_own_frame) {
   SectionSet parts(section);
@@ -55,6 +75,10 @@ SectionSet Changes::surviving(std::size_t page, const Section& section, std::uin
       parts.subtract(sections);
   }
   return parts;
+}
+
+std::uint64_t Changes::host_work() const {
+  return load_acquire<Scope::system>(notice_) & (Notice::host_overwrites | Notice::host_at_work);
 }
 
 void Changes::add_host_work(std::uint64_t bit, int change) {

@@ -22,7 +22,16 @@ class Changes final : public Array::Listener {
   enum class Author : std::uint8_t { host, team };
   void superseded(std::size_t page, const Section& section, Author author);
 
+  std::uint64_t epoch() const { return epoch_; }
   std::uint64_t last_change(std::size_t page);
+
+  /// All that has happened after an epoch, up to `epoch`.
+  struct Since {
+    SectionSet changed;  ///< It may take in more.
+    SectionSet superseded;
+    std::uint64_t epoch = 0;
+  };
+  Since since(std::uint64_t earlier);
 
   /// What has not been superseded since `epoch`. A team's own frame yields to the host alone, as
   /// the other author may be that very team.
@@ -31,6 +40,7 @@ class Changes final : public Array::Listener {
 
   /// Counts the pagers behind one of the bits of a `Notice`.
   void add_host_work(std::uint64_t bit, int change);
+  std::uint64_t host_work() const;
 
  private:
   struct Page {

@@ -20,6 +20,8 @@ constexpr std::size_t default_cache_bytes = 256 * MiB;
 struct DefaultCaches {
   std::mutex mutex;
   std::map<std::tuple<Where, std::size_t, Transport>, std::weak_ptr<Cache>> all;
+  std::map<std::tuple<Where, const ShelfNode*, std::size_t, std::size_t>, std::weak_ptr<Cache>>
+      elastic;
 };
 
 std::size_t frames_in(std::size_t cache_bytes, std::size_t page_bytes, const std::string& owner) {
@@ -101,6 +103,32 @@ std::shared_ptr<Cache> detail::cache_for(const std::string& name, const std::str
   if (paging.cache_bytes == 0) return default_cache(plan);
   plan.frames = frames_in(paging.cache_bytes, page_bytes, "the cache of " + quote(name));
   return std::make_shared<Cache>(plan);
+}
+
+// Small pages let a small budget hold a stencil's windows.
+std::shared_ptr<Cache> detail::elastic_cache_for(std::string_view label, Where where,
+                                                 std::size_t element) {
+  const Headroom headroom = headroom_for({label, 0, where});
+  const std::size_t least_page = std::max(std::bit_ceil(element), 4 * KiB);
+  auto& defaults = immortal<DefaultCaches>();
+  const std::scoped_lock lock(defaults.mutex);
+  std::erase_if(defaults.elastic, [](const auto& each) { return each.second.expired(); });
+  std::weak_ptr<Cache>& known =
+      defaults.elastic[{where, headroom.shelf, headroom.budget, least_page}];
+  std::shared_ptr<Cache> cache = known.lock();
+  if (cache) return cache;
+  const std::size_t memory = std::min(headroom.budget, Room::most_in(where));
+  const std::size_t page = std::max(std::min(std::bit_floor(memory / 256), MiB), least_page);
+  known = cache = std::make_shared<Cache>(Cache::Plan{
+      .label = "larder/page cache",
+      .in_scope = false,
+      .where = where,
+      .frames = std::max<std::size_t>(std::min(memory / 4, default_cache_bytes) / page, 4),
+      .frame_bytes = page,
+      .staging_slots = 4,
+      .is_elastic = true,
+      .scope = const_cast<ShelfNode*>(headroom.shelf)});
+  return cache;
 }
 
 }  // namespace larder

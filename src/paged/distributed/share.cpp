@@ -6,21 +6,11 @@
 
 #include "core/text.hpp"
 #include "paged/paged_array.hpp"
-#include "spaces/pools.hpp"
 
 namespace larder::detail {
 namespace {
 
 constexpr std::size_t piece_alignment = 256;
-
-Ghost ghost_of(const Section& section, const Axes& order, std::size_t offset) {
-  Ghost ghost{{}, {}, offset};
-  for (std::size_t place = 0; place < order.size(); ++place) {
-    ghost.begin[place] = section.begin[order[place]];
-    ghost.end[place] = section.end[order[place]];
-  }
-  return ghost;
-}
 
 }  // namespace
 
@@ -30,18 +20,11 @@ HaloExchange::HaloExchange(PagedArray& array, const std::vector<Reach>& reach) :
     heading_.stencil = mix(heading_.stencil + 2 * each.width + (each.wraps ? 1 : 0) + 1);
   const std::vector<Partition::Piece> halo = share.partition.halo_of(share.rank(), reach);
   std::set<std::size_t> owners;
-  for (const Partition::Piece& piece : halo) {
-    owners.insert(piece.owner);
-    // A kernel counts the bytes of a face in 32 bits.
-    if (piece.section.size() * array.traffic().grid().element() <= UINT32_MAX) continue;
-    throw UsageError(concat("a face of the halo of ", quote(array.name()),
-                            " takes more than 4 GiB; use more ranks, or LARDER_HALOS=home"));
-  }
+  for (const Partition::Piece& piece : halo) owners.insert(piece.owner);
   if (owners.empty()) return;
 
-  std::size_t end = round_up((halo.size() + 1) * sizeof(Ghost), piece_alignment);
+  std::size_t end = 0;
   for (const std::size_t owner : owners) neighbours_.push_back({owner, lay_out(halo, owner, end)});
-  const std::size_t ghost_bytes = end;
   // A stencil reaches as far each way, so those that this rank reads from also read from it.
   for (Neighbour& neighbour : neighbours_)
     neighbour.out = lay_out(share.partition.halo_of(neighbour.rank, reach), share.rank(), end);
@@ -51,10 +34,7 @@ HaloExchange::HaloExchange(PagedArray& array, const std::vector<Reach>& reach) :
   const bool is_apart = has_device && (where == Where::device || where == Where::unified);
   on_host_ = std::make_shared<Allocation>(Request{label, end, is_apart ? Where::pinned : where},
                                           Placement{.alignment = piece_alignment});
-  if (is_apart)
-    on_device_.emplace(Request{label, ghost_bytes, where}, Placement{.alignment = piece_alignment});
   std::memset(on_host_->address(), 0, end);
-  write_table();
 }
 
 HaloExchange::Parcel HaloExchange::lay_out(const std::vector<Partition::Piece>& pieces,
@@ -70,24 +50,6 @@ HaloExchange::Parcel HaloExchange::lay_out(const std::vector<Partition::Piece>& 
   return parcel;
 }
 
-void HaloExchange::write_table() {
-  const Axes& order = array_.traffic().grid().order();
-  std::vector<Ghost> table{ghost_of(array_.share()->box, order, 0)};
-  for (const Neighbour& neighbour : neighbours_) {
-    for (const Placed& piece : neighbour.in.pieces)
-      table.push_back(ghost_of(piece.section, order, piece.offset));
-  }
-  std::memcpy(on_host_->address(), table.data(), table.size() * sizeof(Ghost));
-  copy_to_device({0, table.size() * sizeof(Ghost)});
-}
-
-void HaloExchange::copy_to_device(Run bytes) {
-  if (!on_device_) return;
-  started_pools()->copy(on_device_->where(), on_device_->device(),
-                        on_device_->address() + bytes.begin, on_host_->address() + bytes.begin,
-                        bytes.size());
-}
-
 std::vector<Section> HaloExchange::sent() const {
   std::vector<Section> sections;
   for (const Neighbour& neighbour : neighbours_) {
@@ -96,8 +58,15 @@ std::vector<Section> HaloExchange::sent() const {
   return sections;
 }
 
-Ghosts HaloExchange::ghosts() const {
-  return {reinterpret_cast<const Ghost*>((on_device_ ? *on_device_ : *on_host_).address())};
+std::vector<StridedSpan> HaloExchange::received() const {
+  const Grid& grid = array_.traffic().grid();
+  std::vector<StridedSpan> spans;
+  for (const Neighbour& neighbour : neighbours_) {
+    for (const auto& [section, offset] : neighbour.in.pieces)
+      spans.emplace_back(StridedBox::dense(section, grid.order(), grid.element()),
+                         on_host_->address() + offset);
+  }
+  return spans;
 }
 
 void HaloExchange::begin(std::uint64_t generation) {
@@ -135,7 +104,6 @@ void HaloExchange::finish() {
                                  : concat("generation ", theirs.generation),
                              "; every rank must run the same loops, in the same order"));
   }
-  copy_to_device({neighbours_.front().in.bytes.begin, neighbours_.back().in.bytes.end});
 }
 
 }  // namespace larder::detail

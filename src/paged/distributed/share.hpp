@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 
-#include <larder/paged/detail/loops/ghosts.hpp>
 #include <larder/spaces/detail/allocation.hpp>
 
 #include "array/geometry/partition.hpp"
@@ -22,11 +21,11 @@ class HaloExchange {
   bool has_neighbours() const { return !neighbours_.empty(); }
   /// What the others read of this rank's box.
   std::vector<Section> sent() const;
-  Ghosts ghosts() const;
+  /// The others' elements, which are there after `finish`.
+  std::vector<StridedSpan> received() const;
 
   /// Fences. Every neighbour must make the same exchange.
   void begin(std::uint64_t generation);
-  /// Kernels that are launched after it may read the ghosts.
   void finish();
 
  private:
@@ -39,8 +38,8 @@ class HaloExchange {
     Section section;
     std::size_t offset = 0;
   };
-  /// Offsets count from the start of the host's buffer, which has the table, all that comes in,
-  /// and all that goes out.
+  /// Offsets count from the start of the host's buffer, which has all that comes in, and then all
+  /// that goes out.
   struct Parcel {
     Run bytes;
     std::vector<Placed> pieces{};
@@ -53,14 +52,11 @@ class HaloExchange {
 
   Parcel lay_out(const std::vector<Partition::Piece>& pieces, std::size_t owner,
                  std::size_t& end) const;
-  void write_table();
-  void copy_to_device(Run bytes);
 
   PagedArray& array_;
   Heading heading_;
   std::vector<Neighbour> neighbours_;
   std::shared_ptr<Allocation> on_host_;
-  std::optional<Allocation> on_device_;
 };
 
 /// One rank's share of a View that several have opened together. For the thread that calls MPI.

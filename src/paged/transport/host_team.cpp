@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "core/system/threads.hpp"
-#include "paged/transport/traffic.hpp"
+#include "paged/paged_array.hpp"
 
 namespace larder::detail {
 
@@ -24,6 +24,10 @@ Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const s
 Word ask_directly(Traffic* traffic, Word request, std::uint64_t page, Extent extent,
                   std::uint64_t& number) noexcept {
   return error_of([&] { number = traffic->ask(request, page, extent, number); });
+}
+
+Word take_from_loops(PagedArray* array) noexcept {
+  return error_of([&] { array->residence().hand_to_pagers(); });
 }
 
 Word host_milliseconds() noexcept {

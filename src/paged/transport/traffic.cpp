@@ -130,9 +130,8 @@ void Traffic::allow_lending(std::size_t bytes) {
   most_mapped_ = bytes;
 }
 
-const std::byte* Traffic::lend(std::uint64_t page) {
+const std::byte* Traffic::lend(const StridedBox& layout) {
   if (!mapping_) return nullptr;
-  const StridedBox layout = grid_.strided_box_of(page);
   const auto [file, offset] = array_->sole_source()->find_in_file(layout);
   const std::byte* const lent =
       file != nullptr ? mapping_->lend(offset, layout.bytes(), most_mapped_) : nullptr;

@@ -43,7 +43,10 @@ class Traffic {
   void allow_lending(std::size_t bytes);
   /// A page of a file that is only read, where the system has it in memory. Null if it must be
   /// read.
-  const std::byte* lend(std::uint64_t page);
+  const std::byte* lend(std::uint64_t page) {
+    return mapping_ ? lend(grid_.strided_box_of(page)) : nullptr;
+  }
+  const std::byte* lend(const StridedBox& layout);
   /// Whether a page that was lent may have read as zeros since the last call.
   bool take_damage() { return mapping_ && mapping_->take_damage(); }
 

@@ -95,7 +95,7 @@ TEST_F(Tiles, ReduceToScalarsAndToAView) {
               mentions("page 0"));
 }
 
-TEST_F(Tiles, FewLargePagesAreSharedAndCutToFitTheBuffers) {
+TEST_F(Tiles, OneOrTwoLargePagesAreEnough) {
   for (const std::size_t page_rows : {301, 170}) {
     const Plane u = plane("u" + std::to_string(page_rows), 301, 401, {page_rows, 401}, 2);
     const Plane v = plane("v" + std::to_string(page_rows), 301, 401, {page_rows, 401}, 1);
@@ -104,10 +104,6 @@ TEST_F(Tiles, FewLargePagesAreSharedAndCutToFitTheBuffers) {
     shift_down(u, v, u.box());
     EXPECT_EQ(read_all(u), shifted(u, 2));
     EXPECT_TRUE(is_at_rest(u));
-    const detail::TileLoop loop("", detail::section_of(u.box()),
-                                {{v.handle(), update, false, {}, {0, 0}, {clamped, clamped}}}, 16,
-                                1, false);
-    EXPECT_EQ(loop.schedule().crew, 16U);
   }
 }
 

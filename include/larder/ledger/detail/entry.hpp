@@ -63,6 +63,9 @@ struct Headroom {
   std::size_t bytes = SIZE_MAX;
 };
 Headroom headroom_for(const Request& request);
+/// Whether memory that was taken for `held` counts against each budget that stands in the way of
+/// `wanted` or, if none does, against the innermost above it.
+bool would_make_room(const Request& held, const Request& wanted);
 
 enum class Budgets : std::uint8_t { enforce, ignore };
 

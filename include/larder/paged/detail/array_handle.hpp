@@ -11,12 +11,11 @@
 #include <larder/ledger/report.hpp>
 #include <larder/paged/box.hpp>
 #include <larder/paged/detail/cache/state.hpp>
+#include <larder/paged/detail/loops/window.hpp>
 #include <larder/paged/paging.hpp>
 #include <larder/store/store.hpp>
 
 namespace larder::detail {
-
-class PagedArray;
 
 /// What the type of a paged View says about it.
 struct ViewKind {
@@ -37,13 +36,26 @@ Section section_of(const Box<rank>& box) {
   return section;
 }
 
+template <std::size_t rank>
+Box<rank> box_of(const Section& section) {
+  Box<rank> box;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    box.begin[axis] = section.begin[axis];
+    box.end[axis] = section.end[axis];
+  }
+  return box;
+}
+
 /// A counted reference to the host side of a paged View, and the address of its device side.
-/// A copy on a device counts for nothing, as with a `Kokkos::View`.
+/// A copy on a device, or in a loop's kernel, counts for nothing, as with a `Kokkos::View`.
 class ArrayHandle {
  public:
   static ArrayHandle create(const ViewKind& kind, const Store& store, const std::string& name,
                             std::vector<std::size_t> shape, const Paging& paging,
                             std::span<const std::byte> fill);
+  /// Zeros, in a store that no one else can name them in.
+  static ArrayHandle create_anonymous(const ViewKind& kind, std::string_view label,
+                                      std::vector<std::size_t> shape);
   /// Without a `store`, a writable View gets a temporary one.
   static ArrayHandle open_file(const ViewKind& kind, const Store* store, const std::string& name,
                                const std::filesystem::path& path, const FileOptions& options,
@@ -57,17 +69,31 @@ class ArrayHandle {
                           const Paging& paging, Pages wanted = Pages::as_suits_the_store);
 
   ArrayHandle() = default;
-  KOKKOS_FUNCTION ArrayHandle(const ArrayHandle& other)
+  KOKKOS_FORCEINLINE_FUNCTION ArrayHandle(const ArrayHandle& other)
       : array_(other.array_), state_(other.state_) {
-    KOKKOS_IF_ON_HOST((retain();))
+    KOKKOS_IF_ON_HOST((if (other.role_ != Role::borrowed) role_ = retain(array_);))
   }
   KOKKOS_FUNCTION ArrayHandle& operator=(ArrayHandle other) noexcept {
     Kokkos::kokkos_swap(array_, other.array_);
     Kokkos::kokkos_swap(state_, other.state_);
+    Kokkos::kokkos_swap(role_, other.role_);
     return *this;
   }
-  KOKKOS_FUNCTION ~ArrayHandle() { KOKKOS_IF_ON_HOST((release();)) }
+  KOKKOS_FORCEINLINE_FUNCTION ~ArrayHandle() {
+    KOKKOS_IF_ON_HOST((if (role_ != Role::borrowed) release(array_);))
+  }
 
+  /// Whether this copy was made by a loop, of one that was not.
+  bool is_bound_copy_of(const ArrayHandle& other) const {
+    return role_ == Role::borrowed && other.role_ != Role::borrowed;
+  }
+  /// For such a copy, which keeps its iteration at that address.
+  Window bind(const void* iteration) const noexcept;
+  /// Throws `UsageError`. In a kernel it sticks that to the View instead, and returns an element
+  /// that nobody reads.
+  void* refuse_index(std::span<const std::int64_t> index) const;
+
+  bool is_of(const PagedArray* array) const { return array_ == array; }
   KOKKOS_FUNCTION ViewState* state() const { return state_; }
   /// Throws `UsageError` if there is none, or Kokkos has been finalized.
   PagedArray& array() const;
@@ -96,12 +122,15 @@ class ArrayHandle {
   PagingStats stats() const;
 
  private:
+  enum class Role : std::uint8_t { borrowed, owner, owner_in_kernel };
+
   explicit ArrayHandle(PagedArray* array);
-  void retain() const noexcept;
-  void release() const noexcept;
+  static Role retain(PagedArray* array) noexcept;
+  static void release(PagedArray* array) noexcept;
 
   PagedArray* array_ = nullptr;
   ViewState* state_ = nullptr;
+  Role role_ = Role::borrowed;
 };
 
 }  // namespace larder::detail

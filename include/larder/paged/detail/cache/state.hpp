@@ -14,6 +14,7 @@ namespace larder::detail {
 using Word = std::uint32_t;
 inline constexpr Word nothing = UINT32_MAX;
 
+class PagedArray;
 class Traffic;
 struct CacheState;
 
@@ -26,7 +27,8 @@ KOKKOS_INLINE_FUNCTION bool is_private(std::uint64_t page) { return page >= priv
 struct Notice {
   static constexpr std::uint64_t host_overwrites = 1;  ///< A HostPager has pages pinned for that.
   static constexpr std::uint64_t host_at_work = 2;     ///< It has others pinned.
-  static constexpr std::uint64_t epoch_shift = 2;
+  static constexpr std::uint64_t with_loops = 4;       ///< Its latest values may be in a window.
+  static constexpr std::uint64_t epoch_shift = 3;
 };
 
 /// The epoch of a write that is as new as can be.
@@ -39,7 +41,8 @@ struct ViewState {
   static constexpr Word failed = 2;
 
   CacheState* cache = nullptr;
-  Traffic* traffic = nullptr;  ///< A host address.
+  PagedArray* array = nullptr;  ///< A host address, as is the next.
+  Traffic* traffic = nullptr;
   const std::uint64_t* notice = nullptr;
   Geometry geometry;
   Word id = 0;
@@ -196,7 +199,7 @@ struct CacheState {
   static constexpr Word hints_per_worker = 16;
 
   Directory directory;
-  std::byte* data = nullptr;
+  std::byte* data = nullptr;  ///< Null while loops have the memory.
   std::uint64_t frame_stride = 0;
   Pin* pins = nullptr;    ///< `largest_crew` for each frame, which is as many as are admitted.
   Word* spent = nullptr;  ///< A stack of frames to take first. Races may lose or repeat some.
@@ -234,6 +237,7 @@ Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const s
                     std::uint64_t epoch) noexcept;
 Word ask_directly(Traffic* traffic, Word request, std::uint64_t page, Extent extent,
                   std::uint64_t& number) noexcept;
+Word take_from_loops(PagedArray* array) noexcept;
 Word host_milliseconds() noexcept;
 Word host_worker() noexcept;
 void host_pause(std::uint64_t polls) noexcept;

@@ -3,178 +3,176 @@
 // Turns a TilePolicy into kernels. They are functors, as nvcc refuses lambdas in variadic
 // templates.
 
-#include <larder/paged/detail/loops/tile_walk.hpp>
+#include <larder/paged/detail/loops/body.hpp>
+#include <larder/paged/detail/loops/cuts.hpp>
 #include <larder/paged/tile.hpp>
 #include <larder/paged/tile_policy.hpp>
 
 namespace larder::detail {
 
-template <class Policy>
+/// Extents of tiles that divide the leading View's pages: smaller where `teams` of `team_size`
+/// would otherwise have too few in `part`.
+Axes tile_extents(const ArrayHandle& lead, const Section& part, std::size_t teams, int team_size);
+
+template <class Policy, bool checked>
 class TileLaunch;
 
-template <class Exec, class... Operands>
-class TileLaunch<TilePolicy<Exec, Operands...>> {
+template <class Exec, class... Operands, bool checked>
+class TileLaunch<TilePolicy<Exec, Operands...>, checked> {
   using Policy = TilePolicy<Exec, Operands...>;
   static constexpr std::size_t rank = Policy::rank;
+  static constexpr std::size_t views = sizeof...(Operands);
+  static constexpr bool left = is_left_loop<rank, Operands...>(false);
 
  public:
   using Member = typename Policy::member_type;
   using Memory = std::conditional_t<Policy::on_device, DeviceSpace, HostSpace>;
-  using Plan = TilePlan<rank, sizeof...(Operands),
-                        std::max({(Operands::access == Access::read
-                                       ? sizeof(typename Operands::view_type::value_type)
-                                       : 1)...})>;
 
-  /// Calls a body with each tile of a team's cell, its Views, and then `extra`. Returns the team's
-  /// place in the order of the cells.
-  template <class Body>
+  /// The tiles of one part, numbered in the order of memory.
+  template <class Work>
   struct Tiles {
-    Plan plan;
-    Body body;
+    struct Source {
+      TypedWindow<std::byte, rank, 0> window;  ///< Its offsets count elements.
+      Kokkos::Array<std::int64_t, rank> halo;
+    };
 
+    Work work;
+    bool is_independent;
+    Box<rank> part{};
+    Kokkos::Array<Cuts, rank> cuts{};
+    Kokkos::Array<Source, views> sources{};
+    std::int64_t count = 1;
+
+    /// Calls the body with a tile, its Views, and then `extra`. The team is a copy, so that each
+    /// tile starts with the same scratch memory.
     template <class... Extra>
-    KOKKOS_FORCEINLINE_FUNCTION Word run(const Member& team, Extra&... extra) const {
-      auto turn = static_cast<Word>(team.league_rank());
-      if (plan.schedule.words != nullptr) {
-        Kokkos::single(
-            Kokkos::PerTeam(team), [&](Word& taken) { taken = count(plan.schedule.words, 1); },
-            turn);
+    KOKKOS_FORCEINLINE_FUNCTION void run(Member team, std::int64_t number, Extra&... extra) const {
+      Box<rank> box;
+      for (std::size_t place = 0; place < rank; ++place) {
+        const std::size_t axis = left ? place : rank - 1 - place;
+        auto begin = static_cast<std::int64_t>(part.begin[axis]);
+        auto end = static_cast<std::int64_t>(part.end[axis]);
+        const std::int64_t pieces = cuts[axis].pieces_in(begin, end);
+        cuts[axis].narrow(begin, end, number % pieces);
+        number /= pieces;
+        box.begin[axis] = static_cast<std::uint64_t>(begin);
+        box.end[axis] = static_cast<std::uint64_t>(end);
       }
-      const Word number = turn / plan.schedule.crew;
-      if (plan.schedule.pass != TileSchedule::all && !plan.is_in_pass(plan.cell(number)))
-        return turn;
-      TileWalk<Member, Plan> walk(team, plan, number, turn % plan.schedule.crew);
-      while (walk.next()) call(team, walk, std::index_sequence_for<Operands...>(), extra...);
-      return turn;
+      call(Tile<rank, Member>(team, box, left, is_independent),
+           std::index_sequence_for<Operands...>(), extra...);
     }
 
    private:
-    // The team is a copy, so that each tile starts with the same scratch memory.
     template <std::size_t... view, class... Extra>
-    KOKKOS_FORCEINLINE_FUNCTION void call(Member team, const TileWalk<Member, Plan>& walk,
+    KOKKOS_FORCEINLINE_FUNCTION void call(const Tile<rank, Member>& tile,
                                           std::index_sequence<view...> /*views*/,
                                           Extra&... extra) const {
-      const Tile<rank, Member> tile(team, reversed_if(is_left_loop, walk.tile()), is_left_loop);
-      body(tile,
-           box_view<typename Operands::tile_type>(
-               walk.place(view).first, reversed_if(is_left_loop, walk.place(view).extents),
-               reversed_if(is_left_loop, walk.place(view).block))...,
-           extra...);
+      work(tile, view_of<Operands>(sources[view], tile.box)..., extra...);
+    }
+
+    template <class Operand>
+    KOKKOS_FORCEINLINE_FUNCTION static auto view_of(const Source& source, const Box<rank>& box) {
+      using View = typename Operand::view_type;
+      constexpr bool is_own_left = is_left<typename View::array_layout>;
+      Kokkos::Array<std::int64_t, rank> corner;
+      Index<rank> extents;
+      Index<rank> block;
+      std::ptrdiff_t offset = source.window.bias;
+      for (std::size_t axis = 0; axis < rank; ++axis) {
+        corner[axis] = static_cast<std::int64_t>(box.begin[axis]) - source.halo[axis];
+        extents[axis] = box.extent(axis) + 2 * static_cast<std::uint64_t>(source.halo[axis]);
+        offset += corner[axis] * source.window.strides[axis];
+        const std::size_t slower = is_own_left ? axis + 1 : axis - 1;
+        block[axis] = slower >= rank ? extents[axis]
+                                     : static_cast<std::uint64_t>(source.window.strides[slower] /
+                                                                  source.window.strides[axis]);
+      }
+      auto view = box_view<typename Operand::tile_type>(
+          source.window.data +
+              offset * static_cast<std::ptrdiff_t>(sizeof(typename View::value_type)),
+          extents, block);
+      if constexpr (checked) {
+        view.watch = source.window.watch;
+        view.corner = corner;
+      }
+      return view;
     }
   };
 
-  TileLaunch(const std::string& label, const Policy& policy)
+  TileLaunch(const std::string& label, const Policy& policy, bool reduces)
       : policy_(policy),
-        loop_(label, section_of(policy.box()),
-              operands_of(policy, std::index_sequence_for<Operands...>()),
-              static_cast<std::size_t>(
-                  std::max(policy.space().concurrency() / policy.team_size(), 1)),
-              policy.team_size(), Policy::on_device) {}
+        declarations_(declarations_of<rank>(policy.operands())),
+        loop_{label,
+              section_of(policy.box()),
+              declarations_,
+              queue_of(policy.space()),
+              Loop::Kind::tiles,
+              reduces,
+              checked} {}
 
-  const TileLoop& loop() const { return loop_; }
+  const Exec& space() const { return policy_.space(); }
+  int team_size() const { return policy_.team_size(); }
+  /// As many as can run at once.
+  std::size_t team_count() const {
+    return static_cast<std::size_t>(std::max(space().concurrency() / team_size(), 1));
+  }
 
-  /// `thread_bytes` is scratch memory of level 1 beyond the policy's.
-  Kokkos::TeamPolicy<Exec> teams(std::size_t thread_bytes = 0) const {
-    Kokkos::TeamPolicy<Exec> all(policy_.space(),
-                                 static_cast<int>(loop_.schedule().cells * loop_.schedule().crew),
-                                 policy_.team_size());
+  Kokkos::TeamPolicy<Exec> teams(std::size_t league) const {
+    Kokkos::TeamPolicy<Exec> made(space(), static_cast<int>(league), team_size());
     for (const int level : {0, 1}) {
-      all.set_scratch_size(
-          level,
-          Kokkos::PerTeam(policy_.team_scratch_size(level) +
-                          (level == 1 ? loop_.scratch_bytes() : 0)),
-          Kokkos::PerThread(policy_.thread_scratch_size(level) + (level == 1 ? thread_bytes : 0)));
+      made.set_scratch_size(level, Kokkos::PerTeam(policy_.team_scratch_size(level)),
+                            Kokkos::PerThread(policy_.thread_scratch_size(level)));
     }
-    return all;
+    return made.set_chunk_size(1);
   }
 
-  /// It is for one launch, which must be made before the next call.
-  template <class Body>
-  Tiles<Body> tiles(const Body& body, TileSchedule::Pass pass) {
-    Plan plan{reversed_if(is_left_loop, std::get<0>(policy_.operands()).view.box().end),
-              reversed_if(is_left_loop, policy_.box()),
-              {},
-              {},
-              loop_.schedule()};
-    for (std::size_t axis = 0; axis < rank; ++axis)
-      plan.page[axis] = loop_.lead().handle.page_shape()[user_axis(axis)];
-    describe(plan, std::index_sequence_for<Operands...>());
-    plan.schedule.pass = pass;
-    if (loop_.words() != 0) {
-      words_ = Kokkos::View<Word*, Memory>(Kokkos::view_alloc(policy_.space(), "larder/tile loop"),
-                                           loop_.words());
-      plan.schedule.words = words_.data();
-    }
-    return {plan, body};
+  /// Calls `go` with the `Tiles` of each part.
+  template <class Work, class Go>
+  void run(const Work& work, const Go& go) const {
+    const auto launch = [&](const Part& part) { go(tiles_of(work, part)); };
+    run_loop(loop_, std::ref(launch));
   }
+
+  /// Fences, and throws the loop's failure.
+  void check() const { check_all(declarations_); }
 
  private:
-  static constexpr bool is_left_loop = [] {
-    constexpr std::array writes{(Operands::access != Access::read)...};
-    constexpr std::array left{is_left<typename Operands::view_type::array_layout>...};
-    for (std::size_t view = 0; view < writes.size(); ++view) {
-      if (writes[view]) return left[view];
-    }
-    return left[0];
-  }();
-
-  static std::size_t user_axis(std::size_t axis) { return is_left_loop ? rank - 1 - axis : axis; }
-
-  template <class Operand>
-  static LoopOperand operand_of(const Operand& operand) {
-    const auto& [width, edge, value] = operand.halo;
-    return {operand.view.handle(),
-            Operand::access,
-            is_left<typename Operand::view_type::array_layout>,
-            operand.generation,
-            {width.values.begin(), width.values.end()},
-            {edge.values.begin(), edge.values.end()}};
+  // A body that has values or scratch memory of its own may add to one place in several calls.
+  bool is_independent() const {
+    return !loop_.is_ordered && policy_.team_scratch_size(0) + policy_.team_scratch_size(1) +
+                                        policy_.thread_scratch_size(0) +
+                                        policy_.thread_scratch_size(1) ==
+                                    0;
   }
 
-  template <std::size_t... view>
-  static std::vector<LoopOperand> operands_of(const Policy& policy,
-                                              std::index_sequence<view...> /*views*/) {
-    return {operand_of(std::get<view>(policy.operands()))...};
-  }
-
-  template <class Value>
-  static void describe(typename Plan::Operand& plan, const LoopOperand& operand,
-                       const Value& value) {
-    plan = {operand.handle.state(),
-            {},
-            {},
-            {},
-            operand.access,
-            operand.generation.number != 0,
-            operand.left != is_left_loop,
-            sizeof(Value),
-            operand.buffer_bytes,
-            operand.for_crew,
-            operand.ghosts};
+  template <class Work>
+  Tiles<Work> tiles_of(const Work& work, const Part& part) const {
+    const ArrayHandle& lead = *declarations_[leading_operand<rank, Operands...>()].view;
+    const Axes extents = tile_extents(lead, part.range, team_count(), team_size());
+    Tiles<Work> tiles{unbound_copy(work), is_independent(), box_of<rank>(part.range)};
     for (std::size_t axis = 0; axis < rank; ++axis) {
-      plan.page[axis] = static_cast<Word>(operand.handle.page_shape()[user_axis(axis)]);
-      plan.halo[axis] = static_cast<Word>(operand.halo[user_axis(axis)]);
-      plan.edge[axis] = operand.edges[user_axis(axis)];
+      tiles.cuts[axis] = {static_cast<std::int64_t>(lead.page_shape()[axis]),
+                          static_cast<std::int64_t>(extents[axis])};
+      tiles.count *= tiles.cuts[axis].pieces_in(static_cast<std::int64_t>(part.range.begin[axis]),
+                                                static_cast<std::int64_t>(part.range.end[axis]));
     }
-    std::memcpy(plan.value.data(), &value, std::min(sizeof value, sizeof plan.value));
-  }
-
-  template <std::size_t... view>
-  void describe(Plan& plan, std::index_sequence<view...> /*views*/) const {
-    (describe(plan.operands[view], loop_.operands()[view],
-              std::get<view>(policy_.operands()).halo.value),
-     ...);
+    for (std::size_t view = 0; view < views; ++view) {
+      tiles.sources[view].window = TypedWindow<std::byte, rank, 0>::of(part.windows[view]);
+      for (std::size_t axis = 0; axis < rank; ++axis)
+        tiles.sources[view].halo[axis] = declarations_[view].footprint.last[axis];
+    }
+    return tiles;
   }
 
   const Policy& policy_;
-  TileLoop loop_;
-  Kokkos::View<Word*, Memory> words_;
+  std::array<Declaration, views> declarations_;
+  Loop loop_;
 };
 
 template <class Tiles, class Member>
 struct TileKernel {
   Tiles tiles;
-  KOKKOS_FUNCTION void operator()(const Member& team) const { tiles.run(team); }
+  KOKKOS_FUNCTION void operator()(const Member& team) const { tiles.run(team, team.league_rank()); }
 };
 
 }  // namespace larder::detail

@@ -1,5 +1,10 @@
 #pragma once
 
+// A fixed number of teams share each part's tiles, and each thread adds to a place of its own. So
+// a result does not depend on which team ran when, and costs no more for many pages than for few.
+
+#include <larder/core/size.hpp>
+#include <larder/paged/detail/loops/reduction.hpp>
 #include <larder/paged/detail/loops/tile_launch.hpp>
 
 namespace larder::detail {
@@ -10,114 +15,120 @@ template <class Result>
   requires Kokkos::is_view_v<Result>
 inline constexpr bool is_array_of_results<Result> = Result::rank() > 0;
 
-template <class Result>
-auto reducer_for(Result& result) {
-  using Plain = std::remove_cv_t<Result>;
-  if constexpr (Kokkos::is_reducer_v<Plain>) {
-    return result;
-  } else if constexpr (Kokkos::is_view_v<Plain>) {
-    return Kokkos::Sum<typename Plain::value_type, typename Plain::memory_space>(result);
-  } else {
-    return Kokkos::Sum<Plain, Kokkos::HostSpace>(result);
-  }
+/// Fewer than could run, where each thread keeps so many bytes.
+template <class Launch>
+std::size_t reducing_teams(const Launch& launch, std::size_t bytes) {
+  const std::size_t for_team = bytes * static_cast<std::size_t>(launch.team_size());
+  return std::clamp<std::size_t>(64 * MiB / std::max<std::size_t>(for_team, 1), 1,
+                                 std::min<std::size_t>(launch.team_count(), 1024));
 }
 
-/// One result of a loop. Each team leaves its share in its own place, and the host joins those in
-/// order. So the result does not depend on which team ran when.
-template <std::size_t place, class Reducer, class Memory>
-struct Shares {
-  using Value = typename Reducer::value_type;
-  struct Own {
-    Value value;
-  };
+/// Calls `adder(tiles, team, number, thread)` for the team's share of the tiles.
+template <class Tiles, class Member, class Adder>
+struct TileShares {
+  Tiles tiles;
+  Adder adder;
 
+  KOKKOS_FUNCTION void operator()(const Member& team) const {
+    const auto thread =
+        static_cast<std::size_t>(team.league_rank() * team.team_size() + team.team_rank());
+    const std::int64_t end = tiles.count * (team.league_rank() + 1) / team.league_size();
+    for (std::int64_t number = tiles.count * team.league_rank() / team.league_size(); number < end;
+         ++number) {
+      adder(tiles, team, number, thread);
+      team.team_barrier();
+    }
+  }
+};
+
+template <class Launch, class Work, class Adder>
+void share_tiles(const std::string& label, const Launch& launch, std::size_t teams,
+                 const Work& work, const Adder& adder) {
+  launch.run(work, [&]<class Tiles>(const Tiles& tiles) {
+    Kokkos::parallel_for(label, launch.teams(teams),
+                         TileShares<Tiles, typename Launch::Member, Adder>{tiles, adder});
+  });
+  launch.space().fence("larder::paged::reduce_tiles");
+  launch.check();
+}
+
+template <class Reducer, class Places>
+struct ValueAdder;
+template <class Reducer, std::size_t... place>
+struct ValueAdder<Reducer, std::index_sequence<place...>> {
   Reducer reducer;
-  Kokkos::View<Value*, Memory> of_team;
+  typename Reducer::value_type* of_thread;
 
-  template <class Member>
-  KOKKOS_FUNCTION void leave(const Member& team, Word turn, const Value& own) const {
-    auto* const all = static_cast<Value*>(
-        team.team_scratch(1).get_shmem_aligned(team.team_size() * sizeof(Value), alignof(Value)));
-    all[team.team_rank()] = own;
-    team.team_barrier();
-    if (team.team_rank() != 0) return;
-    for (int thread = 1; thread < team.team_size(); ++thread) reducer.join(all[0], all[thread]);
-    of_team(turn) = all[0];
-  }
-
-  void join() const {
-    const auto all = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), of_team);
-    Value total;
-    reducer.init(total);
-    for (std::size_t turn = 0; turn < all.size(); ++turn) reducer.join(total, all(turn));
-    Kokkos::deep_copy(reducer.view(), total);
+  template <class Tiles, class Member>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Tiles& tiles, const Member& team,
+                                              std::int64_t number, std::size_t thread) const {
+    typename Reducer::value_type own;
+    reducer.init(own);
+    tiles.run(team, number, item<place>(own)...);
+    reducer.join(of_thread[thread], own);
   }
 };
 
-template <class Tiles, class Member, class... Each>
-struct TileReductionKernel : Each... {
-  Tiles tiles;
-
-  KOKKOS_FUNCTION void operator()(const Member& team) const {
-    Values own;
-    (Each::reducer.init(static_cast<typename Each::Own&>(own).value), ...);
-    const Word turn = tiles.run(team, static_cast<typename Each::Own&>(own).value...);
-    (Each::leave(team, turn, static_cast<typename Each::Own&>(own).value), ...);
-  }
-
- private:
-  struct Values : Each::Own... {};
-};
-
-template <class Launch, class Body, std::size_t... place, class... Reducers>
-void reduce_with(const std::string& label, Launch& launch, const Body& body,
-                 std::index_sequence<place...> /*places*/, const Reducers&... reducers) {
-  using Memory = typename Launch::Memory;
-  using Kernel = TileReductionKernel<typename Launch::template Tiles<Body>, typename Launch::Member,
-                                     Shares<place, Reducers, Memory>...>;
-  const auto teams =
-      launch.teams(((sizeof(typename Reducers::value_type) + buffer_alignment) + ...));
-  const auto blank =
-      Kokkos::view_alloc(teams.space(), Kokkos::WithoutInitializing, "larder/tile loop");
-  const auto league = static_cast<std::size_t>(teams.league_size());
-  const Kernel kernel{
-      {reducers, Kokkos::View<typename Reducers::value_type*, Memory>(blank, league)}...,
-      launch.tiles(body, TileSchedule::all)};
-  Kokkos::parallel_for(label, teams, kernel);
-  launch.loop().check();
-  (static_cast<const Shares<place, Reducers, Memory>&>(kernel).join(), ...);
+template <class Launch, class Work, class... Results>
+void reduce_with(const std::string& label, const Launch& launch, const Work& work,
+                 Results&... results) {
+  using Reducer = decltype(reducer_for<void>(NoFunctor(), results...));
+  using Value = typename Reducer::value_type;
+  const Reducer reducer = reducer_for<void>(NoFunctor(), results...);
+  const std::size_t teams = reducing_teams(launch, sizeof(Value));
+  const Kokkos::View<Value*, typename Launch::Memory> of_thread(
+      Kokkos::view_alloc(Kokkos::WithoutInitializing, "larder/tile loop"),
+      teams * static_cast<std::size_t>(launch.team_size()));
+  const auto on_host = Kokkos::create_mirror_view(Kokkos::WithoutInitializing, of_thread);
+  for (std::size_t thread = 0; thread < on_host.size(); ++thread) reducer.init(on_host(thread));
+  Kokkos::deep_copy(launch.space(), of_thread, on_host);
+  share_tiles(label, launch, teams, work,
+              ValueAdder<Reducer, std::index_sequence_for<Results...>>{reducer, of_thread.data()});
+  Kokkos::deep_copy(on_host, of_thread);
+  for (std::size_t thread = 1; thread < on_host.size(); ++thread)
+    reducer.join(on_host(0), on_host(thread));
+  reducer.deliver_each(on_host(0), results...);
 }
 
-/// Each thread sums into an array of its own, and adds that to the result at the end of its cell.
-template <class Tiles, class Member, class T>
-struct TileSumKernel {
-  Tiles tiles;
-  T* result;
-  std::size_t size;
+template <class T>
+struct ArrayAdder {
+  T* sums;
+  std::size_t stride;
+  std::size_t threads;
 
-  KOKKOS_FUNCTION void operator()(const Member& team) const {
-    T* sums =
-        static_cast<T*>(team.thread_scratch(1).get_shmem_aligned(size * sizeof(T), alignof(T)));
-    for (std::size_t i = 0; i < size; ++i) sums[i] = T();
-    tiles.run(team, sums);
-    for (std::size_t i = 0; i < size; ++i) Kokkos::atomic_add(&result[i], sums[i]);
+  template <class Tiles, class Member>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Tiles& tiles, const Member& team,
+                                              std::int64_t number, std::size_t thread) const {
+    T* own = sums + thread * stride;
+    tiles.run(team, number, own);
+  }
+
+  /// Leaves the total in the first thread's sums.
+  KOKKOS_FUNCTION void operator()(std::size_t i) const {
+    for (std::size_t thread = 1; thread < threads; ++thread) sums[i] += sums[thread * stride + i];
   }
 };
 
-template <class Launch, class Body, class Results>
-void sum_into(const std::string& label, Launch& launch, const Body& body, const Results& results) {
+template <class Launch, class Work, class Results>
+void sum_into(const std::string& label, const Launch& launch, const Work& work,
+              const Results& results) {
   using T = typename Results::value_type;
+  using Exec = std::remove_cvref_t<decltype(launch.space())>;
   if (!results.span_is_contiguous())
     throw UsageError("the results of the tile loop '" + label + "' must be a View without gaps");
-  const auto teams = launch.teams(results.size() * sizeof(T) + buffer_alignment);
+  // No two threads share a line of the processor's cache.
+  const std::size_t stride = results.size() + divide_up(128, sizeof(T));
+  const std::size_t teams = reducing_teams(launch, stride * sizeof(T));
+  const std::size_t threads = teams * static_cast<std::size_t>(launch.team_size());
   const Kokkos::View<T*, typename Launch::Memory> sums(
-      Kokkos::view_alloc(teams.space(), "larder/tile loop"), results.size());
-  using Kernel = TileSumKernel<typename Launch::template Tiles<Body>, typename Launch::Member, T>;
-  Kokkos::parallel_for(label, teams,
-                       Kernel{launch.tiles(body, TileSchedule::all), sums.data(), sums.size()});
-  launch.loop().check();
+      Kokkos::view_alloc(launch.space(), "larder/tile loop"), threads * stride);
+  const ArrayAdder<T> adder{sums.data(), stride, threads};
+  share_tiles(label, launch, teams, work, adder);
+  Kokkos::parallel_for("larder::paged::reduce_tiles",
+                       Kokkos::RangePolicy<Exec>(launch.space(), 0, results.size()), adder);
   Kokkos::deep_copy(
-      Kokkos::View<T*, typename Results::memory_space>(results.data(), results.size()), sums);
+      Kokkos::View<T*, typename Results::memory_space>(results.data(), results.size()),
+      Kokkos::View<T*, typename Launch::Memory>(sums.data(), results.size()));
 }
 
 }  // namespace larder::detail

@@ -17,6 +17,7 @@ enum class Trouble : std::uint32_t {
   never_loaded,  ///< Part of a page fetched for `overwrite` is needed, and was not held.
   unknown_view,  ///< A View that was never created or opened.
   host_at_work,
+  with_loops,     ///< The launch did not bring the View back from its window.
   store,          ///< `first` is the number of the error that the host kept.
   timed_out,      ///< `first` is what was `Awaited`.
   no_generation,  ///< `first` was wanted, and `second` found.

@@ -47,6 +47,7 @@ class Reservation {
     if (!merge_and_sort()) fail({.trouble = Trouble::unknown_view});
     for (const Claim& claim : *this) {
       if (peek(&claim.view->health) != ViewState::healthy) fail({Trouble::earlier, claim.view->id});
+      if (!failed_) require_frames(*claim.view);
     }
     catch_up();
     const bool reserves = !failed_ && (crew == nullptr || join(crew));
@@ -116,6 +117,16 @@ class Reservation {
     if (!try_swap(&view.health, ViewState::healthy, ViewState::failing)) return;
     view.failure = failure;
     store_release(&view.health, ViewState::failed);
+  }
+
+  // A device cannot ask, so there the launch does, as it copies the View.
+  KOKKOS_FUNCTION void require_frames(ViewState& view) {
+    const std::uint64_t notice = load_acquire<Scope::system>(view.notice);
+    if ((notice & Notice::with_loops) == 0 && view.cache->data != nullptr) return;
+    KOKKOS_IF_ON_HOST((if (const Word error = take_from_loops(view.array)) {
+      fail({.trouble = Trouble::store, .view = view.id, .first = error});
+    }))
+    KOKKOS_IF_ON_DEVICE((fail({Trouble::with_loops, view.id});))
   }
 
   // Drops claims on Views that do not exist, and then returns false.
