@@ -35,10 +35,13 @@ larder_optional_library(ZSTD zstd zstd.h "zstd chunks (libzstd)")
 larder_optional_library(BLOSC blosc blosc.h "blosc chunks (c-blosc)")
 larder_optional_library(ISAL isal isa-l/crc.h "fast checksums (ISA-L)")
 
+# The option is for Zarr. Reports use the library wherever it is found.
 find_package(nlohmann_json 3.9 CONFIG QUIET)
 larder_optional(JSON "Zarr and the dir home (nlohmann/json)" nlohmann_json_FOUND)
-if(LARDER_HAS_JSON)
+if(nlohmann_json_FOUND)
   target_link_libraries(larder_codecs INTERFACE nlohmann_json::nlohmann_json)
+else()
+  message(STATUS "Larder is built without JSON and HTML reports (nlohmann/json)")
 endif()
 
 if(NOT Larder_ENABLE_HDF5 STREQUAL "OFF")

@@ -5,36 +5,46 @@ set(LARDER_ENABLE_LEDGER ${Larder_ENABLE_LEDGER})
 configure_file(../cmake/config.hpp.in "${PROJECT_BINARY_DIR}/include/larder/config.hpp")
 larder_embed_report_page("${CMAKE_CURRENT_BINARY_DIR}/report_page.hpp")
 
-set(zarr_metadata array/zarr/zarr_absent.cpp)
+set(json_sources core/json_absent.cpp ledger/report/json_absent.cpp)
+if(nlohmann_json_FOUND)
+  set(json_sources core/json.cpp ledger/report/read_json.cpp ledger/report/render_json.cpp
+                   ledger/trace/chrome_trace.cpp)
+endif()
 if(LARDER_HAS_JSON)
-  set(zarr_metadata array/zarr/fill_value.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp)
+  list(APPEND json_sources
+    array/zarr/fill_value.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp)
+else()
+  list(APPEND json_sources array/zarr/zarr_absent.cpp)
 endif()
 
 # Always shared, so that every part of a process sees one ledger.
 add_library(larder_base SHARED
-  core/bytes.cpp core/environment.cpp core/json_cursor.cpp core/messages.cpp core/ranks.cpp
-  core/settings.cpp core/size.cpp core/text.cpp core/system/call_stack.cpp core/system/file.cpp
-  core/system/mapping.cpp core/system/system.cpp core/system/threads.cpp core/system/workers.cpp
+  core/bytes.cpp core/environment.cpp core/messages.cpp core/ranks.cpp core/settings.cpp
+  core/size.cpp core/text.cpp
+  core/system/call_stack.cpp core/system/file.cpp core/system/mapping.cpp core/system/system.cpp
+  core/system/threads.cpp core/system/workers.cpp
   ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
-  ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp ledger/report/merge.cpp
-  ledger/report/read_json.cpp ledger/report/render_json.cpp ledger/report/render_merged.cpp
-  ledger/report/render_text.cpp ledger/report/report.cpp ledger/report/take_report.cpp
+  ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
+  ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp
+  ledger/report/report.cpp ledger/report/take_report.cpp
   ledger/trace/trace.cpp ledger/trace/trace_scanner.cpp ledger/trace/trace_writer.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
-  store/catalog.cpp store/open.cpp store/store.cpp store/blobs/blob_backing.cpp store/blobs/tag.cpp
-  store/blobs/tag_moving.cpp store/blobs/tag_saving.cpp store/home/dir_home.cpp
-  store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp store/tiers/level.cpp
-  store/tiers/ram_tier.cpp store/tiers/rebalance.cpp store/tiers/spill_tier.cpp
-  store/tiers/tiers.cpp
-  array/array.cpp array/snapshot.cpp array/catalog.cpp array/chunk_backing.cpp
-  array/checkpoint/checkpoint.cpp
-  array/checkpoint/checkpoint_writing.cpp array/formats/dtype.cpp array/formats/formats.cpp
-  array/formats/netcdf.cpp array/formats/npy.cpp array/generations/generations.cpp
-  array/generations/stamps.cpp array/geometry/grid.cpp array/geometry/partition.cpp
-  array/geometry/section_set.cpp array/geometry/strided.cpp array/io/converting_reader.cpp
-  array/io/export.cpp array/io/export_s3.cpp array/io/flat_reader.cpp array/io/reader.cpp
+  store/catalog.cpp store/open.cpp store/store.cpp
+  store/blobs/blob_backing.cpp store/blobs/tag.cpp store/blobs/tag_moving.cpp
+  store/blobs/tag_saving.cpp
+  store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
+  store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
+  store/tiers/spill_tier.cpp store/tiers/tiers.cpp
+  array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
+  array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
+  array/formats/dtype.cpp array/formats/formats.cpp array/formats/netcdf.cpp array/formats/npy.cpp
+  array/generations/generations.cpp array/generations/stamps.cpp
+  array/geometry/grid.cpp array/geometry/partition.cpp array/geometry/section_set.cpp
+  array/geometry/strided.cpp
+  array/io/converting_reader.cpp array/io/export.cpp array/io/export_s3.cpp array/io/flat_reader.cpp
+  array/io/reader.cpp
   array/zarr/codecs.cpp array/zarr/shard.cpp array/zarr/zarr_array.cpp array/zarr/zarr_hierarchy.cpp
-  ${zarr_metadata})
+  ${json_sources})
 add_library(Larder::base ALIAS larder_base)
 larder_library_options(larder_base)
 target_include_directories(larder_base
@@ -42,7 +52,7 @@ target_include_directories(larder_base
          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 # Apart, since the JSON library is slow to compile.
-set_source_files_properties(${zarr_metadata} PROPERTIES UNITY_GROUP json)
+set_source_files_properties(${json_sources} PROPERTIES UNITY_GROUP json)
 target_link_libraries(larder_base PUBLIC Threads::Threads
                       PRIVATE ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:larder_codecs>)
 set_target_properties(larder_base PROPERTIES EXPORT_NAME base SOVERSION ${PROJECT_VERSION})

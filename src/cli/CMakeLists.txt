@@ -1,8 +1,16 @@
-add_executable(larder_cli arguments.cpp command.cpp main.cpp)
-target_sources(larder_cli PRIVATE
-  reports/advice.cpp reports/diff.cpp reports/label_counts.cpp replay/simulation.cpp replay/replay.cpp reports/report.cpp run/run.cpp
-  reports/saved_peaks.cpp run/supervisor.cpp reports/trace_report.cpp)
-target_sources(larder_cli PRIVATE arrays/contents.cpp arrays/convert.cpp arrays/ls.cpp arrays/stats.cpp arrays/verify.cpp)
+add_executable(larder_cli
+  arguments.cpp command.cpp main.cpp
+  arrays/contents.cpp arrays/convert.cpp arrays/ls.cpp arrays/stats.cpp arrays/verify.cpp
+  replay/replay.cpp replay/simulation.cpp
+  reports/advice.cpp reports/diff.cpp reports/label_counts.cpp reports/report.cpp
+  reports/saved_peaks.cpp reports/trace_report.cpp
+  run/run.cpp run/supervisor.cpp)
+if(nlohmann_json_FOUND)
+  target_sources(larder_cli PRIVATE json_output.cpp)
+  target_link_libraries(larder_cli PRIVATE nlohmann_json::nlohmann_json)
+else()
+  target_sources(larder_cli PRIVATE json_absent.cpp)
+endif()
 add_executable(Larder::cli ALIAS larder_cli)
 larder_target_options(larder_cli)
 target_link_libraries(larder_cli PRIVATE Larder::base ${CMAKE_DL_LIBS})

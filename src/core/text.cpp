@@ -83,25 +83,6 @@ std::string printable(std::string_view text) {
 
 std::string quote(std::string_view text) { return concat('\'', printable(shorten(text)), '\''); }
 
-std::string json_string(std::string_view text) {
-  std::string out = "\"";
-  while (!text.empty()) {
-    const std::size_t bytes = character_bytes(text);
-    const char lead = text[0];
-    if (bytes == 0) {
-      out += "\\ufffd";
-    } else if (lead == '"' || lead == '\\') {
-      out += {'\\', lead};
-    } else if (is_control(lead) || lead == '<' || lead == '>' || lead == '&') {
-      out += "\\u00" + hex(lead);
-    } else {
-      out += text.substr(0, bytes);
-    }
-    text.remove_prefix(std::max<std::size_t>(bytes, 1));
-  }
-  return out + '"';
-}
-
 std::string demangle(const char* name) {
   const std::unique_ptr<char, void (*)(void*)> readable(
       abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free);

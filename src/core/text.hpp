@@ -34,9 +34,6 @@ std::string printable(std::string_view text);
 /// Users' text, shortened and printable, between single quotes.
 std::string quote(std::string_view text);
 
-/// A JSON string that is also safe inside an HTML script. Invalid UTF-8 becomes U+FFFD.
-std::string json_string(std::string_view text);
-
 /// The readable form of a C++ symbol or type name.
 std::string demangle(const char* name);
 

@@ -1,3 +1,4 @@
+#include "core/json_text.hpp"
 #include "core/system/system.hpp"
 #include "core/system/workers.hpp"
 #include "core/text.hpp"
@@ -40,11 +41,18 @@ TEST(Size, IsWrittenToThreeFigures) {
 
 TEST(Text, StaysText) {
   EXPECT_EQ(detail::printable("é\n\x1b[2J\xff\xc0\x80"), "é\\x0a\\x1b[2J\\xff\\xc0\\x80");
-  EXPECT_EQ(detail::json_string("</a>\"\\\xed\xa0\x80"),
-            R"("\u003c/a\u003e\"\\\ufffd\ufffd\ufffd")");
   std::string accents;
   for (int i = 0; i < 200; ++i) accents += "é";
   EXPECT_THAT(detail::printable(detail::shorten(accents)), testing::EndsWith("é..."));
+}
+
+TEST(Json, AMemberIsFoundAtTheTopAlone) {
+  const auto type_in = [](std::string_view json) { return detail::string_member(json, "type"); };
+  EXPECT_EQ(type_in(R"({"a": [NaN, -Infinity, "\"NaN"], "b": {"type": "x"}, "type": "y"})"), "y");
+  EXPECT_EQ(type_in(R"({"b": {"type": "x"}})"), std::nullopt);
+  EXPECT_EQ(type_in(R"({"type": 1})"), std::nullopt);
+  EXPECT_EQ(type_in(R"({"type": "x\)"), std::nullopt);
+  EXPECT_EQ(type_in(std::string(100'000, '[')), std::nullopt);
 }
 
 TEST(Workers, ThrowTheFirstFailureOnceAndGoOn) {

@@ -13,8 +13,6 @@
 namespace larder::detail {
 namespace {
 
-constexpr int deepest_nesting = 64;
-
 [[noreturn]] void bad_fill(const Json& value) {
   throw FormatError(concat("its fill_value ", quote(value.dump()), " is not of its type"));
 }
@@ -54,36 +52,6 @@ std::uint64_t integer_bits(const Json& value) {
 }
 
 }  // namespace
-
-Json parse_json(std::string_view text) {
-  std::string strict;
-  int depth = 0;
-  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
-    end = at + 1;
-    if (text[at] == '"') {
-      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-      ++end;
-    }
-    depth += text[at] == '[' || text[at] == '{' ? 1 : text[at] == ']' || text[at] == '}' ? -1 : 0;
-    if (depth > deepest_nesting) {
-      throw FormatError(concat("its metadata nests deeper than the limit of ", deepest_nesting));
-    }
-    bool is_word = false;
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (!text.substr(at).starts_with(word)) continue;
-      is_word = true;
-      end = at + word.size();
-    }
-    strict.append(is_word ? "\"" : "")
-        .append(text.substr(at, end - at))
-        .append(is_word ? "\"" : "");
-  }
-  try {
-    return Json::parse(strict);
-  } catch (const Json::exception& error) {
-    throw FormatError("its metadata is not JSON: " + shorten(error.what()));
-  }
-}
 
 std::vector<std::byte> read_fill(const Json& value, ElementType type) {
   if (value.is_null()) return {};

@@ -1,4 +1,4 @@
-// Stands in for Zarr's metadata in a build without a JSON library.
+// Stands in for Zarr's metadata in a build with Larder_ENABLE_JSON off.
 
 #include <larder/core/error.hpp>
 

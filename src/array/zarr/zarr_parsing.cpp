@@ -232,9 +232,10 @@ template <class Action>
 auto reading_metadata(const Action& action) {
   try {
     return action();
+  } catch (const Json::parse_error& error) {
+    throw FormatError("its metadata is not JSON: " + cause_of(error));
   } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    throw FormatError("its metadata is damaged: " + shorten(what.substr(what.find("] ") + 2)));
+    throw FormatError("its metadata is damaged: " + cause_of(error));
   }
 }
 
@@ -242,7 +243,7 @@ auto reading_metadata(const Action& action) {
 
 std::optional<ZarrMetadata> parse_zarr_metadata(std::string text) {
   return reading_metadata([&]() -> std::optional<ZarrMetadata> {
-    const Json root = parse_json(text);
+    const Json root = parse_json(text, "its metadata");
     const Json& version = root.at("zarr_format");
     if (version != 2 && version != 3) unsupported("Zarr version", version.dump());
     if (version == 3 && root.at("node_type") == "group") return std::nullopt;
@@ -268,7 +269,7 @@ std::optional<ZarrMetadata> parse_zarr_metadata(std::string text) {
 
 std::optional<Manifest> parse_manifest(std::string_view text) {
   return reading_metadata([&]() -> std::optional<Manifest> {
-    const Json own = own_attributes(parse_json(text));
+    const Json own = own_attributes(parse_json(text, "its metadata"));
     if (!own.contains("checkpoint")) return std::nullopt;
     const Json& saved = own["checkpoint"];
     Manifest manifest{

@@ -76,23 +76,6 @@ Contents find_contents(const Arguments& arguments) {
   return contents;
 }
 
-detail::json_writer::Json json_list(const Axes& axes) {
-  return detail::json_writer::array(axes, [](std::size_t each) { return each; });
-}
-
-detail::json_writer::Object describe(const Content& content) {
-  detail::json_writer::Object object;
-  object.add("name", content.name)
-      .add("kind", content.kind == Content::Kind::array ? "array" : "blobs");
-  if (content.zarr || content.file) {
-    const ArrayInfo info = content.zarr ? content.zarr->metadata().info() : content.file->info();
-    object.add("dtype", info.type.name()).add("shape", json_list(info.shape));
-  }
-  if (content.zarr) object.add("page_shape", json_list(content.zarr->grid().page_shape()));
-  if (!content.problem.empty()) object.add("error", content.problem);
-  return object;
-}
-
 std::string shown_name(const Content& content) {
   return content.name.empty() ? "." : detail::printable(content.name);
 }

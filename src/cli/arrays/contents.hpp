@@ -2,7 +2,6 @@
 
 #include "array/checkpoint/checkpoint.hpp"
 #include "cli/arguments.hpp"
-#include "ledger/report/json.hpp"
 
 // What the array commands find at a path.
 namespace larder::cli {
@@ -25,13 +24,16 @@ struct Contents {
   std::vector<Content> all;
 };
 
+struct DiskUse {
+  std::size_t bytes = 0;
+  std::size_t pages = 0;
+  std::size_t files = 0;
+  std::size_t stored_bytes = 0;
+};
+
 /// The first operand is a store's folder, a Zarr array or group, or an array file. Others name
 /// what to keep: arrays, or the folders that they are in. Nothing is written.
 Contents find_contents(const Arguments& arguments);
-
-/// Its name and kind, and an array's type and shape.
-detail::json_writer::Object describe(const Content& content);
-detail::json_writer::Json json_list(const Axes& axes);
 
 /// A name for a table, and `7 x 37` or `scalar`.
 std::string shown_name(const Content& content);

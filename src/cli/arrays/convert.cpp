@@ -8,6 +8,7 @@
 #include "cli/arrays/contents.hpp"
 #include "cli/arrays/progress.hpp"
 #include "cli/commands.hpp"
+#include "cli/json_output.hpp"
 #include "core/text.hpp"
 
 namespace larder::cli {
@@ -66,13 +67,7 @@ int convert_array(const Arguments& arguments) {
   const ArrayInfo& info = reader->info();
   const std::size_t bytes = Axes(info.shape).product() * info.type.bytes;
   if (arguments.has("json")) {
-    detail::json_writer::Object json;
-    json.add("source", source)
-        .add("target", target)
-        .add("dtype", info.type.name())
-        .add("shape", json_list(info.shape))
-        .add("bytes", bytes);
-    std::cout << json.done().text << '\n';
+    std::cout << conversion_json(source, target, info, bytes) << '\n';
   } else {
     std::cout << "Wrote " << detail::printable(target) << ": " << info.type.name() << ", "
               << shown_shape(info.shape) << ", " << format_size(bytes) << ".\n";

@@ -4,6 +4,7 @@
 
 #include "cli/arrays/contents.hpp"
 #include "cli/commands.hpp"
+#include "cli/json_output.hpp"
 #include "ledger/report/render.hpp"
 
 namespace larder::cli {
@@ -23,9 +24,7 @@ int list_arrays(const Arguments& arguments) {
   std::vector<detail::Row> rows{{"name", "type", "shape", "page"}};
   for (const Content& content : contents.all) rows.push_back(listing_of(content));
   if (arguments.has("json")) {
-    const auto all = detail::json_writer::array(
-        contents.all, [](const Content& each) { return describe(each).done(); });
-    std::cout << detail::json_writer::Object().add("arrays", all).done().text << '\n';
+    std::cout << listing_json(contents.all) << '\n';
   } else {
     std::cout << (contents.all.empty() ? "There is no array.\n" : detail::table(rows));
   }

@@ -5,32 +5,19 @@
 
 #include "cli/arrays/contents.hpp"
 #include "cli/commands.hpp"
+#include "cli/json_output.hpp"
 #include "ledger/report/render.hpp"
 
 namespace larder::cli {
 namespace {
 
-struct Footprint {
-  std::size_t bytes = 0;
-  std::size_t pages = 0;
-  std::size_t files = 0;
-  std::size_t stored_bytes = 0;
+detail::Row use_row(const std::string& name, const DiskUse& use) {
+  return {name, format_size(use.bytes), std::to_string(use.pages), std::to_string(use.files),
+          format_size(use.stored_bytes)};
+}
 
-  detail::Row row(const std::string& name) const {
-    return {name, format_size(bytes), std::to_string(pages), std::to_string(files),
-            format_size(stored_bytes)};
-  }
-  detail::json_writer::Json added_to(detail::json_writer::Object object) const {
-    return object.add("bytes", bytes)
-        .add("pages", pages)
-        .add("files", files)
-        .add("stored_bytes", stored_bytes)
-        .done();
-  }
-};
-
-Footprint footprint_of(const Content& content) {
-  Footprint found;
+DiskUse disk_use_of(const Content& content) {
+  DiskUse found;
   if (content.file)
     found.bytes = Axes(content.file->info().shape).product() * content.file->info().type.bytes;
   if (content.blobs) {
@@ -60,17 +47,17 @@ Footprint footprint_of(const Content& content) {
 int measure_arrays(const Arguments& arguments) {
   const Contents contents = find_contents(arguments);
   std::vector<detail::Row> rows{{"name", "size", "pages", "files", "stored"}};
-  std::vector<detail::json_writer::Json> objects;
-  Footprint total;
+  std::vector<DiskUse> uses;
+  DiskUse total;
   int status = 0;
   for (const Content& content : contents.all) {
-    Footprint each = footprint_of(content);
+    DiskUse each = disk_use_of(content);
     if (!contents.home && contents.all.size() == 1) {
       each.files = 1;
       each.stored_bytes = contents.file_bytes;
     }
-    rows.push_back(each.row(shown_name(content)));
-    objects.push_back(each.added_to(describe(content)));
+    rows.push_back(use_row(shown_name(content), each));
+    uses.push_back(each);
     total = {total.bytes + each.bytes, total.pages + each.pages, total.files + each.files,
              total.stored_bytes + each.stored_bytes};
     if (content.problem.empty()) continue;
@@ -81,11 +68,9 @@ int measure_arrays(const Arguments& arguments) {
     total.files = 1;
     total.stored_bytes = contents.file_bytes;
   }
-  rows.push_back(total.row("total"));
-  detail::json_writer::Object json;
-  json.add("arrays", detail::json_writer::array(objects, std::identity()))
-      .add("total", total.added_to({}));
-  std::cout << (arguments.has("json") ? json.done().text + '\n' : detail::table(rows));
+  rows.push_back(use_row("total", total));
+  std::cout << (arguments.has("json") ? disk_use_json(contents.all, uses, total) + '\n'
+                                      : detail::table(rows));
   return status;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/arrays/contents.hpp"
 #include "cli/arrays/progress.hpp"
 #include "cli/commands.hpp"
+#include "cli/json_output.hpp"
 #include "core/text.hpp"
 #include "store/home/keys.hpp"
 
@@ -51,30 +52,21 @@ detail::Verdict verdict_on(const Content& content) {
 }
 
 int verify_arrays(const Arguments& arguments) {
-  namespace json = detail::json_writer;
-  std::vector<json::Json> objects;
+  const Contents contents = find_contents(arguments);
+  std::vector<detail::Verdict> verdicts;
   std::size_t chunks = 0;
   std::size_t problems = 0;
-  for (const Content& content : find_contents(arguments).all) {
-    const detail::Verdict verdict = verdict_on(content);
+  for (const Content& content : contents.all) {
+    const detail::Verdict& verdict = verdicts.emplace_back(verdict_on(content));
     chunks += verdict.chunks;
     problems += verdict.problems.size();
-    objects.push_back(describe(content)
-                          .add("pages_read", verdict.chunks)
-                          .add("problems", json::array(verdict.problems, std::identity()))
-                          .done());
     for (const std::string& problem :
          arguments.has("json") ? std::vector<std::string>() : verdict.problems) {
       std::cout << shown_name(content) << ": " << problem << '\n';
     }
   }
   if (arguments.has("json")) {
-    std::cout << json::Object()
-                     .add("ok", json::Json{problems == 0 ? "true" : "false"})
-                     .add("arrays", json::array(objects, std::identity()))
-                     .done()
-                     .text
-              << '\n';
+    std::cout << verdicts_json(contents.all, verdicts, problems == 0) << '\n';
   } else {
     std::cout << "Read " << chunks << (chunks == 1 ? " page" : " pages") << " and found "
               << (problems == 0

@@ -4,9 +4,9 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "cli/json_output.hpp"
 #include "cli/reports/advice.hpp"
 #include "core/text.hpp"
-#include "ledger/report/json.hpp"
 #include "ledger/report/render.hpp"
 
 namespace larder::cli {
@@ -64,33 +64,6 @@ std::string as_text(const Findings& findings) {
   return text + label_table(findings);
 }
 
-std::string as_json(const Findings& findings) {
-  using detail::json_writer::Object;
-  Object places;
-  for (const Where where : all_places) {
-    const PlaceOutcome& place = findings.simulation.places[where];
-    if (place.allocations == 0) continue;
-    Object figures;
-    figures.add("allocations", place.allocations).add("refusals", place.refusals);
-    figures.add("stock_calls", place.stock_calls()).add("pooled_calls", place.pooled_calls());
-    figures.add("peak_live", place.peak_live).add("peak_reserved", place.peak_reserved);
-    places.add(name_of(where), figures.add("waits", place.waits).done());
-  }
-  Object advice;
-  for (const Recommendation& each : findings.advice) advice.add(each.variable, each.value);
-  const auto label_json = [](const LabelCounts::Line& line) {
-    Object label;
-    label.add("label", line.label).add("place", name_of(line.where));
-    label.add("reallocations", line.count.reallocations()).add("resizes", line.count.resizes);
-    return label.add("largest", line.count.largest).done();
-  };
-  Object whole;
-  whole.add("format", "larder-replay").add("version", 1).add("events", findings.simulation.events);
-  whole.add("places", places.done()).add("settings", advice.done());
-  return whole.add("labels", detail::json_writer::array(findings.labels, label_json)).done().text +
-         '\n';
-}
-
 int replay_trace(const Arguments& arguments) {
   const bool json = arguments.choice("format", {"text", "json"}) == "json";
   const std::size_t listed = arguments.count("top").value_or(10);
@@ -105,7 +78,8 @@ int replay_trace(const Arguments& arguments) {
   }
   const Findings findings{simulation, recommend(trace, settings(), machine, simulation),
                           labels.most_reallocated(listed), labels.is_exact()};
-  std::cout << (json ? as_json(findings) : as_text(findings));
+  std::cout << (json ? replay_json(simulation, findings.advice, findings.labels) + '\n'
+                     : as_text(findings));
   return 0;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/json_cursor.hpp"
+#include "core/json_text.hpp"
 #include "core/system/file.hpp"
 #include "core/text.hpp"
 #include "ledger/report/render.hpp"
@@ -15,12 +15,6 @@ std::string first_bytes(const detail::File& file, std::size_t most) {
   std::string text(std::min(most, file.size()), '\0');
   file.read(0, std::as_writable_bytes(std::span(text)));
   return text;
-}
-
-// A JSON report has lost the bytes of a name that are not UTF-8. A trace's names go the same way,
-// so that the two can be compared.
-std::string as_in_json(const std::string& path) {
-  return detail::JsonCursor(detail::json_string(path), "a shelf's name").string();
 }
 
 }  // namespace
@@ -48,7 +42,8 @@ SavedPeaks read_peaks(const std::filesystem::path& path) {
     peaks.shortfall = "the run of " + detail::quote(path.native()) + " was refused memory";
   }
   for (std::size_t i = 0; i < report.shelves.size(); ++i) {
-    PerPlace<std::size_t>& shelf = peaks.of_shelf[as_in_json(report.path(i))];
+    // A trace's names lose what a JSON report's have lost, so that the two can be compared.
+    PerPlace<std::size_t>& shelf = peaks.of_shelf[detail::as_in_json(report.path(i))];
     for (const Where where : all_places) shelf[where] += report.shelves[i].usage[where].peak;
   }
   return peaks;

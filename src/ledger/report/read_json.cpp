@@ -1,8 +1,9 @@
-// Reads back what comparing and merging need of a JSON report.
+// Reads back what comparing and merging need of a JSON report. Unknown keys and places are skipped,
+// and an absent key has its default, so the reports of other releases can be read.
 
 #include <algorithm>
 
-#include "core/json_cursor.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/state.hpp"
@@ -10,88 +11,97 @@
 namespace larder::detail {
 namespace {
 
-/// What consumes the value of each key. Other keys are skipped.
-using Members = std::map<std::string_view, std::function<void()>>;
+class ReportReader {
+ public:
+  explicit ReportReader(const std::string& name) : name_(name), subject_("the report " + name) {}
 
-void read_members(JsonCursor& json, const Members& members) {
-  json.object([&](const std::string& key) {
-    const auto member = members.find(key);
-    member != members.end() ? member->second() : json.skip();
-  });
-}
+  Report read(std::string_view text) const {
+    try {
+      return report_from(parse_json(text, subject_));
+    } catch (const Json::parse_error& error) {
+      if (error.byte <= text.size()) damaged(cause_of(error));
+      throw FormatError(concat(subject_, " is truncated at byte ", text.size()));
+    } catch (const Json::exception& error) {
+      damaged(cause_of(error));
+    }
+  }
 
-std::function<void()> into(JsonCursor& json, std::size_t& number) {
-  return [&] { number = json.whole_number(); };
-}
+ private:
+  [[noreturn]] void damaged(std::string_view cause) const {
+    throw FormatError(concat(subject_, " is damaged: ", cause));
+  }
 
-std::function<void()> into(JsonCursor& json, std::string& text) {
-  return [&] { text = json.string(); };
-}
+  // The library would cast a negative number or a fraction.
+  std::size_t count_in(const Json& object, const char* key) const {
+    const Json count = object.value(key, Json(0U));
+    if (!count.is_number_unsigned()) damaged(concat("expected a whole number as '", key, '\''));
+    return count.get<std::size_t>();
+  }
 
-void read_places(JsonCursor& json, const std::function<Members(Where)>& members_of) {
-  json.object([&](const std::string& place) {
-    const auto* const where = std::ranges::find(all_places, place, name_of);
-    where != all_places.end() ? read_members(json, members_of(*where)) : json.skip();
-  });
-}
+  static const Json::array_t& list_in(const Json& object, const char* key) {
+    static const Json::array_t none;
+    return object.contains(key) ? object[key].get_ref<const Json::array_t&>() : none;
+  }
 
-void read_shelf(JsonCursor& json, std::vector<Report::Shelf>& shelves) {
-  Report::Shelf shelf;
-  const auto usage_in = [&](Where where) -> Members {
-    auto& [live, peak, count] = shelf.usage[where];
-    return {{"live", into(json, live)}, {"peak", into(json, peak)}, {"count", into(json, count)}};
-  };
-  read_members(json, {{"name", into(json, shelf.name)},
-                      {"parent", into(json, shelf.parent)},
-                      {"places", [&] { read_places(json, usage_in); }}});
-  if (shelf.parent >= std::max<std::size_t>(shelves.size(), 1))
-    json.fail("a shelf after its parent");
-  shelf.depth = shelves.empty() ? 0 : shelves[shelf.parent].depth + 1;
-  if (shelf.depth > deepest_shelf) json.fail("a shelf less deep");
-  shelves.push_back(std::move(shelf));
-}
+  void require_readable(const Json& root) const {
+    const std::string format = root.value("format", "");
+    if (format == "larder-merged-report")
+      throw FormatError(name_ + " is a merged report, not one rank's");
+    if (format != "larder-report") throw FormatError(name_ + " is JSON, but not a Larder report");
+    if (const std::size_t version = count_in(root, "version"); version > json_version) {
+      throw FormatError(concat(name_, " is a report of version ", version,
+                               ", and this Larder reads up to ", json_version, "; upgrade it"));
+    }
+  }
 
-void read_spanning(JsonCursor& json, std::vector<Report::Spanning>& views) {
-  Report::Spanning view;
-  std::string place;
-  read_members(json, {{"label", into(json, view.label)},
-                      {"place", into(json, place)},
-                      {"bytes", into(json, view.bytes)},
-                      {"global_bytes", into(json, view.global_bytes)}});
-  const auto* const where = std::ranges::find(all_places, place, name_of);
-  if (where == all_places.end()) return;
-  view.where = *where;
-  views.push_back(std::move(view));
-}
+  void add_shelf(const Json& json, std::vector<Report::Shelf>& shelves) const {
+    Report::Shelf shelf;
+    shelf.name = json.value("name", "");
+    shelf.parent = count_in(json, "parent");
+    const Json places = json.value("places", Json::object());
+    for (const Where where : all_places) {
+      const Json usage = places.value(std::string(name_of(where)), Json::object());
+      shelf.usage[where] = {count_in(usage, "live"), count_in(usage, "peak"),
+                            count_in(usage, "count")};
+    }
+    if (shelf.parent >= std::max<std::size_t>(shelves.size(), 1))
+      damaged("expected a shelf after its parent");
+    shelf.depth = shelves.empty() ? 0 : shelves[shelf.parent].depth + 1;
+    if (shelf.depth > deepest_shelf) damaged("expected a shelf less deep");
+    shelves.push_back(std::move(shelf));
+  }
 
-void require_readable(JsonCursor json, const std::string& name) {
-  std::string format;
-  std::size_t version = 0;
-  JsonCursor again = json;
-  read_members(json, {{"format", into(json, format)}});
-  if (format == "larder-merged-report")
-    throw FormatError(name + " is a merged report, not one rank's");
-  if (format != "larder-report") throw FormatError(name + " is JSON, but not a Larder report");
-  read_members(again, {{"version", into(again, version)}});
-  if (version <= json_version) return;
-  throw FormatError(concat(name, " is a report of version ", version,
-                           ", and this Larder reads up to ", json_version, "; upgrade it"));
-}
+  void add_spanning(const Json& json, std::vector<Report::Spanning>& views) const {
+    for (const Where where : all_places) {
+      if (json.value("place", "") != name_of(where)) continue;
+      Report::Spanning& view = views.emplace_back();
+      view.label = json.value("label", "");
+      view.where = where;
+      view.bytes = count_in(json, "bytes");
+      view.global_bytes = count_in(json, "global_bytes");
+    }
+  }
+
+  Report report_from(const Json& root) const {
+    require_readable(root);
+    Report report;
+    report.rank = count_in(root, "rank");
+    report.node = root.value("node", "");
+    report.last_refusal = root.value("last_refusal", "");
+    for (const Json& shelf : list_in(root, "shelves")) add_shelf(shelf, report.shelves);
+    for (const Json& view : list_in(root, "spanning")) add_spanning(view, report.spanning);
+    if (report.shelves.empty()) throw FormatError(subject_ + " has no shelves");
+    return report;
+  }
+
+  std::string name_;
+  std::string subject_;
+};
 
 }  // namespace
 
 Report read_json_report(std::string_view text, const std::string& name) {
-  JsonCursor json(text, "the report " + name);
-  require_readable(json, name);
-  Report report;
-  read_members(json,
-               {{"rank", into(json, report.rank)},
-                {"node", into(json, report.node)},
-                {"last_refusal", into(json, report.last_refusal)},
-                {"shelves", [&] { json.array([&] { read_shelf(json, report.shelves); }); }},
-                {"spanning", [&] { json.array([&] { read_spanning(json, report.spanning); }); }}});
-  if (report.shelves.empty()) throw FormatError("the report " + name + " has no shelves");
-  return report;
+  return ReportReader(name).read(text);
 }
 
 }  // namespace larder::detail

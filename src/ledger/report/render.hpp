@@ -4,6 +4,7 @@
 #include <string>
 #include <typeinfo>
 
+#include <larder/ledger/merged_report.hpp>
 #include <larder/ledger/report.hpp>
 
 namespace larder::detail {
@@ -13,6 +14,7 @@ inline constexpr std::size_t merged_json_version = 1;
 
 std::string render_text(const Report& report);
 std::string render_json(const Report& report);
+std::string render_json(const MergedReport& merged);
 std::string render_html(const Report& report);
 
 /// Reads the rank, the node, the last refusal, the shelves' usage and the Views that span ranks.

@@ -1,137 +1,174 @@
-#include <functional>
+// Writes the JSON of a report, and of a merged one. docs/reports.md has both formats.
+
+#include <cmath>
 
 #include <larder/config.hpp>
 
-#include "ledger/report/json.hpp"
+#include "core/json.hpp"
 #include "ledger/report/render.hpp"
 
 namespace larder::detail {
 namespace {
 
-using json_writer::array;
-using json_writer::Json;
-using json_writer::Object;
+// The clock has no more, and further digits would only lengthen a timeline.
+double to_nine_places(double number) { return std::round(number * 1e9) / 1e9; }
 
-Json shelf_json(const Report::Shelf& shelf) {
-  Object places;
+OrderedJson usage_json(const Usage& usage) {
+  return {{"live", usage.live}, {"peak", usage.peak}, {"count", usage.count}};
+}
+
+OrderedJson shelf_json(const Report::Shelf& shelf) {
+  OrderedJson places = OrderedJson::object();
   for (const Where where : all_places) {
     const Usage& usage = shelf.usage[where];
     const bool has_budget = shelf.budget[where] != unlimited;
     if (usage.peak == 0 && usage.count == 0 && !has_budget) continue;
-    Object figures;
-    figures.add("live", usage.live).add("peak", usage.peak).add("count", usage.count);
-    figures.add("at_peak", shelf.at_peak[where]);
-    if (has_budget) figures.add("budget", shelf.budget[where]);
-    places.add(name_of(where), figures.done());
+    OrderedJson& figures = places[std::string(name_of(where))] = usage_json(usage);
+    figures["at_peak"] = shelf.at_peak[where];
+    if (has_budget) figures["budget"] = shelf.budget[where];
   }
-  return Object()
-      .add("name", shelf.name)
-      .add("parent", shelf.parent)
-      .add("places", places.done())
-      .done();
+  return {{"name", shelf.name}, {"parent", shelf.parent}, {"places", std::move(places)}};
 }
 
-Json view_json(const Report::View& view) {
-  return Object()
-      .add("label", view.label)
-      .add("shelf", view.shelf)
-      .add("bytes", view.bytes)
-      .add("type", view.type)
-      .add("extents", array(view.extents, std::identity{}))
-      .add("region", view.region)
-      .done();
+OrderedJson view_json(const Report::View& view) {
+  return {{"label", view.label}, {"shelf", view.shelf},     {"bytes", view.bytes},
+          {"type", view.type},   {"extents", view.extents}, {"region", view.region}};
 }
 
-Json spanning_part_json(const Report::Spanning& view) {
-  Object object;
-  object.add("label", view.label).add("place", name_of(view.where));
-  return object.add("bytes", view.bytes).add("global_bytes", view.global_bytes).done();
+OrderedJson spanning_part_json(const Report::Spanning& view) {
+  return {{"label", view.label},
+          {"place", name_of(view.where)},
+          {"bytes", view.bytes},
+          {"global_bytes", view.global_bytes}};
 }
 
-Json moment_json(const Report::Moment& moment) {
+OrderedJson moment_json(const Report::Moment& moment) {
   const auto band_json = [](const Report::Band& band) {
-    return array(std::array{band.shelf, band.bytes}, std::identity{});
+    return OrderedJson::array({band.shelf, band.bytes});
   };
-  return Object()
-      .add("seconds", moment.seconds)
-      .add("total", moment.total)
-      .add("bands", array(moment.bands, band_json))
-      .done();
+  return {{"seconds", to_nine_places(moment.seconds)},
+          {"total", moment.total},
+          {"bands", json_array(moment.bands, band_json)}};
 }
 
-Json places_json(const Report& report) {
-  Object places;
+OrderedJson places_json(const Report& report) {
+  OrderedJson places = OrderedJson::object();
   for (const Where where : all_places) {
     const Report::Place& place = report.places[where];
     const Usage& total = report.shelves.front().usage[where];
     if (total.peak == 0 && total.count == 0) continue;
-    places.add(name_of(where), Object()
-                                   .add("peak", total.peak)
-                                   .add("peak_seconds", place.peak_seconds)
-                                   .add("at_peak", array(place.at_peak, view_json))
-                                   .add("live", array(place.live, view_json))
-                                   .add("timeline", array(place.timeline, moment_json))
-                                   .done());
+    places[std::string(name_of(where))] = {{"peak", total.peak},
+                                           {"peak_seconds", to_nine_places(place.peak_seconds)},
+                                           {"at_peak", json_array(place.at_peak, view_json)},
+                                           {"live", json_array(place.live, view_json)},
+                                           {"timeline", json_array(place.timeline, moment_json)}};
   }
-  return places.done();
+  return places;
 }
 
-Json pool_json(const Report::Pool& pool) {
-  return Object()
-      .add("name", pool.name)
-      .add("live", pool.stats.live)
-      .add("reserved", pool.stats.reserved)
-      .add("peak_reserved", pool.stats.peak_reserved)
-      .add("pending", pool.stats.pending)
-      .add("upstream_allocations", pool.stats.upstream_allocations)
-      .add("upstream_frees", pool.stats.upstream_frees)
-      .add("waits", pool.stats.waits)
-      .done();
+OrderedJson pool_json(const Report::Pool& pool) {
+  return {{"name", pool.name},
+          {"live", pool.stats.live},
+          {"reserved", pool.stats.reserved},
+          {"peak_reserved", pool.stats.peak_reserved},
+          {"pending", pool.stats.pending},
+          {"upstream_allocations", pool.stats.upstream_allocations},
+          {"upstream_frees", pool.stats.upstream_frees},
+          {"waits", pool.stats.waits}};
 }
 
-Json memory_json(const Report::Memory& memory) {
-  return Object()
-      .add("name", memory.name)
-      .add("capacity", memory.capacity)
-      .add("used", memory.used)
-      .add("live", memory.live)
-      .add("idle", memory.idle)
-      .add("context", memory.context)
-      .add("stack_reserve", memory.stack_reserve)
-      .add("stack_kernel", memory.stack_kernel)
-      .add("unexplained", memory.unexplained())
-      .done();
+OrderedJson memory_json(const Report::Memory& memory) {
+  return {{"name", memory.name},
+          {"capacity", memory.capacity},
+          {"used", memory.used},
+          {"live", memory.live},
+          {"idle", memory.idle},
+          {"context", memory.context},
+          {"stack_reserve", memory.stack_reserve},
+          {"stack_kernel", memory.stack_kernel},
+          {"unexplained", memory.unexplained()}};
 }
 
-Json paged_json(const Report::Paged& paged) {
-  return Object()
-      .add("name", paged.name)
-      .add("page_bytes", paged.page_bytes)
-      .add("pages", paged.pages)
-      .add("frames", paged.frames)
-      .add("hits", paged.stats.hits)
-      .add("misses", paged.stats.misses)
-      .add("evictions", paged.stats.evictions)
-      .add("bytes_read", paged.stats.bytes_read)
-      .add("bytes_written", paged.stats.bytes_written)
-      .add("stall_seconds", paged.stats.stall_seconds)
-      .done();
+OrderedJson paged_json(const Report::Paged& paged) {
+  return {{"name", paged.name},
+          {"page_bytes", paged.page_bytes},
+          {"pages", paged.pages},
+          {"frames", paged.frames},
+          {"hits", paged.stats.hits},
+          {"misses", paged.stats.misses},
+          {"evictions", paged.stats.evictions},
+          {"bytes_read", paged.stats.bytes_read},
+          {"bytes_written", paged.stats.bytes_written},
+          {"stall_seconds", to_nine_places(paged.stats.stall_seconds)}};
+}
+
+OrderedJson spread_json(const Spread& spread) {
+  return {{"min", spread.min},
+          {"mean", spread.mean},
+          {"max", spread.max},
+          {"sum", spread.sum},
+          {"max_rank", spread.max_rank}};
+}
+
+OrderedJson merged_shelf_json(const MergedReport::Shelf& shelf) {
+  OrderedJson places = OrderedJson::object();
+  for (const Where where : all_places) {
+    const auto& [live, peak, count] = shelf.places[where];
+    if (peak.max + count.max == 0) continue;
+    places[std::string(name_of(where))] = {
+        {"live", spread_json(live)}, {"peak", spread_json(peak)}, {"count", spread_json(count)}};
+  }
+  return {{"path", shelf.path}, {"places", std::move(places)}};
+}
+
+OrderedJson node_json(const MergedReport::Node& node) {
+  OrderedJson places = OrderedJson::object();
+  for (const Where where : all_places) {
+    const Usage& usage = node.usage[where];
+    if (usage.peak + usage.count != 0) places[std::string(name_of(where))] = usage_json(usage);
+  }
+  return {{"name", node.name}, {"ranks", node.ranks}, {"places", std::move(places)}};
+}
+
+OrderedJson merged_view_json(const MergedReport::View& view) {
+  return {{"label", view.label},
+          {"place", name_of(view.where)},
+          {"global_bytes", view.global_bytes},
+          {"bytes", spread_json(view.bytes)}};
 }
 
 }  // namespace
 
 std::string render_json(const Report& report) {
-  Object whole;
-  whole.add("format", "larder-report").add("version", json_version);
-  whole.add("larder", LARDER_VERSION_STRING).add("seconds", report.seconds);
-  whole.add("rank", report.rank).add("node", report.node);
-  whole.add("last_refusal", report.last_refusal);
-  whole.add("shelves", array(report.shelves, shelf_json)).add("places", places_json(report));
-  whole.add("pools", array(report.pools, pool_json));
-  whole.add("memories", array(report.memories, memory_json));
-  whole.add("paged", array(report.paged, paged_json));
-  whole.add("spanning", array(report.spanning, spanning_part_json));
-  return whole.done().text + '\n';
+  const OrderedJson whole = {{"format", "larder-report"},
+                             {"version", json_version},
+                             {"larder", LARDER_VERSION_STRING},
+                             {"seconds", to_nine_places(report.seconds)},
+                             {"rank", report.rank},
+                             {"node", report.node},
+                             {"last_refusal", report.last_refusal},
+                             {"shelves", json_array(report.shelves, shelf_json)},
+                             {"places", places_json(report)},
+                             {"pools", json_array(report.pools, pool_json)},
+                             {"memories", json_array(report.memories, memory_json)},
+                             {"paged", json_array(report.paged, paged_json)},
+                             {"spanning", json_array(report.spanning, spanning_part_json)}};
+  return dump_json(whole) + '\n';
+}
+
+std::string render_json(const MergedReport& merged) {
+  const auto refusal_json = [](const auto& refusal) {
+    return OrderedJson{{"rank", refusal.first}, {"message", refusal.second}};
+  };
+  const OrderedJson whole = {{"format", "larder-merged-report"},
+                             {"version", merged_json_version},
+                             {"larder", LARDER_VERSION_STRING},
+                             {"ranks", merged.ranks},
+                             {"shelves", json_array(merged.shelves, merged_shelf_json)},
+                             {"nodes", json_array(merged.nodes, node_json)},
+                             {"views", json_array(merged.views, merged_view_json)},
+                             {"refusals", json_array(merged.refusals, refusal_json)}};
+  return dump_json(whole) + '\n';
 }
 
 }  // namespace larder::detail

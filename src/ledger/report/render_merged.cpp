@@ -3,10 +3,9 @@
 #include <cmath>
 #include <ostream>
 
-#include <larder/config.hpp>
 #include <larder/ledger/merged_report.hpp>
 
-#include "ledger/report/json.hpp"
+#include "core/text.hpp"
 #include "ledger/report/render.hpp"
 
 namespace larder {
@@ -17,10 +16,6 @@ struct TitledTable {
   std::string title;
   std::vector<Row> rows;
 };
-
-bool is_used(const MergedReport::Figures& figures) {
-  return figures.peak.max + figures.count.max != 0;
-}
 
 Row with_spread(Row row, const Spread& spread) {
   row.insert(
@@ -111,66 +106,11 @@ std::string merged_html(const MergedReport& merged) {
   return html + "</html>\n";
 }
 
-json_writer::Json spread_json(const Spread& spread) {
-  json_writer::Object object;
-  object.add("min", spread.min).add("mean", spread.mean).add("max", spread.max);
-  return object.add("sum", spread.sum).add("max_rank", spread.max_rank).done();
-}
-
-json_writer::Json merged_shelf_json(const MergedReport::Shelf& shelf) {
-  json_writer::Object places;
-  for (const Where where : all_places) {
-    const auto& [live, peak, count] = shelf.places[where];
-    json_writer::Object figures;
-    figures.add("live", spread_json(live))
-        .add("peak", spread_json(peak))
-        .add("count", spread_json(count));
-    if (is_used(shelf.places[where])) places.add(name_of(where), figures.done());
-  }
-  return json_writer::Object().add("path", shelf.path).add("places", places.done()).done();
-}
-
-json_writer::Json node_json(const MergedReport::Node& node) {
-  json_writer::Object places;
-  for (const Where where : all_places) {
-    const auto [live, peak, count] = node.usage[where];
-    json_writer::Object figures;
-    figures.add("live", live).add("peak", peak).add("count", count);
-    if (peak + count != 0) places.add(name_of(where), figures.done());
-  }
-  json_writer::Object object;
-  object.add("name", node.name).add("ranks", json_writer::array(node.ranks, std::identity()));
-  return object.add("places", places.done()).done();
-}
-
-std::string merged_json(const MergedReport& merged) {
-  using json_writer::array;
-  using json_writer::Object;
-  const auto spanning_json = [](const MergedReport::View& view) {
-    Object object;
-    object.add("label", view.label).add("place", name_of(view.where));
-    return object.add("global_bytes", view.global_bytes)
-        .add("bytes", spread_json(view.bytes))
-        .done();
-  };
-  const auto refusal_json = [](const auto& refusal) {
-    return Object().add("rank", refusal.first).add("message", refusal.second).done();
-  };
-  Object whole;
-  whole.add("format", "larder-merged-report").add("version", merged_json_version);
-  whole.add("larder", LARDER_VERSION_STRING).add("ranks", merged.ranks);
-  whole.add("shelves", array(merged.shelves, merged_shelf_json))
-      .add("nodes", array(merged.nodes, node_json));
-  whole.add("views", array(merged.views, spanning_json))
-      .add("refusals", array(merged.refusals, refusal_json));
-  return whole.done().text + '\n';
-}
-
 }  // namespace
 }  // namespace detail
 
 void report(std::ostream& out, const MergedReport& merged, ReportFormat format) {
-  if (format == ReportFormat::json) out << detail::merged_json(merged);
+  if (format == ReportFormat::json) out << detail::render_json(merged);
   if (format == ReportFormat::html) out << detail::merged_html(merged);
   if (format == ReportFormat::text) out << detail::merged_text(merged);
 }

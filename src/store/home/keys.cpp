@@ -5,6 +5,7 @@
 
 #include <larder/core/error.hpp>
 
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
@@ -28,10 +29,7 @@ void remove_contents(Home& home, const std::string& folder, bool chunks_only) {
 }
 
 bool is_group(const Object& metadata) {
-  std::string text(text_of(metadata.read_all()));
-  std::erase_if(text, [](char each) { return each <= ' '; });
-  // A group may repeat its children's metadata, but an array has no group in its own.
-  return text.find(R"("node_type":"group")") != std::string::npos;
+  return string_member(text_of(metadata.read_all()), "node_type") == "group";
 }
 
 std::string escape_any(std::string_view name) {

@@ -1,0 +1,99 @@
+#include "cli/json_output.hpp"
+
+#include "core/json.hpp"
+
+namespace larder::cli {
+namespace {
+
+using detail::dump_json;
+using detail::OrderedJson;
+
+OrderedJson content_json(const Content& content) {
+  OrderedJson object = {{"name", content.name},
+                        {"kind", content.kind == Content::Kind::array ? "array" : "blobs"}};
+  if (content.zarr || content.file) {
+    const ArrayInfo info = content.zarr ? content.zarr->metadata().info() : content.file->info();
+    object["dtype"] = info.type.name();
+    object["shape"] = info.shape;
+  }
+  if (content.zarr)
+    object["page_shape"] = detail::json_array(content.zarr->grid().page_shape(), std::identity());
+  if (!content.problem.empty()) object["error"] = content.problem;
+  return object;
+}
+
+OrderedJson use_json(const DiskUse& use) {
+  return {{"bytes", use.bytes},
+          {"pages", use.pages},
+          {"files", use.files},
+          {"stored_bytes", use.stored_bytes}};
+}
+
+OrderedJson outcome_json(const PlaceOutcome& place) {
+  return {{"allocations", place.allocations},
+          {"refusals", place.refusals},
+          {"stock_calls", place.stock_calls()},
+          {"pooled_calls", place.pooled_calls()},
+          {"peak_live", place.peak_live},
+          {"peak_reserved", place.peak_reserved},
+          {"waits", place.waits}};
+}
+
+OrderedJson label_json(const LabelCounts::Line& line) {
+  return {{"label", line.label},
+          {"place", name_of(line.where)},
+          {"reallocations", line.count.reallocations()},
+          {"resizes", line.count.resizes},
+          {"largest", line.count.largest}};
+}
+
+}  // namespace
+
+std::string listing_json(const std::vector<Content>& contents) {
+  return dump_json({{"arrays", detail::json_array(contents, content_json)}});
+}
+
+std::string disk_use_json(const std::vector<Content>& contents, const std::vector<DiskUse>& uses,
+                          const DiskUse& total) {
+  OrderedJson arrays = detail::json_array(contents, content_json);
+  for (std::size_t i = 0; i < uses.size(); ++i) arrays[i].update(use_json(uses[i]));
+  return dump_json({{"arrays", std::move(arrays)}, {"total", use_json(total)}});
+}
+
+std::string verdicts_json(const std::vector<Content>& contents,
+                          const std::vector<detail::Verdict>& verdicts, bool ok) {
+  OrderedJson arrays = detail::json_array(contents, content_json);
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    arrays[i]["pages_read"] = verdicts[i].chunks;
+    arrays[i]["problems"] = verdicts[i].problems;
+  }
+  return dump_json({{"ok", ok}, {"arrays", std::move(arrays)}});
+}
+
+std::string conversion_json(const std::string& source, const std::string& target,
+                            const ArrayInfo& info, std::size_t bytes) {
+  return dump_json({{"source", source},
+                    {"target", target},
+                    {"dtype", info.type.name()},
+                    {"shape", info.shape},
+                    {"bytes", bytes}});
+}
+
+std::string replay_json(const Simulation& simulation, const std::vector<Recommendation>& advice,
+                        const std::vector<LabelCounts::Line>& labels) {
+  OrderedJson places = OrderedJson::object();
+  for (const Where where : all_places) {
+    const PlaceOutcome& place = simulation.places[where];
+    if (place.allocations != 0) places[std::string(name_of(where))] = outcome_json(place);
+  }
+  OrderedJson settings = OrderedJson::object();
+  for (const Recommendation& each : advice) settings[each.variable] = each.value;
+  return dump_json({{"format", "larder-replay"},
+                    {"version", 1},
+                    {"events", simulation.events},
+                    {"places", std::move(places)},
+                    {"settings", std::move(settings)},
+                    {"labels", detail::json_array(labels, label_json)}});
+}
+
+}  // namespace larder::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/arrays/contents.hpp"
+#include "cli/reports/advice.hpp"
+
+// What the commands print as JSON, each on one line. A list of results has one for each content.
+namespace larder::cli {
+
+std::string listing_json(const std::vector<Content>& contents);
+std::string disk_use_json(const std::vector<Content>& contents, const std::vector<DiskUse>& uses,
+                          const DiskUse& total);
+std::string verdicts_json(const std::vector<Content>& contents,
+                          const std::vector<detail::Verdict>& verdicts, bool ok);
+std::string conversion_json(const std::string& source, const std::string& target,
+                            const ArrayInfo& info, std::size_t bytes);
+std::string replay_json(const Simulation& simulation, const std::vector<Recommendation>& advice,
+                        const std::vector<LabelCounts::Line>& labels);
+
+}  // namespace larder::cli
