@@ -95,7 +95,7 @@ if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
   endforeach()
 endif()
 foreach(suite IN LISTS suites)
-  add_test(NAME ${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest test_${suite}
+  add_test(NAME ${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/programs")
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT "${programs};${quiet_threads}")
 endforeach()

@@ -1,18 +1,18 @@
 set(Larder_SAMPLE_DATA "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
-    "Array files and their expected.tsv; the test of them is skipped without")
+    "Other programs' array files and their expected.tsv, tested beside the suite's own samples")
 set(variables CLI=$<TARGET_FILE:larder_cli> "SAMPLE_DATA=${Larder_SAMPLE_DATA}"
               HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}>
               "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../programs:${PROJECT_BINARY_DIR}/python")
 if(TARGET larder_shelves)
   list(APPEND variables SHELVES=$<TARGET_FILE:larder_shelves>)
 endif()
-set(suites formats commands)
+set(suites formats samples commands)
 if(TARGET larder_python)
   add_dependencies(larder_tests larder_python)
   list(APPEND suites package)
 endif()
 foreach(suite IN LISTS suites)
-  add_test(NAME files_${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest test_${suite}
+  add_test(NAME files_${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(files_${suite} PROPERTIES TIMEOUT 600 ENVIRONMENT "${variables};${quiet_threads}")
 endforeach()

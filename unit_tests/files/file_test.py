@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import unittest
 
 import numpy as np
@@ -9,7 +10,8 @@ from programs import ProgramTest
 
 PEERS = ("zarr", "h5py", "netCDF4")
 needs_peers = unittest.skipUnless(
-    all(importlib.util.find_spec(name) for name in PEERS), f"this Python lacks one of {PEERS}"
+    all(importlib.util.find_spec(name) for name in PEERS) or os.environ.get("CI"),
+    f"this Python lacks one of {PEERS}",
 )
 TYPES = "bool i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
 

@@ -1,16 +1,10 @@
 """Files that NumPy, zarr-python, h5py and netCDF4 wrote, read by `larder convert`, and back."""
 
-import csv
 import json
-import os
-import unittest
 import zlib
-from pathlib import Path
 
 import numpy as np
 from file_test import TYPES, FileTest, needs_peers, sample
-
-SAMPLES = Path(os.environ["SAMPLE_DATA"])
 
 
 class Flat(FileTest):
@@ -36,31 +30,6 @@ class Flat(FileTest):
         self.assert_refused("raw", "raw binary")
         self.assert_refused("raw", "expected 80", "found 70", options=(*options, "--shape", "5,8"))
         self.assert_refused("raw", "'int17'", options=("--dtype", "int17"), status=2)
-
-    @unittest.skipUnless(SAMPLES.exists(), f"there are no sample files in {SAMPLES}")
-    def test_the_sample_files(self):
-        causes = {"npy": ("structured dtype|expected .* found"), "npz": "unzip", "zarr": "pcodec"}
-        with open(SAMPLES / "expected.tsv", encoding="utf-8") as table:
-            rows = list(csv.DictReader(table, delimiter="\t"))
-        self.assertGreater(len(rows), 20)
-        for row in rows:
-            with self.subTest(row["file"]):
-                path = SAMPLES / row["file"]
-                if row["refused_because"]:
-                    complaint = self.larder("convert", path, "x.npy", status=1).stderr
-                    self.assertRegex(complaint.replace(str(path), ""), causes[path.suffix[1:]])
-                    continue
-                raw = ("--dtype", row["dtype"], "--shape", row["shape"])
-                options = raw if path.suffix == ".bin" else ("--dataset", row["dataset"] or "/")
-                found = self.converted(path, *options)
-                self.assertEqual(found.dtype.name, row["dtype"])
-                self.assertEqual("x".join(map(str, found.shape)), row["shape"])
-                flat = found.astype(float).ravel()
-                self.assertEqual(np.isnan(flat).sum(), int(row["nans"]))
-                weights = np.arange(flat.size) % 251 + 1
-                for name, terms in (("sum", flat), ("weighted_sum", flat * weights)):
-                    error = abs(np.nansum(terms) - float(row[name]))
-                    self.assertLessEqual(error, 1e-9 * float(row["abs_sum"]))
 
 
 class HostileZarr(FileTest):

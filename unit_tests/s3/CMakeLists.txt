@@ -9,7 +9,7 @@ endif()
 set(variables CLI=$<TARGET_FILE:larder_cli> HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}>
               "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../programs:${PROJECT_BINARY_DIR}/python")
 foreach(suite IN LISTS suites)
-  add_test(NAME s3_${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest test_${suite}
+  add_test(NAME s3_${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(s3_${suite} PROPERTIES TIMEOUT 900 ENVIRONMENT "${variables}")
 endforeach()

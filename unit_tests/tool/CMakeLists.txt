@@ -49,7 +49,7 @@ endif()
 
 find_program(Larder_TOOL_TEST_PYTHON python3 REQUIRED)
 foreach(suite IN LISTS suites)
-  add_test(NAME tool_${suite} COMMAND ${Larder_TOOL_TEST_PYTHON} -B -m unittest test_${suite}
+  add_test(NAME tool_${suite} COMMAND ${Larder_TOOL_TEST_PYTHON} -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(tool_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT "${programs}")
 endforeach()
