@@ -19,8 +19,10 @@ run_outside() {
 stage_package() {
   local scratch python=${deps:?}/python/bin/python
   scratch=$(mktemp -d)
-  rm -rf build/packages
-  SKBUILD_CMAKE_BUILD_TYPE=None ./dev package
+  rm -rf build/packages build/ci-wheel
+  # With the flags of ./dev's build, and a folder beside it, the wheel's objects are in ccache.
+  SKBUILD_BUILD_DIR=build/ci-wheel CMAKE_ARGS="-DLarder_ENABLE_WERROR=ON -DCMAKE_CXX_COMPILER=${CXX:-c++}" \
+    ./dev package
   mkdir "$scratch/moved"
   tar -xf build/packages/*.tar.gz -C "$scratch/moved" --strip-components 1
   run_outside "$scratch/from-archive" "-DLarder_ROOT=$scratch/moved"

@@ -8,7 +8,7 @@ from_conda_forge() {
   [[ ! -e $prefix/complete || $(<"$prefix/complete") != "$*" ]] || return 0
   command -v micromamba >/dev/null || die "install $1, or micromamba so that it can be fetched"
   rm -rf "$prefix"
-  micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
+  exclusively micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
   echo "$*" >"$prefix/complete"
 }
 

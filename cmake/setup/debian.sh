@@ -10,6 +10,16 @@ die() {
   exit 1
 }
 
+# Runs a command while no other does so, since stages that run side by side share the package
+# managers' state. The command must not call this again.
+exclusively() {
+  mkdir -p "$deps"
+  {
+    flock 9
+    "$@" 9>&-
+  } 9>"$deps/lock"
+}
+
 # Installs those of the named packages that are missing from the system's own release.
 install_packages() {
   local package missing=() as_root=()
@@ -24,8 +34,8 @@ install_packages() {
     as_root=(sudo)
   fi
   say "installing ${missing[*]}"
-  "${as_root[@]}" apt-get -qq update >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  exclusively "${as_root[@]}" apt-get -qq update >&2
+  exclusively "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
@@ -39,7 +49,7 @@ debian_mirror() {
 unstable() {
   local tool=$1 state=$deps/apt
   shift
-  "$tool" -o "Dir::Etc::SourceList=$state/sources.list" -o "Dir::Etc::SourceParts=$state/none" \
+  exclusively "$tool" -o "Dir::Etc::SourceList=$state/sources.list" -o "Dir::Etc::SourceParts=$state/none" \
     -o "Dir::State::Lists=$state/lists" -o "Dir::State::status=$state/status" \
     -o "Dir::Cache=$state/cache" -o "APT::Sandbox::User=$(id -un)" "$@"
 }
@@ -50,14 +60,15 @@ update_unstable() {
   command -v apt-get >/dev/null || die "no Kokkos was found: install 4.5 or later and set Kokkos_ROOT"
   mirror=$(debian_mirror)
   if [[ -z $mirror ]] && ((EUID == 0)); then
-    apt-get -qq update >&2
+    exclusively apt-get -qq update >&2
     mirror=$(debian_mirror)
   fi
   [[ -n $mirror ]] || die "apt knows no Debian archive: run 'apt-get update', or set Kokkos_ROOT"
   mkdir -p "$state"/{none,lists/partial,cache/archives/partial}
   touch "$state/status"
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror unstable main" \
-    >"$state/sources.list"
+    >"$state/sources.$$"
+  mv "$state/sources.$$" "$state/sources.list"
   unstable apt-get -qq update >&2
   unstable_is_current=1
 }
