@@ -1,15 +1,15 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_library(larder_contest OBJECT contest.cpp)
-larder_target_options(larder_contest)
-target_link_libraries(larder_contest PUBLIC benchmark::benchmark)
+add_library(larder_timing OBJECT comparison.cpp)
+larder_target_options(larder_timing)
+target_link_libraries(larder_timing PUBLIC benchmark::benchmark)
 # Or a short loop that happens to cross a cache line decides a ratio.
-target_compile_options(larder_contest INTERFACE $<$<CXX_COMPILER_ID:GNU>:-falign-loops=32>)
+target_compile_options(larder_timing INTERFACE $<$<CXX_COMPILER_ID:GNU>:-falign-loops=32>)
 
 add_executable(larder_benchmarks main.cpp allocation.cpp ledger.cpp peers.cpp streams.cpp sweeps.cpp
                                  time_step.cpp views.cpp)
 larder_target_options(larder_benchmarks)
-target_link_libraries(larder_benchmarks PRIVATE Larder::larder larder_contest ${CMAKE_DL_LIBS})
+target_link_libraries(larder_benchmarks PRIVATE Larder::larder larder_timing ${CMAKE_DL_LIBS})
 
 # Pools to compare with, where they are installed.
 find_package(umpire CONFIG QUIET)
@@ -30,7 +30,7 @@ add_custom_target(larder_comparison)
 if(TARGET Larder::mpi)
   add_executable(larder_rank_benchmarks ranks.cpp)
   larder_target_options(larder_rank_benchmarks)
-  target_link_libraries(larder_rank_benchmarks PRIVATE Larder::mpi larder_contest)
+  target_link_libraries(larder_rank_benchmarks PRIVATE Larder::mpi larder_timing)
 endif()
 foreach(target larder_benchmarks larder_rank_benchmarks larder_cli larder_python larder_plain
                larder_plain_autopool larder_demo larder_gray_scott)

@@ -11,7 +11,7 @@
 #include <larder/backend/stock_spaces.hpp>
 #include <larder/ledger/trace.hpp>
 
-#include "contest.hpp"
+#include "comparison.hpp"
 #include "peers.hpp"
 
 namespace bench {
@@ -62,7 +62,7 @@ Script script_of_trace(const std::string& path) {
 /// Plays a script over and over.
 class Player {
  public:
-  Player(Peer peer, const Script& script)
+  Player(Allocator peer, const Script& script)
       : peer_(std::move(peer)), script_(script), live_(script.slots) {
     play(script.slots);
   }
@@ -103,27 +103,27 @@ class Player {
     if (bytes != 0) block = peer_.allocate(bytes, stream);
   }
 
-  Peer peer_;
+  Allocator peer_;
   const Script& script_;
   std::vector<std::pair<void*, std::size_t>> live_;
   std::size_t next_ = 0;
 };
 
-void play_against_peers(benchmark::State& state, const Peer& larder, const Script& script,
+void play_against_peers(benchmark::State& state, const Allocator& larder, const Script& script,
                         std::size_t steps) {
   Player own(larder, script);
   std::deque<Player> players;
-  std::vector<Entrant> peers;
-  for (const Peer& peer : installed_peers(Callers::one))
+  std::vector<Peer> peers;
+  for (const Allocator& peer : installed_peers(Callers::one))
     peers.push_back(
         {peer.name, [&, &player = players.emplace_back(peer, script)] { player.play(steps); }});
-  contest(state, static_cast<double>(steps), [&] { own.play(steps); }, peers);
+  compare(state, static_cast<double>(steps), [&] { own.play(steps); }, peers);
   require(state, own.has_separate_blocks(), "Larder");
   for (const Player& player : players) require(state, player.has_separate_blocks(), player.name());
 }
 
 // The slowest thread's time. Each is warm before any is timed, and busy until all are done.
-double seconds_on_threads(benchmark::State& state, const Peer& peer, const Script& script,
+double seconds_on_threads(benchmark::State& state, const Allocator& peer, const Script& script,
                           unsigned count) {
   std::vector<double> seconds(count);
   std::latch warm(count);
@@ -147,24 +147,24 @@ double seconds_on_threads(benchmark::State& state, const Peer& peer, const Scrip
   return std::ranges::max(seconds);
 }
 
-void on_all_cores(benchmark::State& state, const Peer& larder) {
+void on_all_cores(benchmark::State& state, const Allocator& larder) {
   const unsigned cores = std::min(std::thread::hardware_concurrency(), 16U);
   const Script script = churn_of(2000 / cores, 8, 24);
-  const auto on = [&](const Peer& peer, unsigned count) {
+  const auto on = [&](const Allocator& peer, unsigned count) {
     return [&, peer, count] { return seconds_on_threads(state, peer, script, count); };
   };
   std::vector<Timed> all{{"", on(larder, cores)}, {"itself on one thread", on(larder, 1)}};
-  for (const Peer& peer : installed_peers(Callers::several))
+  for (const Allocator& peer : installed_peers(Callers::several))
     all.emplace_back(peer.name, on(peer, cores));
-  timed_contest(state, 2.0 * static_cast<double>(calls_a_round()), all);
+  compare_timed(state, 2.0 * static_cast<double>(calls_a_round()), all);
 }
 
-void with_many_blocks(benchmark::State& state, const Peer& larder, std::size_t blocks) {
+void with_many_blocks(benchmark::State& state, const Allocator& larder, std::size_t blocks) {
   const Script many = churn_of(blocks, 8, 14);
   const Script few = churn_of(blocks / 100, 8, 14);
   Player crowded(larder, many);
   Player sparse(larder, few);
-  contest(state, static_cast<double>(calls_a_round()), [&] { crowded.play(calls_a_round()); },
+  compare(state, static_cast<double>(calls_a_round()), [&] { crowded.play(calls_a_round()); },
           {{"itself with a hundredth", [&] { sparse.play(calls_a_round()); }}});
   require(state, crowded.has_separate_blocks(), "Larder");
 }
@@ -180,7 +180,7 @@ void add_allocation(const std::vector<std::string>& traces) {
       play_against_peers(state, larder(), script, (calls_a_round() + length - 1) / length * length);
     });
   };
-  const std::map<std::string, std::function<Peer()>> larders{
+  const std::map<std::string, std::function<Allocator()>> larders{
       {"/pool", larder_pool}, {"/space", [] { return larder_space(false); }}};
   // These go first, as the others leave glibc's heap in pieces.
   for (const auto& [ending, larder] : larders) {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "cached_file.hpp"
-#include "contest.hpp"
+#include "comparison.hpp"
 #include "kernels.hpp"
 
 namespace bench {

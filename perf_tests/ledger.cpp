@@ -7,7 +7,7 @@
 #include <larder/ledger/report.hpp>
 #include <larder/ledger/track.hpp>
 
-#include "contest.hpp"
+#include "comparison.hpp"
 
 namespace bench {
 namespace {
@@ -45,7 +45,7 @@ void with_many_live(benchmark::State& state) {
     for (Entry& entry : live) close_entry(entry);
     return seconds;
   };
-  timed_contest(state, events,
+  compare_timed(state, events,
                 {{"", crowded}, {"itself when empty", [&] { return seconds_of(work); }}});
 }
 
@@ -57,7 +57,7 @@ void with_many_labels(benchmark::State& state) {
     for (const std::string& label : labels) open_and_close(distinct ? label : labels.back());
   };
   const double before = heap_bytes();
-  contest(state, static_cast<double>(labels.size()), [&] { go_through(true); },
+  compare(state, static_cast<double>(labels.size()), [&] { go_through(true); },
           {{"itself with one label", [&] { go_through(false); }}});
   state.counters["bytes_kept"] = heap_bytes() - before;
 }
@@ -65,7 +65,7 @@ void with_many_labels(benchmark::State& state) {
 void html_report(benchmark::State& state) {
   for (std::size_t i = 0; i < 5 * many(); ++i)
     open_and_close(i % 2 == 0 ? "a/x" : "b/y", i % 99'991);
-  contest(state, 1,
+  compare(state, 1,
           [&] {
             std::ostringstream page;
             larder::report(page, larder::ReportFormat::html);
@@ -78,7 +78,7 @@ void html_report(benchmark::State& state) {
 
 void add_ledger() {
   add("ledger/entry", [](benchmark::State& state) {
-    contest(state, events, [] { many_times("solver/halo/u"); }, {});
+    compare(state, events, [] { many_times("solver/halo/u"); }, {});
     state.counters["ns"] = state.counters["larder_s"] * 1e9;
   });
   add("ledger/a_million_live", with_many_live, 7);

@@ -3,7 +3,7 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 
-#include "contest.hpp"
+#include "comparison.hpp"
 #include "peers.hpp"
 
 int main(int argc, char** argv) {

@@ -39,7 +39,7 @@ const std::vector<Exec>& instances() {
 }
 
 template <class Space>
-Peer space_peer(std::string name, const std::vector<Space>& spaces) {
+Allocator allocator_of(std::string name, const std::vector<Space>& spaces) {
   return {std::move(name),
           [spaces](std::size_t bytes, std::size_t stream) {
             return spaces[stream].allocate(instances()[stream], "bench/block", bytes);
@@ -50,7 +50,7 @@ Peer space_peer(std::string name, const std::vector<Space>& spaces) {
 }
 
 // Loaded privately, so that it replaces nobody's malloc.
-void add_malloc(std::vector<Peer>& peers, const char* name, const char* library,
+void add_malloc(std::vector<Allocator>& peers, const char* name, const char* library,
                 const std::string& prefix) {
   void* const loaded = ::dlopen(library, RTLD_NOW | RTLD_LOCAL);
   if (loaded == nullptr) return;
@@ -65,7 +65,7 @@ void add_malloc(std::vector<Peer>& peers, const char* name, const char* library,
 #ifdef KOKKOS_ENABLE_CUDA
 cudaStream_t stream_of(std::size_t stream) { return instances()[stream].cuda_stream(); }
 
-Peer driver_pool() {
+Allocator driver_pool() {
   cudaMemPool_t pool = nullptr;
   std::uint64_t keep_all = UINT64_MAX;
   cudaDeviceGetDefaultMemPool(&pool, Exec().cuda_device());
@@ -84,7 +84,7 @@ Peer driver_pool() {
 
 #ifdef LARDER_HAS_UMPIRE
 // Untracked, and with no lock unless threads need one.
-Peer umpire_pool(Callers callers) {
+Allocator umpire_pool(Callers callers) {
   auto& resources = umpire::ResourceManager::getInstance();
   static const umpire::Allocator bare = resources.makeAllocator<umpire::strategy::QuickPool, false>(
       "bench", resources.getAllocator(has_device ? "DEVICE" : "HOST"));
@@ -104,7 +104,7 @@ Peer umpire_pool(Callers callers) {
 
 #ifdef LARDER_HAS_RMM
 template <template <class> class Resource>
-Peer rmm_resource(std::string name) {
+Allocator rmm_resource(std::string name) {
   static rmm::mr::cuda_memory_resource upstream;
   const auto pool =
       std::make_shared<Resource<rmm::mr::cuda_memory_resource>>(&upstream, std::size_t{8} << 30);
@@ -120,14 +120,14 @@ Peer rmm_resource(std::string name) {
 
 }  // namespace
 
-Peer larder_space(bool ordered) {
+Allocator larder_space(bool ordered) {
   std::vector<larder::DeviceSpace> spaces(streams);
   for (std::size_t stream = 0; ordered && stream < streams; ++stream)
     spaces[stream] = larder::DeviceSpace::ordered_on(instances()[stream]);
-  return space_peer("space", spaces);
+  return allocator_of("space", spaces);
 }
 
-Peer larder_pool() {
+Allocator larder_pool() {
   using larder::detail::Block;
   auto& pools = larder::detail::pools();
   larder::detail::Pool* const pool = &pools.pool(larder::Where::device, pools.default_device());
@@ -141,9 +141,9 @@ Peer larder_pool() {
           [](void* block) { return static_cast<Block*>(block)->address(); }};
 }
 
-std::vector<Peer> installed_peers([[maybe_unused]] Callers callers) {
-  std::vector<Peer> peers{
-      space_peer("stock Kokkos", std::vector<larder::DeviceSpace::stock_space>(streams))};
+std::vector<Allocator> installed_peers([[maybe_unused]] Callers callers) {
+  std::vector<Allocator> peers{
+      allocator_of("stock Kokkos", std::vector<larder::DeviceSpace::stock_space>(streams))};
 #ifdef KOKKOS_ENABLE_CUDA
   peers.push_back(driver_pool());
 #endif
@@ -162,11 +162,11 @@ std::vector<Peer> installed_peers([[maybe_unused]] Callers callers) {
 }
 
 std::string missing_peers() {
-  const std::vector<Peer> installed = installed_peers(Callers::one);
+  const std::vector<Allocator> installed = installed_peers(Callers::one);
   std::string missing = has_device ? "" : "pinned zero-copy,managed memory";
   for (const char* name :
        {"cudaMallocAsync", "Umpire", "RMM pool", "glibc", "mimalloc", "jemalloc"}) {
-    if (std::ranges::count(installed, name, &Peer::name) == 0)
+    if (std::ranges::count(installed, name, &Allocator::name) == 0)
       missing += (missing.empty() ? "" : ",") + std::string(name);
   }
   return missing;

@@ -8,7 +8,7 @@
 namespace bench {
 
 /// An allocator of the default execution space's memory. Its calls name one of `streams` instances.
-struct Peer {
+struct Allocator {
   std::string name;
   std::function<void*(std::size_t bytes, std::size_t stream)> allocate;
   std::function<void(void* block, std::size_t bytes, std::size_t stream)> free;
@@ -20,12 +20,12 @@ inline constexpr std::size_t streams = 16;
 
 /// `DeviceSpace`, with the ledger and Kokkos Tools' events, and the pool alone, which is what the
 /// peers are. With `ordered`, each block is promised to its stream.
-Peer larder_space(bool ordered);
-Peer larder_pool();
+Allocator larder_space(bool ordered);
+Allocator larder_pool();
 
 /// Each with its best settings for one thread, or for several at once.
 enum class Callers { one, several };
-std::vector<Peer> installed_peers(Callers callers);
+std::vector<Allocator> installed_peers(Callers callers);
 
 /// Those of the comparison that this build or machine lacks, with commas between.
 std::string missing_peers();

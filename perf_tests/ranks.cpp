@@ -5,7 +5,7 @@
 #include <larder/mpi.hpp>
 
 #include "../examples/paged/gray_scott.hpp"
-#include "contest.hpp"
+#include "comparison.hpp"
 
 namespace bench {
 
@@ -141,7 +141,7 @@ void gray_scott_on_ranks(benchmark::State& state, std::size_t side, std::vector<
     ++generation;
     std::swap(now, next);
   };
-  timed_contest(state, steps,
+  compare_timed(state, steps,
                 {{"", timed(by_tiles)}, {"MPI by hand", timed([&] { by_hand.step(); })}});
   int agrees = by_hand.equals(now, box) ? 1 : 0;
   MPI_Allreduce(MPI_IN_PLACE, &agrees, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);

@@ -5,7 +5,7 @@
 #include <larder/larder.hpp>
 
 #include "cached_file.hpp"
-#include "contest.hpp"
+#include "comparison.hpp"
 
 namespace bench {
 
@@ -102,7 +102,7 @@ void cached_file(benchmark::State& state, std::size_t page_bytes) {
     file.read(buffer.data(), page_bytes, at);
     return buffer.data();
   };
-  contest(state, 1, [&] { check(paged_sum(x), "Larder"); },
+  compare(state, 1, [&] { check(paged_sum(x), "Larder"); },
           {{"mmap", by_a_fresh_mapping},
            {"mmap, kept", [&] { in_place(file.mapping()); }},
            {"pread", [&] { check(host_sum(bytes, page_bytes, read_page), "pread"); }}});
@@ -115,7 +115,7 @@ void ram_tier(benchmark::State& state, std::size_t page_bytes) {
   const Numbers x = in_ram_tier(values, small_cache(page_bytes));
   const Kokkos::View<Number*, Kokkos::SharedHostPinnedSpace> pinned("pinned", values.size());
   const Kokkos::View<Number*> on_device("on device", values.size());
-  contest(
+  compare(
       state, 1,
       [&] { require(state, paged_sum(x) == values.size() * (values.size() - 1) / 2, "Larder"); },
       {{"pinned copy", [&] { Kokkos::deep_copy(on_device, pinned); }}});
@@ -160,7 +160,7 @@ void fault(benchmark::State& state, std::size_t page_bytes, larder::Transport tr
             exec.fence();
     }
   };
-  contest(state, static_cast<double>(pages),
+  compare(state, static_cast<double>(pages),
           [&] { require(state, fault_in_turn(x) == size * pages * (pages - 1) / 2, "Larder"); },
           {{"one copy", copy_each}});
   state.counters["us"] = state.counters["larder_s"] * 1e6;

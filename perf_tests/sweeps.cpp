@@ -65,26 +65,25 @@ class Arena {
                       const std::function<double(const Slab&)>& work) {
     std::vector<double> totals(peers.size());
     double expected = 0;
-    std::vector<Entrant> entrants;
+    std::vector<Peer> runs;
     for (std::size_t i = 0; i < peers.size(); ++i) {
       const Sweep sweep{Sweep::reads, [&, i](const Slab& slab) { totals[i] += work(slab); }};
       peers[i]->tune(sweep);
-      entrants.push_back(
-          {peers[i]->name(), [&, i, sweep] { totals[i] = 0, peers[i]->sweep(sweep); }});
+      runs.push_back({peers[i]->name(), [&, i, sweep] { totals[i] = 0, peers[i]->sweep(sweep); }});
     }
-    contest(state, 1, [&] { expected = larder(); }, entrants);
+    compare(state, 1, [&] { expected = larder(); }, runs);
     for (std::size_t i = 0; i < peers.size(); ++i)
       require(state, expected > 0 && totals[i] == expected, peers[i]->name());
   }
 
   void compare_arrays(benchmark::State& state, const std::function<void()>& larder,
                       const Cube& result, const Sweep& sweep) {
-    std::vector<Entrant> entrants;
+    std::vector<Peer> runs;
     for (const auto& peer : peers) {
       peer->tune(sweep);
-      entrants.push_back({peer->name(), [&] { peer->sweep(sweep); }});
+      runs.push_back({peer->name(), [&] { peer->sweep(sweep); }});
     }
-    contest(state, 1, larder, entrants);
+    compare(state, 1, larder, runs);
     Values found(values_.size());
     result.read({0, found.size()}, found.data());
     for (const auto& peer : peers) {
@@ -166,17 +165,17 @@ void random_rows(benchmark::State& state, const Case& chosen) {
   using Out = Kokkos::View<double**, Kokkos::LayoutRight, larder::DeviceSpace>;
   const Out expected("out", batch, width);
   std::vector<Out> outs;
-  std::vector<Entrant> entrants;
-  entrants.reserve(arena.peers.size());
+  std::vector<Peer> runs;
+  runs.reserve(arena.peers.size());
   for (const auto& peer : arena.peers) {
-    entrants.push_back(
+    runs.push_back(
         {peer->name(),
          [&, out = outs.emplace_back("out", batch, width), at = std::size_t{0}]() mutable {
            peer->gather(out.data(), rows.data() + at, std::span(listed).subspan(at, batch));
            at += batch;
          }});
   }
-  contest(
+  compare(
       state, static_cast<double>(batch),
       [&, at = std::size_t{0}]() mutable {
         larder::gather(Kokkos::DefaultExecutionSpace(), expected, table,
@@ -184,12 +183,12 @@ void random_rows(benchmark::State& state, const Case& chosen) {
         table.check();
         at += batch;
       },
-      entrants);
+      runs);
   const auto right = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), expected);
   for (std::size_t i = 0; i < outs.size(); ++i) {
     const auto found = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), outs[i]);
     require(state, std::equal(right.data(), right.data() + right.size(), found.data()),
-            entrants[i].name);
+            runs[i].name);
   }
 }
 
@@ -203,7 +202,7 @@ void tenfold(benchmark::State& state) {
   const std::array large{cube(1920), cube(1920)};
   update(small[0]);
   update(large[0]);
-  contest(state, 1, [&] { smooth(large[1], large[0]); },
+  compare(state, 1, [&] { smooth(large[1], large[0]); },
           {{"itself on a tenth", [&] { smooth(small[1], small[0]); }}});
 }
 
@@ -214,7 +213,7 @@ void snapshot(benchmark::State& state, std::size_t page_bytes) {
   Values copy(values.size());
   x.write({0, values.size()}, values.data());
   int taken = 0;
-  contest(state, 1, [&] { x.snapshot(std::to_string(++taken)); },
+  compare(state, 1, [&] { x.snapshot(std::to_string(++taken)); },
           {{"a copy", [&] { benchmark::DoNotOptimize(std::ranges::copy(values, copy.begin())); }}});
 }
 

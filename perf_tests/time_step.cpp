@@ -2,7 +2,7 @@
 
 #include <larder/larder.hpp>
 
-#include "contest.hpp"
+#include "comparison.hpp"
 
 namespace bench {
 
@@ -53,7 +53,7 @@ void time_step(benchmark::State& state, std::size_t bytes, bool zeroed) {
     }
     Kokkos::fence();
   };
-  contest(state, static_cast<double>(steps),
+  compare(state, static_cast<double>(steps),
           [&] { step_with_temporaries<Space, Exec>(u[0], steps, zeroed); },
           {{"preallocated", preallocated},
            {"stock Kokkos", [&] { step_with_temporaries<Stock, Exec>(u[2], steps, zeroed); }}});

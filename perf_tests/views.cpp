@@ -5,7 +5,7 @@
 
 #include <larder/larder.hpp>
 
-#include "contest.hpp"
+#include "comparison.hpp"
 
 namespace bench {
 namespace {
@@ -23,7 +23,7 @@ void create_and_drop(std::size_t bytes, int count) {
 
 void view(benchmark::State& state, std::size_t bytes) {
   const int count = is_short ? 20 : 2000;
-  contest(
+  compare(
       state, count, [&] { create_and_drop<larder::DeviceSpace>(bytes, count); },
       {{"stock Kokkos", [&] { create_and_drop<larder::DeviceSpace::stock_space>(bytes, count); }}});
 }
@@ -37,7 +37,7 @@ void footprint(benchmark::State& state, int steps, const Step& step) {
     most.live = std::max(most.live, now.live);
     most.reserved = std::max(most.reserved, now.reserved);
   };
-  contest(state, 1,
+  compare(state, 1,
           [&] {
             for (int i = 0; i < steps / 2; ++i) step(look);
           },

@@ -62,7 +62,7 @@ def compare_with_rclone(run: Run, variables: dict[str, str]) -> None:
         return timed(lambda: output_of(words, theirs, run.scratch))
 
     put_by_larder()
-    run.contest("s3/write", put_by_larder, {"rclone": put_by_rclone}, rounds=5)
+    run.compare("s3/write", put_by_larder, {"rclone": put_by_rclone}, rounds=5)
     checksums = sorted(
         output_of([*rclone, "hashsum", "crc32", "x.zarr"], theirs, run.scratch).splitlines()
     )
@@ -101,7 +101,7 @@ def compare_with_rclone(run: Run, variables: dict[str, str]) -> None:
         ("read_filling_the_cache", "cache", True),
         ("read_again", "cache", False),
     ):
-        run.contest(f"s3/{case}", partial(get_by_larder, cache, is_cold), {"rclone": get_by_rclone})
+        run.compare(f"s3/{case}", partial(get_by_larder, cache, is_cold), {"rclone": get_by_rclone})
         run.figures[f"s3/{case}|MiB/s"] = pages / run.rows[-1].larder_seconds
 
 

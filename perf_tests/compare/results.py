@@ -51,7 +51,7 @@ class Run:
     def larder(self) -> Path:
         return self.build / "bin/larder"
 
-    def contest(self, case: str, larder: Job, peers: Mapping[str, Job], rounds: int = 7) -> None:
+    def compare(self, case: str, larder: Job, peers: Mapping[str, Job], rounds: int = 7) -> None:
         """Runs each in turn, in an order that rotates, so that all see the same noise."""
         jobs = [larder, *peers.values()]
         seconds: list[list[float]] = [[] for _ in jobs]

@@ -82,10 +82,10 @@ class Home:
 
 
 def against_fio(run: Run, home: Home, folder: Path) -> None:
-    run.contest(
+    run.compare(
         "dir/durable_write", home.write, {"fio": lambda: fio(empty(folder), home.pages, *DURABLE)}
     )
-    run.contest(
+    run.compare(
         "dir/cold_read",
         home.stream,
         {"fio": partial(fio, folder, home.pages, "--rw=read", "--invalidate=1")},
@@ -101,7 +101,7 @@ def against_library(
         return seconds + (timed(os.sync) if flush else 0)
 
     home.write()
-    run.contest(
+    run.compare(
         "dir/cached_read",
         partial(home.read, home.larder.open_file),
         {name: partial(home.read, opener)},
@@ -110,7 +110,7 @@ def against_library(
         f"{name} and sync": partial(write, True),
         f"{name}, unflushed": partial(write, False),
     }
-    run.contest("dir/durable_write", home.write, writers, rounds=5)
+    run.compare("dir/durable_write", home.write, writers, rounds=5)
 
 
 def open_zarr(path: Path) -> Any:
@@ -164,4 +164,4 @@ def compare_stores(run: Run) -> None:
             run.missing.add(name)
     if "time" not in run.missing:
         small, large = (partial(convert, run, folder, home.pages // 4 * times) for times in (1, 10))
-        run.contest("convert/tenfold", large, {"itself on a tenth": small}, rounds=3)
+        run.compare("convert/tenfold", large, {"itself on a tenth": small}, rounds=3)

@@ -33,7 +33,7 @@ def tracking(run: Run, name: str, words: Sequence[Word], result_line: str = "") 
         peers["space-time-stack"] = partial(under, tool)
     else:
         run.missing.add("space-time-stack")
-    run.contest(
+    run.compare(
         f"tracking/{name}",
         partial(under, str(run.build / "src/liblarder_tool.so")),
         peers,
@@ -83,7 +83,7 @@ def replay(run: Run) -> None:
         write_churn(trace, live, events)
         case = f"replay/{live}_live"
         reading: list[Word] = ["dd", f"if={trace}", "of=/dev/null", "bs=128K"]
-        run.contest(
+        run.compare(
             case,
             lambda: timed(lambda: output_of([run.larder, "replay", trace])),
             {"reading the trace": partial(timed, partial(output_of, reading))},

@@ -1,4 +1,4 @@
-#include "contest.hpp"
+#include "comparison.hpp"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ double quantile(std::vector<double> values, std::size_t quarters) {
 
 }  // namespace
 
-void timed_contest(benchmark::State& state, double operations,
+void compare_timed(benchmark::State& state, double operations,
                    std::vector<Timed> larder_and_peers) {
   const std::size_t count = larder_and_peers.size();
   std::vector<std::vector<double>> seconds(count);
@@ -36,12 +36,11 @@ void timed_contest(benchmark::State& state, double operations,
   }
 }
 
-void contest(benchmark::State& state, double operations, const std::function<void()>& larder,
-             const std::vector<Entrant>& peers) {
+void compare(benchmark::State& state, double operations, const std::function<void()>& larder,
+             const std::vector<Peer>& peers) {
   std::vector<Timed> all{{"", [&] { return seconds_of(larder); }}};
-  for (const Entrant& peer : peers)
-    all.emplace_back(peer.name, [&] { return seconds_of(peer.run); });
-  timed_contest(state, operations, std::move(all));
+  for (const Peer& peer : peers) all.emplace_back(peer.name, [&] { return seconds_of(peer.run); });
+  compare_timed(state, operations, std::move(all));
 }
 
 void require(benchmark::State& state, bool agrees, const std::string& peer) {

@@ -24,7 +24,7 @@ double seconds_of(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-struct Entrant {
+struct Peer {
   std::string name;
   std::function<void()> run;
 };
@@ -32,12 +32,12 @@ struct Entrant {
 /// Times Larder and each peer in turn, in an order that rotates, so that all see the same noise.
 /// Each does `operations` at a call, and is called once more than there are rounds. A ratio is
 /// Larder's time over the peer's: the median of the rounds, between their quartiles.
-void contest(benchmark::State& state, double operations, const std::function<void()>& larder,
-             const std::vector<Entrant>& peers);
+void compare(benchmark::State& state, double operations, const std::function<void()>& larder,
+             const std::vector<Peer>& peers);
 
 /// The same for those that time themselves, and return their seconds.
 using Timed = std::pair<std::string, std::function<double()>>;
-void timed_contest(benchmark::State& state, double operations, std::vector<Timed> larder_and_peers);
+void compare_timed(benchmark::State& state, double operations, std::vector<Timed> larder_and_peers);
 
 /// Fails the benchmark unless `agrees`.
 void require(benchmark::State& state, bool agrees, const std::string& peer);
