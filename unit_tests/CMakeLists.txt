@@ -88,7 +88,7 @@ set(suites demo programs reports)
 # The tests of tile loops have met the sanitizers already, and each example takes long to compile.
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
   list(APPEND suites examples)
-  foreach(example gray_scott k_means logistic producer)
+  foreach(example conjugate_gradients gray_scott k_means logistic producer)
     add_dependencies(larder_tests larder_${example})
     string(TOUPPER ${example} name)
     list(APPEND programs ${name}=$<TARGET_FILE:larder_${example}>)

@@ -1,4 +1,4 @@
-// The 3-D Gray-Scott reaction, paged through a cache of a quarter of its size. It checkpoints as it
+// The 3-D Gray-Scott reaction, in a quarter of the memory that it needs. It checkpoints as it
 // goes, carries on from the last checkpoint when it is run again, and writes its middle plane as a
 // picture.
 //
@@ -27,13 +27,10 @@ bool run(const example::Arguments& arguments) {
   const std::string folder = arguments.text(0);
   const auto steps = static_cast<std::int64_t>(arguments.number(1, 400));
   const std::size_t side = arguments.number(2, 64);
-  const std::size_t tile = (side + 3) / 4;
-  const std::size_t page_bytes = tile * tile * side * sizeof(Cell);
-  const larder::Paging paging{.page_shape = {tile, tile, side},
-                              .cache = larder::PageCache(8 * page_bytes, page_bytes)};
-  const auto scratch = larder::Store::temporary();
-  auto now = Field::create(scratch, "a", {side, side, side}, paging);
-  auto next = Field::create(scratch, "b", {side, side, side}, paging);
+  const std::size_t quarter = side * side * side * sizeof(Cell) / 2;
+  larder::shelf("fields").set_budget(larder::Where::device, std::max<std::size_t>(quarter, 16 << 10));
+  Field now("fields/now", side, side, side);
+  Field next("fields/next", side, side, side);
 
   const auto saved = larder::Store::open("dir:" + folder);
   const auto restored = larder::restore(saved, "gray-scott", {{"cells", now}});

@@ -12,35 +12,30 @@ using Points = larder::PagedView<const double**>;
 using Table = Kokkos::View<double**, Kokkos::LayoutRight>;
 using HostTable = Kokkos::View<double**, Kokkos::LayoutRight, Kokkos::HostSpace>;
 
-/// Adds point i to the sums of its nearest centre: a row of coordinates, and then a count.
-template <class Rows, class Centres>
-KOKKOS_FUNCTION void assign(const Rows& points, std::size_t i, const Centres& centres,
-                            double* sums) {
-  const std::size_t width = centres.extent(1);
-  std::size_t nearest = 0;
-  double least = INFINITY;
-  for (std::size_t c = 0; c < centres.extent(0); ++c) {
-    double distance = 0;
-    for (std::size_t d = 0; d < width; ++d)
-      distance += (points(i, d) - centres(c, d)) * (points(i, d) - centres(c, d));
-    nearest = distance < least ? c : nearest;
-    least = Kokkos::min(least, distance);
-  }
-  for (std::size_t d = 0; d < width; ++d) sums[nearest * (width + 1) + d] += points(i, d);
-  sums[nearest * (width + 1) + width] += 1;
-}
+/// Adds each point to the sums of its nearest centre: a row of coordinates, and then a count.
+template <class View>
+struct Assign {
+  using value_type = double[];
 
-void sum_paged(const Points& points, const HostTable& host_centres, const HostTable& sums) {
-  const Table centres =
-      Kokkos::create_mirror_view_and_copy(Kokkos::DefaultExecutionSpace(), host_centres);
-  larder::reduce_tiles(
-      "assign", larder::TilePolicy(points.box(), larder::reads(points)),
-      KOKKOS_LAMBDA(const larder::Tile<2>& tile, Points::const_tile_type rows, double* own) {
-        Kokkos::parallel_for(Kokkos::TeamThreadRange(tile.team, tile.extent(0)),
-                             [&](int i) { assign(rows, i, centres, own); });
-      },
-      sums);
-}
+  View points;
+  Table centres;
+  unsigned value_count = static_cast<unsigned>(centres.extent(0) * (centres.extent(1) + 1));
+
+  KOKKOS_FUNCTION void operator()(std::size_t i, double* sums) const {
+    const std::size_t width = centres.extent(1);
+    std::size_t nearest = 0;
+    double least = INFINITY;
+    for (std::size_t c = 0; c < centres.extent(0); ++c) {
+      double distance = 0;
+      for (std::size_t d = 0; d < width; ++d)
+        distance += (points(i, d) - centres(c, d)) * (points(i, d) - centres(c, d));
+      nearest = distance < least ? c : nearest;
+      least = Kokkos::min(least, distance);
+    }
+    for (std::size_t d = 0; d < width; ++d) sums[nearest * (width + 1) + d] += points(i, d);
+    sums[nearest * (width + 1) + width] += 1;
+  }
+};
 
 template <class Sum>
 HostTable cluster(const Points& points, std::size_t clusters, std::size_t rounds, const Sum& sum) {
@@ -52,7 +47,7 @@ HostTable cluster(const Points& points, std::size_t clusters, std::size_t rounds
   }
   for (std::size_t round = 0; round < rounds; ++round) {
     const HostTable sums("sums", clusters, width + 1);
-    sum(centres, sums);
+    sum(Kokkos::create_mirror_view_and_copy(Kokkos::DefaultExecutionSpace(), centres), sums.data());
     for (std::size_t c = 0; c < clusters; ++c) {
       for (std::size_t d = 0; d < width && sums(c, width) > 0; ++d)
         centres(c, d) = sums(c, d) / sums(c, width);
@@ -63,19 +58,16 @@ HostTable cluster(const Points& points, std::size_t clusters, std::size_t rounds
 
 bool run(const example::Arguments& arguments) {
   const larder::FileOptions as_doubles{.convert = true, .as_column = true};
-  const auto shape = larder::describe_file(arguments.text(0)).shape;
-  // A page must hold whole points.
-  const std::size_t page_bytes =
-      std::max<std::size_t>(64 << 10, shape.size() == 2 ? shape[1] * sizeof(double) : 0);
   const auto points = Points::open_file(
-      arguments.text(0), {.page_bytes = page_bytes, .cache_bytes = 16 * page_bytes}, as_doubles);
+      arguments.text(0), {.page_bytes = 64 << 10, .cache_bytes = 1 << 20}, as_doubles);
   if (points.size() == 0) throw std::invalid_argument("there are no points");
   const std::size_t clusters = arguments.number(1, 4);
   const std::size_t rounds = arguments.number(2, 10);
 
-  const HostTable found = cluster(
-      points, clusters, rounds,
-      [&](const HostTable& centres, const HostTable& sums) { sum_paged(points, centres, sums); });
+  const HostTable found = cluster(points, clusters, rounds, [&](const Table& centres, double* sums) {
+    larder::parallel_reduce("assign", points.extent(0), larder::uses(larder::reads(points).along(0, larder::all)),
+                            Assign<Points>{points, centres}, sums);
+  });
   for (std::size_t c = 0; c < clusters; ++c) {
     std::cout << "centre";
     for (std::size_t d = 0; d < found.extent(1); ++d) std::cout << ' ' << found(c, d);
@@ -83,12 +75,11 @@ bool run(const example::Arguments& arguments) {
   }
   std::cout << points.stats().evictions << " evictions\n";
 
-  const HostTable all("points", points.extent(0), points.extent(1));
-  points.read(points.box(), all.data());
-  const HostTable expected =
-      cluster(points, clusters, rounds, [&](const HostTable& centres, const HostTable& sums) {
-        for (std::size_t i = 0; i < all.extent(0); ++i) assign(all, i, centres, sums.data());
-      });
+  const Table all("points", points.extent(0), points.extent(1));
+  larder::deep_copy(all, points);
+  const HostTable expected = cluster(points, clusters, rounds, [&](const Table& centres, double* sums) {
+    Kokkos::parallel_reduce("assign", all.extent(0), Assign<Table>{all, centres}, sums);
+  });
   return std::equal(found.data(), found.data() + found.size(), expected.data(),
                     [](double a, double b) { return std::abs(a - b) <= 1e-9 * (1 + std::abs(b)); });
 }

@@ -23,7 +23,7 @@ void make_up(const Output& x, Progress& progress);
 
 ColumnMoments measure_columns(const Input& x, Progress& progress);
 
-/// `y` has the shape and the pages of `x`. A constant column becomes zeros.
+/// `y` has the shape of `x`. A constant column becomes zeros.
 void standardise(const Input& x, const ColumnMoments& columns, const Output& y, Progress& progress);
 
 }  // namespace demo

@@ -28,6 +28,13 @@ class Examples(ProgramTest):
         found = np.array([line.split() for line in re.findall("centre (.*)", said)], float)
         np.testing.assert_allclose(found, centres, atol=0.05)
 
+    def test_conjugate_gradients_solve_the_system(self):
+        said = self.run_paged("CONJUGATE_GRADIENTS", 24, 200)
+        line = 2 * np.eye(24) - np.eye(24, k=1) - np.eye(24, k=-1)
+        matrix = np.kron(line, np.eye(24)) + np.kron(np.eye(24), line)
+        expected = np.linalg.solve(matrix, 1 + np.arange(24 * 24) % 7).max()
+        self.assertAlmostEqual(float(re.search(r"peaks at (\S+)", said)[1]) / expected, 1, 5)
+
     def test_logistic_regression_learns(self):
         features = np.random.default_rng(2).normal(size=(10_000, 16))
         np.save(self.folder / "x.npy", features)

@@ -140,6 +140,23 @@ concept reduces_to_an_array = std::is_array_v<typename Functor::value_type>;
 
 }  // namespace detail
 
+/// The policy whose iterations are the elements of a box, such as `view.box()` or `mpi::owned`.
+template <std::size_t rank, class Exec = Kokkos::DefaultExecutionSpace>
+auto policy_over(const Box<rank>& box, const Exec& exec = Exec()) {
+  using Wide = Kokkos::IndexType<std::int64_t>;
+  Kokkos::Array<std::int64_t, rank> begin;
+  Kokkos::Array<std::int64_t, rank> end;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    begin[axis] = static_cast<std::int64_t>(box.begin[axis]);
+    end[axis] = begin[axis] + static_cast<std::int64_t>(box.extent(axis));
+  }
+  if constexpr (rank == 1) {
+    return Kokkos::RangePolicy<Exec, Wide>(exec, begin[0], end[0]);
+  } else {
+    return Kokkos::MDRangePolicy<Exec, Kokkos::Rank<rank>, Wide>(exec, begin, end);
+  }
+}
+
 /// `Kokkos::parallel_for`, for a functor that indexes paged Views with the indices of the whole
 /// array. `used` names each of them, and what an iteration touches of it.
 ///

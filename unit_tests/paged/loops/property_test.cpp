@@ -247,7 +247,12 @@ class Trial {
   void launch(const Used& used, const Functor& functor) {
     const auto policy = policy_of(functor.recipe);
     if (queues_.empty()) return larder::parallel_for("test::mix", policy, used, functor);
-    const std::shared_ptr<DelayedQueue>& queue = queues_[static_cast<std::size_t>(draw(0, 3) / 3)];
+    // As in Kokkos, the user orders the work of different instances.
+    if (draw(0, 3) == 0) {
+      queues_[0]->fence();
+      std::swap(queues_[0], queues_[1]);
+    }
+    const std::shared_ptr<DelayedQueue>& queue = queues_[0];
     const auto declarations = detail::declarations_of<rank>(used.operands);
     const detail::Loop loop{
         "test::mix", detail::Launcher<std::remove_const_t<decltype(policy)>>::range_of(policy),
@@ -289,7 +294,7 @@ void run_trials(unsigned count, bool simulates) {
     if (seed % 3 == 2) Trial<3>(seed, simulates, tally).run();
   }
   EXPECT_LT(tally.refused, tally.loops / 4);
-  EXPECT_GT(tally.streamed, tally.loops / 5);
+  EXPECT_GT(tally.streamed, tally.loops / 8);
 }
 
 TEST(RandomLoops, MatchKokkosOnOrdinaryViews) { run_trials(detail::has_device ? 30 : 90, false); }
