@@ -1,7 +1,7 @@
 set(paged_sources
   paged/array_handle.cpp paged/checkpoint.cpp paged/dataset.cpp paged/failure.cpp
   paged/host_pager.cpp paged/opening.cpp paged/paged_array.cpp paged/registry.cpp paged/rows.cpp
-  paged/cache/cache.cpp paged/cache/cache_visit.cpp paged/cache/changes.cpp
+  paged/cache/cache.cpp paged/cache/directory_lock.cpp paged/cache/changes.cpp
   paged/cache/page_cache.cpp
   paged/distributed/ordering.cpp paged/distributed/share.cpp paged/distributed/shared_array.cpp
   paged/loops/binder.cpp paged/loops/checker.cpp paged/loops/declarations.cpp paged/loops/loop.cpp

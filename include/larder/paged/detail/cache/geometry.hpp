@@ -1,6 +1,6 @@
 #pragma once
 
-#include <larder/paged/detail/cache/extents.hpp>
+#include <larder/paged/detail/cache/fragments.hpp>
 #include <larder/paged/detail/protocol/failure.hpp>
 #include <larder/paged/range.hpp>
 
