@@ -40,12 +40,6 @@ T* construct(std::byte* at, std::size_t count) {
 
 std::size_t Cache::sets_for(std::size_t frames) { return std::bit_ceil(divide_up(frames, 2)); }
 
-std::size_t Cache::largest_crew(std::size_t frames) {
-  static const std::size_t teams =
-      has_device ? 2048 : std::max(2 * std::thread::hardware_concurrency(), 16U);
-  return divide_up(teams, frames);
-}
-
 Cache::Offsets::Offsets(std::size_t frame_count, std::size_t slot_count) : bytes(0) {
   const auto place = [&](std::size_t size) {
     return std::exchange(bytes, round_up(bytes + size, cache_line));
@@ -54,9 +48,8 @@ Cache::Offsets::Offsets(std::size_t frame_count, std::size_t slot_count) : bytes
   turnover = place(sizeof(Turnover));
   sets = place(sets_for(frame_count) * sizeof(Set));
   frames = place(frame_count * sizeof(Frame));
-  pins = place(frame_count * largest_crew(frame_count) * sizeof(Pin));
-  spent = place(frame_count * sizeof(Word));
-  ghosts = place(frame_count * sizeof(std::uint64_t));
+  pins = place(frame_count * sizeof(Pin));
+  history = place(frame_count * sizeof(std::uint64_t));
   hints = place(sizeof(Word) * CacheState::workers * CacheState::hints_per_worker);
   slots = place(slot_count * sizeof(Slot));
 }
@@ -143,13 +136,11 @@ void Cache::initialise() {
       .data = data_ ? data_->address() : nullptr,
       .frame_stride = frame_stride_,
       .pins = reinterpret_cast<Pin*>(control + offsets_.pins),
-      .spent = reinterpret_cast<Word*>(control + offsets_.spent),
-      .ghosts = reinterpret_cast<std::uint64_t*>(control + offsets_.ghosts),
+      .history = reinterpret_cast<std::uint64_t*>(control + offsets_.history),
       .hints = reinterpret_cast<Word*>(control + offsets_.hints),
       .mailbox = service_ ? service_->mailbox() : MailboxState(),
       .timeout_milliseconds = static_cast<Word>(timeout_.count()),
       .generation_milliseconds = static_cast<Word>(as_timeout(generation_seconds).count()),
-      .largest_crew = static_cast<Word>(largest_crew(plan_.frames)),
       .poison = settings().check,
       .admission = {}};
   state.mailbox.slots = reinterpret_cast<Slot*>(control + offsets_.slots);

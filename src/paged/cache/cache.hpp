@@ -37,9 +37,6 @@ class Cache {
   static constexpr std::size_t most_frames = std::size_t{1} << 28;
   static std::size_t sets_for(std::size_t frames);
 
-  /// The most teams that may share one frame's reservation, so that few frames can fill a device.
-  static std::size_t largest_crew(std::size_t frames);
-
   explicit Cache(Plan plan);
 
   const Plan& plan() const { return plan_; }
@@ -128,7 +125,7 @@ class Cache {
   /// Offsets of the parts of `control_`. The directory runs from `turnover` up to `pins`.
   struct Offsets {
     Offsets(std::size_t frame_count, std::size_t slot_count);
-    std::size_t turnover, sets, frames, pins, spent, ghosts, hints, slots, bytes;
+    std::size_t turnover, sets, frames, pins, history, hints, slots, bytes;
   };
 
   Directory directory_at(std::byte* control) const;

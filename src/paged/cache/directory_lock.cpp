@@ -134,7 +134,7 @@ Cache::Audit Cache::audit() {
     --audit.lost_frames;
     index = visit.frame(index).next;
   }
-  std::vector<Pin> pins(plan_.frames * shared.largest_crew);
+  std::vector<Pin> pins(plan_.frames);
   copy_control(pins.data(), shared.pins, pins.size() * sizeof(Pin));
   for (const Pin& pin : pins) audit.pins += pin.taken;
   std::set<std::pair<const ViewState*, std::uint64_t>> pages;

@@ -43,7 +43,6 @@ class LockedSet {
     listed.epoch = epoch;
     listed.pins = 1;
     listed.lent = nullptr;
-    poke(&listed.spent, 0);
     poke(&listed.next, set_.head);
     poke(&listed.set, index_);
     store_release(&listed.state, state);

@@ -6,19 +6,18 @@
 // three quarters of the cache, so a scan cannot push them out. While no page is wanted again soon
 // after its load, the run is a stream, and a worker takes back the frame that it just left: that
 // frame is in the processor's cache, and the rest of the page cache stays as it is for the next
-// pass. Ghosts, the names of pages evicted lately, reveal reuse that this would otherwise hide.
-// A tile loop knows better: it names the pages that it has finished with, and those go first.
+// pass. A history of the pages evicted lately reveals reuse that this would otherwise hide.
 
 #include <larder/paged/detail/cache/directory.hpp>
 
 namespace larder::detail {
 
-KOKKOS_INLINE_FUNCTION std::uint64_t* ghost_of(const CacheState& cache, std::uint64_t hash) {
-  return &cache.ghosts[static_cast<Word>(hash >> 8) % cache.directory.frame_count];
+KOKKOS_INLINE_FUNCTION std::uint64_t* history_of(const CacheState& cache, std::uint64_t hash) {
+  return &cache.history[static_cast<Word>(hash >> 8) % cache.directory.frame_count];
 }
 
 KOKKOS_INLINE_FUNCTION void note_eviction(const CacheState& cache, std::uint64_t hash) {
-  poke(ghost_of(cache, hash), (hash >> 32 << 32) | peek(&cache.directory.turnover->misses));
+  poke(history_of(cache, hash), (hash >> 32 << 32) | peek(&cache.directory.turnover->misses));
 }
 
 /// Notes reuse if the page was loaded or evicted, at miss `then`, less than a cache ago.
@@ -32,8 +31,8 @@ KOKKOS_INLINE_FUNCTION bool note_if_recent(const Directory& directory, Word then
 /// For a frame that has just been listed.
 KOKKOS_INLINE_FUNCTION void note_miss(const CacheState& cache, LockedSet& set, Word index,
                                       std::uint64_t hash) {
-  const std::uint64_t ghost = peek(ghost_of(cache, hash));
-  if (ghost >> 32 == hash >> 32 && note_if_recent(cache.directory, static_cast<Word>(ghost))) {
+  const std::uint64_t evicted = peek(history_of(cache, hash));
+  if (evicted >> 32 == hash >> 32 && note_if_recent(cache.directory, static_cast<Word>(evicted))) {
     set.set_hot(index, true);
   }
   cache.directory.frames[index].loaded_at = count(&cache.directory.turnover->misses, 1);
@@ -42,24 +41,9 @@ KOKKOS_INLINE_FUNCTION void note_miss(const CacheState& cache, LockedSet& set, W
 /// Pins a valid frame. Teams that share a page at one time make one use of it.
 KOKKOS_INLINE_FUNCTION void pin_hit(const Directory& directory, LockedSet& set, Word index) {
   Frame& frame = directory.frames[index];
-  poke(&frame.spent, 0);
   if (frame.pins++ != 0 || frame.hot != 0) return;
   set.set_hot(index, true);
   note_if_recent(directory, frame.loaded_at);
-}
-
-KOKKOS_INLINE_FUNCTION void retire(const CacheState& cache, const ViewState& view,
-                                   std::uint64_t page) {
-  const Directory& directory = cache.directory;
-  LockedSet set(directory, set_of(directory, page_hash(view.id, page)));
-  const Word index = set.find(&view, page);
-  if (index == nothing || peek(&directory.frames[index].spent) != 0) return;
-  poke(&directory.frames[index].spent, 1);
-  set.set_hot(index, false);
-  Word* const height = &directory.turnover->spent_frames;
-  Word top = peek(height);
-  while (top < directory.frame_count && !try_swap(height, top, top + 1)) top = peek(height);
-  poke(&cache.spent[top < directory.frame_count ? top : index], index);
 }
 
 /// A frame that one team is evicting, and the state to which a failure returns it.
@@ -97,14 +81,6 @@ KOKKOS_INLINE_FUNCTION Victim find_victim(const CacheState& cache, Word hint) {
   const Directory& directory = cache.directory;
   Turnover& turnover = *directory.turnover;
   const Word frames = directory.frame_count;
-  for (Word top = 0; (top = peek(&turnover.spent_frames)) != 0;) {
-    const Word index = peek(&cache.spent[top - 1]);
-    if (!try_swap(&turnover.spent_frames, top, top - 1) ||
-        peek(&directory.frames[index].spent) == 0)
-      continue;
-    if (const Victim victim = try_to_evict(directory, index, false); victim.frame != nothing)
-      return victim;
-  }
   const bool streaming = (peek(&turnover.misses) - peek(&turnover.reuse_seen_at)) / 2 >= frames;
   if (streaming && hint < frames) {
     if (const Victim victim = try_to_evict(directory, hint, false); victim.frame != nothing) {

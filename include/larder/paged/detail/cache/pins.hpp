@@ -14,14 +14,12 @@ KOKKOS_INLINE_FUNCTION Pin* find_pin(const Claim& claim, std::uint64_t page) {
 }
 
 /// Admission leaves a record free, but it may be the one that another team is just returning.
-KOKKOS_INLINE_FUNCTION Pin* add_pin(Claim& claim, std::uint64_t page, Word frame, Word team,
-                                    Wait& wait) {
+KOKKOS_INLINE_FUNCTION Pin* add_pin(Claim& claim, std::uint64_t page, Word frame, Wait& wait) {
   const CacheState& cache = *claim.view->cache;
-  const Word first = frame * cache.largest_crew + team % cache.largest_crew;
-  Word index = first;
+  Word index = frame;
   while (peek(&cache.pins[index].taken) != 0 || !try_swap(&cache.pins[index].taken, 0, 1)) {
-    index = (index + 1) % (cache.directory.frame_count * cache.largest_crew);
-    if (index == first && !wait.again()) return nullptr;
+    index = (index + 1) % cache.directory.frame_count;
+    if (index == frame && !wait.again()) return nullptr;
   }
   Pin& pin = cache.pins[index];
   pin.next = claim.first_pin;

@@ -69,7 +69,6 @@ struct Frame {
   Word next = nothing;  ///< In its set, or on the free list.
   Word pins = 0;
   Word hot = 0;
-  Word spent = 0;  ///< A tile loop has no more use for it.
   Word loaded_at = 0;
   ViewState* view = nullptr;
   std::uint64_t page = 0;
@@ -128,7 +127,6 @@ struct Turnover {
   Word hand = 0;
   Word hot_frames = 0;
   Word misses = 0;
-  Word spent_frames = 0;             ///< The height of their stack.
   Word reuse_seen_at = nothing / 2;  ///< In `misses`.
 };
 
@@ -201,14 +199,12 @@ struct CacheState {
   Directory directory;
   std::byte* data = nullptr;  ///< Null while loops have the memory.
   std::uint64_t frame_stride = 0;
-  Pin* pins = nullptr;    ///< `largest_crew` for each frame, which is as many as are admitted.
-  Word* spent = nullptr;  ///< A stack of frames to take first. Races may lose or repeat some.
-  std::uint64_t* ghosts = nullptr;  ///< Pages evicted lately, one for each frame.
-  Word* hints = nullptr;            ///< The frames that each worker unpinned last.
+  Pin* pins = nullptr;               ///< One for each frame, which is as many as are admitted.
+  std::uint64_t* history = nullptr;  ///< Pages evicted lately, one for each frame.
+  Word* hints = nullptr;             ///< The frames that each worker unpinned last.
   MailboxState mailbox;
   Word timeout_milliseconds = 0;
   Word generation_milliseconds = 0;
-  Word largest_crew = 1;
   bool poison = false;
   Admission admission;
 

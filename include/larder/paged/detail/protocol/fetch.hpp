@@ -16,7 +16,7 @@ KOKKOS_INLINE_FUNCTION bool is_in_doubt(const Frame& frame, const Claim& claim) 
 LARDER_OUT_OF_LINE Pin* Leader::record_pin(Call& call, Word index) {
   const Directory& directory = call.view->cache->directory;
   Wait wait(*call.view->cache, Awaited::frame);
-  if (Pin* const pin = add_pin(*call.claim, call.piece.page, index, worker_, wait)) {
+  if (Pin* const pin = add_pin(*call.claim, call.piece.page, index, wait)) {
     if (!is_private(pin->page))
       note_fetch(call.view->geometry, *pin, call.piece.extent, call.access);
     return pin;
@@ -54,36 +54,6 @@ KOKKOS_INLINE_FUNCTION bool Leader::try_hit(Call& call) {
   }
   ++claim.hits;
   return true;
-}
-
-LARDER_OUT_OF_LINE Step Leader::borrow(Call call) {
-  if (reservation_.failed() || !accept(call)) return {};
-  Claim& claim = *call.claim;
-  if (claim.allowed != 1 || claim.pinned != 0 || claim.host_work != 0) return {};
-  const CacheState& cache = *call.view->cache;
-  LockedSet set(cache.directory,
-                set_of(cache.directory, page_hash(call.view->id, call.piece.page)));
-  const Word index = set.find(call.view, call.piece.page);
-  if (index == nothing) return {};
-  if (const Frame& found = cache.directory.frames[index];
-      peek(&found.state) != Frame::valid || is_in_doubt(found, claim))
-    return {};
-  pin_hit(cache.directory, set, index);
-  claim.borrowed = index;
-  ++claim.hits;
-  return {
-      Step::done, 0,
-      cache.page_in(index) + call.view->geometry.span(call.piece.extent, call.piece.whole).begin};
-}
-
-KOKKOS_INLINE_FUNCTION Step Leader::give_back(ViewState* view) {
-  Claim& claim = *reservation_.find(view);
-  if (claim.borrowed == nothing) return {Step::again};
-  Frame& borrowed = view->cache->directory.frames[claim.borrowed];
-  const LockedSet set(view->cache->directory, borrowed.set);
-  --borrowed.pins;
-  claim.borrowed = nothing;
-  return {Step::done};
 }
 
 // Lists `spare` for the page, if the page is absent and there is a spare. `busy` says that the
@@ -249,11 +219,8 @@ LARDER_OUT_OF_LINE Step Leader::hint_page(Call& call) {
       call.access == Access::overwrite && call.piece.extent == call.piece.whole;
   // A team that reserved nothing is not inside, and must leave the directory alone.
   const bool wanted = call.claim->allowed != 0 && !overwritten;
-  if (wanted && call.verb == Call::retire) {
-    retire(*call.view->cache, *call.view, call.piece.page);
-  } else if (wanted &&
-             LockedSet(directory, set_of(directory, page_hash(call.view->id, call.piece.page)))
-                     .find(call.view, call.piece.page) == nothing) {
+  if (wanted && LockedSet(directory, set_of(directory, page_hash(call.view->id, call.piece.page)))
+                        .find(call.view, call.piece.page) == nothing) {
     transfer_.read_ahead(*call.view, call.piece.page);
   }
   next_page(call);

@@ -8,7 +8,7 @@ namespace larder::detail {
 
 /// A verb of a Pager, and how far it has come.
 struct Call {
-  enum Verb : std::uint8_t { fetch, begin_fetch, flush, begin_flush, unpin, retire, leave };
+  enum Verb : std::uint8_t { fetch, begin_fetch, flush, begin_flush, unpin, leave };
 
   Verb verb = leave;
   ViewState* view = nullptr;
@@ -38,10 +38,10 @@ class Leader {
  public:
   KOKKOS_FUNCTION Leader(Claim* claims, Word size) : reservation_(claims, size) {}
 
-  KOKKOS_FUNCTION void enter(Word league_rank, Word* crew) {
+  KOKKOS_FUNCTION void enter(Word league_rank) {
     KOKKOS_IF_ON_HOST((league_rank = host_worker();))
     worker_ = league_rank;
-    reservation_.enter(crew);
+    reservation_.enter();
   }
 
   /// The path of a hit.
@@ -88,11 +88,6 @@ class Leader {
             call.view->cache->page_in(pin->frame) +
                 geometry.span(call.piece.extent, call.piece.whole).begin};
   }
-
-  /// A short cut for reading a page that is in the cache: its frame is pinned with no record of
-  /// extents. `to` is null if a fetch is needed, and `give_back` then asks for an unpin.
-  KOKKOS_FUNCTION Step borrow(Call call);
-  KOKKOS_FUNCTION Step give_back(ViewState* view);
 
  private:
   /// What the team's last step was for.
@@ -174,7 +169,7 @@ class Leader {
     if (call.verb != Call::unpin && reservation_.failed()) return {Step::failed};
     if (call.is_over()) return {Step::done};
     if (call.verb == Call::fetch) return fetch_page(call);
-    if (call.verb == Call::begin_fetch || call.verb == Call::retire) return hint_page(call);
+    if (call.verb == Call::begin_fetch) return hint_page(call);
     return call.verb == Call::unpin ? unpin_page(call) : flush_page(call);
   }
 

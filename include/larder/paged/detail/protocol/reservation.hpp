@@ -7,27 +7,20 @@ namespace larder::detail {
 /// What a Pager knows of one of its Views.
 struct Claim {
   ViewState* view = nullptr;
-  std::uint64_t allowed = 0;   ///< Pins.
-  std::uint64_t for_crew = 0;  ///< The pages that all the teams of its crew can pin at once.
-  bool is_ordered = false;     ///< The host has waited for its generation.
-  std::uint64_t ticket = 0;    ///< The frames that it took from its cache, for all its Views.
-  std::uint64_t epoch = 0;     ///< From the host's notice, as are the bits below.
+  std::uint64_t allowed = 0;  ///< Pins.
+  std::uint64_t ticket = 0;   ///< The frames that it took from its cache, for all its Views.
+  std::uint64_t epoch = 0;    ///< From the host's notice, as are the bits below.
   std::uint8_t host_work = 0;
   bool inside = false;
   bool has_private_pins = false;
   Word pinned = 0;
   Word first_pin = nothing;
-  Word borrowed = nothing;  ///< A frame that is pinned with no record.
   Word hits = 0;
   Word misses = 0;
 };
 
 /// A team's frames, reserved in every cache before it pins any. Caches are entered in the order of
 /// their addresses, and each admits teams in the order in which they came.
-///
-/// A crew is the teams that work on one large page. The first to come reserves for all, and the
-/// last that is running gives the frames back; its word counts them. So many teams can share a
-/// few frames, and none waits for one that has not started.
 class Reservation {
  public:
   KOKKOS_FUNCTION Reservation(Claim* claims, Word size) : claims_(claims), size_(size) {}
@@ -43,30 +36,23 @@ class Reservation {
     return nullptr;
   }
 
-  KOKKOS_FUNCTION void enter(Word* crew) {
+  KOKKOS_FUNCTION void enter() {
     if (!merge_and_sort()) fail({.trouble = Trouble::unknown_view});
     for (const Claim& claim : *this) {
       if (peek(&claim.view->health) != ViewState::healthy) fail({Trouble::earlier, claim.view->id});
       if (!failed_) require_frames(*claim.view);
     }
     catch_up();
-    const bool reserves = !failed_ && (crew == nullptr || join(crew));
-    for (Claim* claim = begin(); claim != end();) {
+    for (Claim* claim = begin(); claim != end() && !failed_;) {
       Claim* const first = claim;
       std::uint64_t pins = 0;
-      for (; claim != end() && claim->view->cache == first->view->cache; ++claim) {
-        pins = saturating_sum(pins, crew != nullptr ? claim->for_crew : claim->allowed);
-      }
-      if (crew_ != nullptr) first->ticket = pins;
-      if (failed_) continue;
-      Failure failure = reserves ? reserve(*first, pins) : Failure();
+      for (; claim != end() && claim->view->cache == first->view->cache; ++claim)
+        pins = saturating_sum(pins, claim->allowed);
+      Failure failure = reserve(*first, pins);
       if (failure.trouble == Trouble::none && pins != 0) failure = pass_door(*first);
       failure.view = first->view->id;
       if (failure.trouble != Trouble::none) fail(failure);
     }
-    if (crew == nullptr || !reserves) return;
-    crew_ = failed_ ? nullptr : crew;
-    store_release(crew, failed_ ? 0 : 1);
   }
 
   /// Reads the host's notices again.
@@ -74,20 +60,18 @@ class Reservation {
     for (Claim& claim : *this) {
       const std::uint64_t notice = peek<Scope::system>(claim.view->notice);
       claim.epoch = notice >> Notice::epoch_shift;
-      claim.host_work =
-          claim.is_ordered ? 0 : notice & (Notice::host_overwrites | Notice::host_at_work);
+      claim.host_work = notice & (Notice::host_overwrites | Notice::host_at_work);
     }
   }
 
   /// Every pin must have ended.
   KOKKOS_FUNCTION void leave() {
     device_fence();
-    const bool is_last = crew_ == nullptr || count(crew_, nothing) == 1;
     for (const Claim& claim : *this) {
       Admission& admission = claim.view->cache->admission;
       if (claim.hits != 0) count(&claim.view->hits, claim.hits);
       if (claim.misses != 0) count(&claim.view->misses, claim.misses);
-      if (claim.ticket != 0 && is_last) count(&admission.released, claim.ticket);
+      if (claim.ticket != 0) count(&admission.released, claim.ticket);
       if (!claim.inside) continue;
       count(&admission.departures, 1);
       device_fence();  // The host reads `departures` once nobody is inside.
@@ -140,7 +124,6 @@ class Reservation {
         all_exist = false;
       } else if (Claim* const same = find(claim.view)) {
         same->allowed = saturating_sum(same->allowed, claim.allowed);
-        same->for_crew += claim.for_crew;
       } else {
         Word at = size_++;
         for (; at > 0 && claims_[at - 1].view->cache > claim.view->cache; --at) {
@@ -150,23 +133,6 @@ class Reservation {
       }
     }
     return all_exist;
-  }
-
-  // Returns whether this team is to reserve for its crew.
-  LARDER_OUT_OF_LINE bool join(Word* crew) {
-    constexpr Word reserving = nothing;
-    for (Wait wait(*begin()->view->cache, Awaited::admission);;) {
-      const Word members = peek(crew);
-      if (members != reserving && try_swap(crew, members, members == 0 ? reserving : members + 1)) {
-        crew_ = members == 0 ? nullptr : crew;
-        return members == 0;
-      }
-      if (wait.again()) continue;
-      Failure failure = wait.failure();
-      failure.view = begin()->view->id;
-      fail(failure);
-      return false;
-    }
   }
 
   KOKKOS_FUNCTION static Failure reserve(Claim& claim, std::uint64_t pins) {
@@ -203,7 +169,6 @@ class Reservation {
 
   Claim* claims_;
   Word size_;
-  Word* crew_ = nullptr;  ///< Set while it is a member.
   bool failed_ = false;
 };
 

@@ -17,12 +17,10 @@ KOKKOS_FUNCTION Target target_of(const Box<rank>& stored) {
 template <class TeamMember, std::size_t views>
 class TeamAccess {
  public:
-  /// `crew` is the word of the teams that share one reservation, if there are such.
-  KOKKOS_FUNCTION TeamAccess(const TeamMember& team, const Kokkos::Array<Claim, views>& claims,
-                             Word* crew = nullptr)
+  KOKKOS_FUNCTION TeamAccess(const TeamMember& team, const Kokkos::Array<Claim, views>& claims)
       : team_(team), claims_(claims), leader_(claims_.data(), views) {
     Kokkos::single(Kokkos::PerTeam(team_),
-                   [&] { leader_.enter(static_cast<Word>(team_.league_rank()), crew); });
+                   [&] { leader_.enter(static_cast<Word>(team_.league_rank())); });
   }
 
   TeamAccess(const TeamAccess&) = delete;
@@ -44,18 +42,6 @@ class TeamAccess {
   /// The first byte of the part of a target on its first page, or null.
   KOKKOS_FUNCTION std::byte* hold(ViewState* view, const Target& target) {
     return decide([&] { return leader_.hold({Call::fetch, view, target}); }).to;
-  }
-
-  /// Fetches and holds a target on one page, to read it. Ends with a barrier.
-  KOKKOS_FUNCTION std::byte* borrow(ViewState* view, const Target& target) {
-    std::byte* const first = decide([&] { return leader_.borrow({Call::fetch, view, target}); }).to;
-    return first != nullptr || !run({Call::fetch, view, target}) ? first : hold(view, target);
-  }
-
-  /// After a barrier.
-  KOKKOS_FUNCTION void give_back(ViewState* view, const Target& target) {
-    if (decide([&] { return leader_.give_back(view); }).kind != Step::done)
-      run({Call::unpin, view, target});
   }
 
  private:

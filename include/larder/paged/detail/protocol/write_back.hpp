@@ -194,7 +194,6 @@ LARDER_OUT_OF_LINE Step Leader::end_pin(Claim& claim, Pin& pin) {
 
 KOKKOS_INLINE_FUNCTION Step Leader::leave() {
   for (Claim& claim : reservation_) {
-    give_back(claim.view);
     if (claim.first_pin != nothing) return end_pin(claim, claim.view->cache->pins[claim.first_pin]);
   }
   reservation_.leave();
