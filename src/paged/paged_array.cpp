@@ -90,9 +90,9 @@ void PagedArray::begin_loop(Access access, Generation generation) {
 
 void PagedArray::empty_frames() {
   check();
-  Cache::Visit visit(*cache_);
-  write_back_all(visit, std::nullopt);
-  for (const Word frame : visit.frames_of(state())) visit.drop(frame);
+  Cache::DirectoryLock directory(*cache_);
+  write_back_all(directory, std::nullopt);
+  for (const Word frame : directory.frames_of(state())) directory.drop(frame);
 }
 
 std::optional<std::string> PagedArray::take_damage() {
@@ -103,22 +103,25 @@ std::optional<std::string> PagedArray::take_damage() {
       " became shorter or unreadable while it was mapped, so kernels may have read zeros from it");
 }
 
-void PagedArray::write_back(Cache::Visit& visit, Word index) {
-  for (const Frame& frame = visit.frame(index); frame.dirty.count != 0; visit.clean_last(index)) {
-    const Extent extent = frame.dirty.last();
-    const std::byte* const bytes =
-        visit.bytes(index, geometry().span(extent, geometry().whole(frame.page & ~private_bit)));
-    traffic_->write(frame.page, traffic_->span_in(frame.page, extent, bytes), frame.epoch);
+void PagedArray::write_back(Cache::DirectoryLock& directory, Word index) {
+  for (const Frame& frame = directory.frame(index); frame.dirty.count != 0;
+       directory.clean_last(index)) {
+    const Fragment fragment = frame.dirty.last();
+    const std::byte* const bytes = directory.bytes(
+        index, geometry().span(fragment, geometry().whole(frame.page & ~private_bit)));
+    traffic_->write(frame.page, traffic_->span_in(frame.page, fragment, bytes), frame.revision);
   }
 }
 
 // One page that cannot be stored does not hold back the others.
-void PagedArray::write_back_all(Cache::Visit& visit, const std::optional<Section>& section) {
-  std::vector<Word> frames = visit.frames_of(state());
-  std::ranges::sort(frames, {}, [&](Word frame) { return visit.frame(frame).page; });
+void PagedArray::write_back_all(Cache::DirectoryLock& directory,
+                                const std::optional<Section>& section) {
+  std::vector<Word> frames = directory.frames_of(state());
+  std::ranges::sort(frames, {}, [&](Word frame) { return directory.frame(frame).page; });
   try_all(frames.size(), [&](std::size_t i) {
-    const Section page = traffic_->grid().section_of(visit.frame(frames[i]).page & ~private_bit);
-    if (!section || !page.within(*section).empty()) write_back(visit, frames[i]);
+    const Section page =
+        traffic_->grid().section_of(directory.frame(frames[i]).page & ~private_bit);
+    if (!section || !page.within(*section).empty()) write_back(directory, frames[i]);
   });
 }
 
@@ -127,8 +130,8 @@ void PagedArray::flush(const std::optional<Section>& section) {
   store_failure_thrown_ = true;
   store_stranded();
   residence_->write_back(section);
-  Cache::Visit visit(*cache_);
-  write_back_all(visit, section);
+  Cache::DirectoryLock directory(*cache_);
+  write_back_all(directory, section);
   store_failure_thrown_ = false;
 }
 
@@ -152,30 +155,33 @@ void PagedArray::sync() {
   if (!share_->is_alone()) array().refresh(share_->box);
 }
 
-bool PagedArray::copy_if_current(Cache::Visit& visit, Word index, const StridedSpan& out) {
-  const Frame& frame = visit.frame(index);
-  if (frame.state != Frame::valid || traffic_->changes().last_change(frame.page) > frame.epoch)
+bool PagedArray::copy_if_current(Cache::DirectoryLock& directory, Word index,
+                                 const StridedSpan& out) {
+  const Frame& frame = directory.frame(index);
+  if (frame.state != Frame::valid || traffic_->changes().last_change(frame.page) > frame.revision)
     return false;
-  copy_from_frame(visit, index, out);
+  copy_from_frame(directory, index, out);
   return true;
 }
 
-void PagedArray::copy_from_frame(Cache::Visit& visit, Word index, const StridedSpan& out) {
-  const StridedBox whole = traffic_->grid().strided_box_of(visit.frame(index).page & ~private_bit);
+void PagedArray::copy_from_frame(Cache::DirectoryLock& directory, Word index,
+                                 const StridedSpan& out) {
+  const StridedBox whole =
+      traffic_->grid().strided_box_of(directory.frame(index).page & ~private_bit);
   const ByteRun run{static_cast<Word>(whole.offset_of(out.section.begin)),
                     static_cast<Word>(whole.part(out.section).span())};
-  copy(out, {whole, visit.bytes(index, run)});
+  copy(out, {whole, directory.bytes(index, run)});
 }
 
-void PagedArray::overlay(Cache::Visit& visit, Word index, const StridedSpan& out) {
-  const Frame& frame = visit.frame(index);
+void PagedArray::overlay(Cache::DirectoryLock& directory, Word index, const StridedSpan& out) {
+  const Frame& frame = directory.frame(index);
   const std::uint64_t page = frame.page & ~private_bit;
   for (Word i = 0; i < frame.dirty.count; ++i) {
-    const Extent extent = frame.dirty.items[i];
-    const Section common = traffic_->section_of(page, extent).within(out.section);
+    const Fragment fragment = frame.dirty.items[i];
+    const Section common = traffic_->section_of(page, fragment).within(out.section);
     for (const Section& part :
-         traffic_->changes().surviving(page, common, frame.epoch, is_private(frame.page))) {
-      copy_from_frame(visit, index, out.part(part));
+         traffic_->changes().surviving(page, common, frame.revision, is_private(frame.page))) {
+      copy_from_frame(directory, index, out.part(part));
     }
   }
 }
@@ -193,22 +199,22 @@ void PagedArray::read_pages(const StridedSpan& out, Frames frames) {
   const auto part_on = [&](std::size_t page) { return grid.part_on(page, out); };
   std::vector<std::size_t> pages = grid.pages_of(out.section);
   {
-    Cache::Visit visit(*cache_);
+    Cache::DirectoryLock directory(*cache_);
     std::erase_if(pages, [&](std::size_t page) {
-      const Word shared = visit.find(state(), id_, page);
-      const Word unstored = visit.find(state(), id_, page | private_bit);
+      const Word shared = directory.find(state(), id_, page);
+      const Word unstored = directory.find(state(), id_, page | private_bit);
       if (frames == Frames::current && shared != nothing && unstored == nothing &&
-          copy_if_current(visit, shared, part_on(page))) {
+          copy_if_current(directory, shared, part_on(page))) {
         return true;
       }
-      const bool is_dirty = shared != nothing && visit.frame(shared).dirty.count != 0;
+      const bool is_dirty = shared != nothing && directory.frame(shared).dirty.count != 0;
       if (!is_dirty && unstored == nothing) return false;
       const bool is_all_there =
-          is_dirty && visit.frame(shared).dirty.covers(geometry(), geometry().whole(page)) &&
-          traffic_->changes().last_change(page) <= visit.frame(shared).epoch;
+          is_dirty && directory.frame(shared).dirty.covers(geometry(), geometry().whole(page)) &&
+          traffic_->changes().last_change(page) <= directory.frame(shared).revision;
       if (!is_all_there) traffic_->read(page, part_on(page));
-      if (is_dirty) overlay(visit, shared, part_on(page));
-      if (unstored != nothing) overlay(visit, unstored, part_on(page));
+      if (is_dirty) overlay(directory, shared, part_on(page));
+      if (unstored != nothing) overlay(directory, unstored, part_on(page));
       return true;
     });
   }
@@ -230,12 +236,12 @@ void PagedArray::store(const StridedSpan& in) {
   const Grid& grid = traffic_->grid();
   const std::vector<std::size_t> pages = grid.pages_of(in.section);
   {
-    Cache::Visit visit(*cache_);
+    Cache::DirectoryLock directory(*cache_);
     for (const std::size_t page : pages) {
       for (const std::uint64_t listed : {std::uint64_t{page}, page | private_bit}) {
-        for (Word frame = nothing; (frame = visit.find(state(), id_, listed)) != nothing;
-             visit.drop(frame)) {
-          write_back(visit, frame);
+        for (Word frame = nothing; (frame = directory.find(state(), id_, listed)) != nothing;
+             directory.drop(frame)) {
+          write_back(directory, frame);
         }
       }
     }
@@ -310,25 +316,25 @@ void PagedArray::report_loss(const std::exception& error) const {
 void PagedArray::leave_cache(bool keep_writes) {
   const Residence::Lock resident(*residence_);
   // Frames and service threads point at this object, so there is no giving up here.
-  std::optional<Cache::Visit> visit;
-  while (!visit) {
+  std::optional<Cache::DirectoryLock> directory;
+  while (!directory) {
     try {
-      visit.emplace(*cache_).quiesce(std::chrono::hours(1));
+      directory.emplace(*cache_).quiesce(std::chrono::hours(1));
     } catch (const PagingError& error) {
       say(error.what());
-      visit.reset();
+      directory.reset();
     }
   }
   try {
     if (keep_writes) {
       residence_->write_back();
-      write_back_all(*visit, std::nullopt);
+      write_back_all(*directory, std::nullopt);
       stamp_unpublished();
     }
   } catch (const PagingError& error) {
     report_loss(error);
   }
-  for (const Word frame : visit->frames_of(state())) visit->drop(frame);
+  for (const Word frame : directory->frames_of(state())) directory->drop(frame);
 }
 
 void PagedArray::close() noexcept {

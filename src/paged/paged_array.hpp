@@ -65,7 +65,7 @@ class PagedArray {
   Share* share() { return share_ ? &*share_ : nullptr; }
   void set_share(Share share) { share_ = std::move(share); }
 
-  /// Settles and stamps what tile loops have stamped only locally, so that others can wait for it.
+  /// Stores and stamps what loops have stamped only locally, so that others can wait for it.
   void publish_local_stamps();
   /// One who waits for other ranks' boxes publishes its own first, as they may wait for that.
   void await(const Section& section, std::uint64_t generation);
@@ -113,11 +113,11 @@ class PagedArray {
     bool collected = false;  ///< Thrown already, by another View of the same Pager.
   };
 
-  void write_back(Cache::Visit& visit, Word frame);
-  void write_back_all(Cache::Visit& visit, const std::optional<Section>& section);
-  void overlay(Cache::Visit& visit, Word frame, const StridedSpan& out);
-  void copy_from_frame(Cache::Visit& visit, Word frame, const StridedSpan& out);
-  bool copy_if_current(Cache::Visit& visit, Word frame, const StridedSpan& out);
+  void write_back(Cache::DirectoryLock& directory, Word frame);
+  void write_back_all(Cache::DirectoryLock& directory, const std::optional<Section>& section);
+  void overlay(Cache::DirectoryLock& directory, Word frame, const StridedSpan& out);
+  void copy_from_frame(Cache::DirectoryLock& directory, Word frame, const StridedSpan& out);
+  bool copy_if_current(Cache::DirectoryLock& directory, Word frame, const StridedSpan& out);
   void sync_array();
   void stamp_unpublished();
   void store(const StridedSpan& in);
@@ -146,8 +146,8 @@ class PagedArray {
   std::optional<Pending> pending_;  ///< Guarded by the registry.
   std::atomic<bool> has_pending_{false};
 
-  std::recursive_mutex
-      host_mutex_;  ///< Guards what follows. Taken after the residence's lock, and before a visit.
+  std::recursive_mutex host_mutex_;  ///< Guards what follows. Taken after the residence's lock, and
+                                     ///< before the directory.
   std::deque<Stranded> stranded_;
 
   PagingStats host_stats_;

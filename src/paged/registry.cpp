@@ -67,8 +67,8 @@ void Registry::harvest() {
   }
   for (const auto& [array, failure] : found) {
     try {
-      const Cache::Visit recovery(array->cache());
-    } catch (const PagingError&) {  // NOLINT(bugprone-empty-catch): the next visit tries again.
+      const Cache::DirectoryLock recovery(array->cache());
+    } catch (const PagingError&) {  // NOLINT(bugprone-empty-catch): the next lock tries again.
     }
   }
 }

@@ -17,7 +17,7 @@ struct SharedCache;
 /// How teams on the host reach the store. Teams on a device always use the mailbox.
 enum class Transport : std::uint8_t {
   direct,  ///< They call it.
-  mailbox  ///< They ask a service thread, as a device does. Slower; it rehearses a GPU's path.
+  mailbox  ///< They ask a service thread, as a device does. Slower; it simulates a GPU's path.
 };
 
 /// Frames that several paged Views of one memory space share. Copies share them too. The memory

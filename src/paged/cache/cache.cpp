@@ -106,7 +106,7 @@ void Cache::give_up_frames() {
   if (!has_idle_frames_) return;
   if (is_on_device()) Kokkos::fence("larder::paged::give_up_frames");
   const std::scoped_lock lock(frames_mutex_);
-  if (!has_idle_frames_.exchange(false) || Visit(*this).has_pages()) return;
+  if (!has_idle_frames_.exchange(false) || DirectoryLock(*this).has_pages()) return;
   std::byte* const none = nullptr;
   copy_control(static_cast<void*>(&state()->data), static_cast<const void*>(&none), sizeof none);
   data_.reset();

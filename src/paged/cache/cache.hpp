@@ -71,14 +71,14 @@ class Cache {
   void copy_control(void* to, const void* from, std::size_t bytes) const;
 
   /// While it lives, no team is inside the cache and the host may change its directory. Teams that
-  /// other threads launch meanwhile wait at the door. Throws `PagingError` if those inside do not
+  /// other threads launch meanwhile wait at the gate. Throws `PagingError` if those inside do not
   /// leave within the timeout, or the store still holds up a service thread.
-  class Visit {
+  class DirectoryLock {
    public:
-    explicit Visit(Cache& cache);
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
-    ~Visit();
+    explicit DirectoryLock(Cache& cache);
+    DirectoryLock(const DirectoryLock&) = delete;
+    DirectoryLock& operator=(const DirectoryLock&) = delete;
+    ~DirectoryLock();
 
     /// The index of the frame that holds a page, or `nothing`.
     Word find(const ViewState* view, Word view_id, std::uint64_t page) const;
@@ -88,7 +88,7 @@ class Cache {
 
     /// Where a frame begins in host memory. `run` of it is there until the next call.
     const std::byte* bytes(Word index, ByteRun run);
-    /// Forgets the last dirty extent of a frame.
+    /// Forgets the last dirty fragment of a frame.
     void clean_last(Word index);
     void drop(Word index);
 
@@ -96,7 +96,7 @@ class Cache {
     void quiesce(std::chrono::milliseconds patience);
 
    private:
-    void close_door();
+    void close_gate();
     void recover();
 
     Cache& cache_;
@@ -113,7 +113,7 @@ class Cache {
     std::size_t pins = 0;
     std::size_t slots = 0;
     std::size_t leases = 0;
-    std::size_t unsettled_frames = 0;
+    std::size_t busy_frames = 0;
     std::size_t duplicate_pages = 0;
     std::size_t lost_frames = 0;
 

@@ -9,18 +9,18 @@ Changes::Changes(const Grid& pages, std::uint64_t* notice) : grid_(pages), notic
 }
 
 void Changes::post_notice() {
-  std::uint64_t notice = epoch_ << Notice::epoch_shift;
+  std::uint64_t notice = revision_ << Notice::revision_shift;
   for (const auto& [bit, pagers] : host_work_) notice |= pagers > 0 ? bit : 0;
   store_release<Scope::system>(notice_, notice);
 }
 
 void Changes::changed(const Section& section) {
   const std::scoped_lock lock(mutex_);
-  ++epoch_;
+  ++revision_;
   if (section == grid_.whole()) {
-    last_change_of_all_ = epoch_;
+    last_change_of_all_ = revision_;
   } else {
-    for (const std::size_t page : grid_.pages_of(section)) pages_[page].last_change = epoch_;
+    for (const std::size_t page : grid_.pages_of(section)) pages_[page].last_change = revision_;
   }
   post_notice();
 }
@@ -28,12 +28,12 @@ void Changes::changed(const Section& section) {
 void Changes::superseded(std::size_t page, const Section& section, Author author) {
   const std::scoped_lock lock(mutex_);
   Page& log = pages_[page];
-  log.last_change = ++epoch_;
+  log.last_change = ++revision_;
   for (auto& [change, sections] : log.superseded) {
     if (change.second == author) sections.subtract(section);
   }
   std::erase_if(log.superseded, [](const auto& change) { return change.second.empty(); });
-  log.superseded[{epoch_, author}].add(section);
+  log.superseded[{revision_, author}].add(section);
   post_notice();
 }
 
@@ -46,7 +46,7 @@ std::uint64_t Changes::last_change(std::size_t page) {
 Changes::Since Changes::since(std::uint64_t earlier) {
   constexpr std::ptrdiff_t most_boxes = 64;
   const std::scoped_lock lock(mutex_);
-  Since news{{}, {}, epoch_};
+  Since news{{}, {}, revision_};
   std::vector<std::size_t> changed;
   for (const auto& [page, log] : pages_) {
     if (log.last_change > earlier) changed.push_back(page);
@@ -63,15 +63,15 @@ Changes::Since Changes::since(std::uint64_t earlier) {
   return news;
 }
 
-SectionSet Changes::surviving(std::size_t page, const Section& section, std::uint64_t epoch,
+SectionSet Changes::surviving(std::size_t page, const Section& section, std::uint64_t revision,
                               bool is_own_frame) {
   SectionSet parts(section);
-  if (epoch >= epoch_) return parts;
+  if (revision >= revision_) return parts;
   const std::scoped_lock lock(mutex_);
   const auto log = pages_.find(page);
   if (log == pages_.end()) return parts;
   for (const auto& [change, sections] : log->second.superseded) {
-    if (change.first > epoch && (change.second == Author::host || !is_own_frame))
+    if (change.first > revision && (change.second == Author::host || !is_own_frame))
       parts.subtract(sections);
   }
   return parts;

@@ -9,7 +9,7 @@
 namespace larder::detail {
 
 /// What has changed in an array past one View's cache, and the notice that tells its teams so.
-/// Each change starts an epoch. Thread-safe, and never calls a GPU runtime.
+/// Each change starts a revision. Thread-safe, and never calls a GPU runtime.
 class Changes final : public Array::Listener {
  public:
   /// The notice must outlive it.
@@ -22,20 +22,20 @@ class Changes final : public Array::Listener {
   enum class Author : std::uint8_t { host, team };
   void superseded(std::size_t page, const Section& section, Author author);
 
-  std::uint64_t epoch() const { return epoch_; }
+  std::uint64_t revision() const { return revision_; }
   std::uint64_t last_change(std::size_t page);
 
-  /// All that has happened after an epoch, up to `epoch`.
+  /// All that has happened after a revision, up to `revision`.
   struct Since {
     SectionSet changed;  ///< It may take in more.
     SectionSet superseded;
-    std::uint64_t epoch = 0;
+    std::uint64_t revision = 0;
   };
   Since since(std::uint64_t earlier);
 
-  /// What has not been superseded since `epoch`. A team's own frame yields to the host alone, as
+  /// What has not been superseded since `revision`. A team's own frame yields to the host alone, as
   /// the other author may be that very team.
-  SectionSet surviving(std::size_t page, const Section& section, std::uint64_t epoch,
+  SectionSet surviving(std::size_t page, const Section& section, std::uint64_t revision,
                        bool is_own_frame);
 
   /// Counts the pagers behind one of the bits of a `Notice`.
@@ -53,7 +53,7 @@ class Changes final : public Array::Listener {
   const Grid& grid_;
   std::uint64_t* notice_;
   std::mutex mutex_;
-  std::atomic<std::uint64_t> epoch_{0};
+  std::atomic<std::uint64_t> revision_{0};
   std::uint64_t last_change_of_all_ = 0;
   std::map<std::uint64_t, int> host_work_;
   std::unordered_map<std::size_t, Page> pages_;

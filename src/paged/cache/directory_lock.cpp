@@ -12,11 +12,11 @@
 
 namespace larder::detail {
 
-Cache::Visit::Visit(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
+Cache::DirectoryLock::DirectoryLock(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
   Admission& admission = cache_.state()->admission;
   cache_.put(&admission.closed, 1);
   try {
-    close_door();
+    close_gate();
     if (cache_.get(&admission.aborted) != 0) recover();
     if (cache_.control_on_host()) {
       directory_ = cache_.directory_at(cache_.control_.address());
@@ -35,7 +35,7 @@ Cache::Visit::Visit(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
   }
 }
 
-Cache::Visit::~Visit() {
+Cache::DirectoryLock::~DirectoryLock() {
   try {
     const Offsets& offsets = cache_.offsets_;
     if (changed_ && !cache_.control_on_host()) {
@@ -48,7 +48,7 @@ Cache::Visit::~Visit() {
   }
 }
 
-void Cache::Visit::close_door() {
+void Cache::DirectoryLock::close_gate() {
   const auto deadline = std::chrono::steady_clock::now() + cache_.timeout_;
   for (std::uint64_t polls = 1; cache_.get(&cache_.state()->admission.inside) != 0; ++polls) {
     if (std::chrono::steady_clock::now() > deadline) {
@@ -60,7 +60,7 @@ void Cache::Visit::close_door() {
   }
 }
 
-void Cache::Visit::quiesce(std::chrono::milliseconds patience) {
+void Cache::DirectoryLock::quiesce(std::chrono::milliseconds patience) {
   if (!cache_.service_ || cache_.service_->quiesce(patience, true)) return;
   throw PagingError(concat("the store has still not answered a request of ",
                            quote(cache_.plan_.label),
@@ -68,18 +68,18 @@ void Cache::Visit::quiesce(std::chrono::milliseconds patience) {
 }
 
 // Teams have undone all that they began, except that a slot with no reply stays locked.
-void Cache::Visit::recover() {
+void Cache::DirectoryLock::recover() {
   quiesce(cache_.timeout_);
   auto* const slots = reinterpret_cast<Slot*>(cache_.control_.address() + cache_.offsets_.slots);
   for (std::size_t i = 0; i < cache_.slot_count_; ++i) cache_.put(&slots[i].lock, 0);
   cache_.put(&cache_.state()->admission.aborted, 0);
 }
 
-Word Cache::Visit::find(const ViewState* view, Word view_id, std::uint64_t page) const {
+Word Cache::DirectoryLock::find(const ViewState* view, Word view_id, std::uint64_t page) const {
   return LockedSet(directory_, set_of(directory_, page_hash(view_id, page))).find(view, page);
 }
 
-std::vector<Word> Cache::Visit::frames_of(const ViewState* view) const {
+std::vector<Word> Cache::DirectoryLock::frames_of(const ViewState* view) const {
   std::vector<Word> frames;
   for (Word index = 0; index < std::min(directory_.turnover->never_used, directory_.frame_count);
        ++index) {
@@ -88,13 +88,13 @@ std::vector<Word> Cache::Visit::frames_of(const ViewState* view) const {
   return frames;
 }
 
-bool Cache::Visit::has_pages() const {
+bool Cache::DirectoryLock::has_pages() const {
   const std::span used(directory_.frames,
                        std::min(directory_.turnover->never_used, directory_.frame_count));
   return std::ranges::any_of(used, [](const Frame& each) { return each.state != Frame::unlisted; });
 }
 
-const std::byte* Cache::Visit::bytes(Word index, ByteRun run) {
+const std::byte* Cache::DirectoryLock::bytes(Word index, ByteRun run) {
   const Allocation& data = cache_.data_.value();
   const std::byte* const start = data.address() + index * cache_.frame_stride_;
   if (cache_.control_on_host()) return start;
@@ -104,10 +104,10 @@ const std::byte* Cache::Visit::bytes(Word index, ByteRun run) {
   return buffer_.data();
 }
 
-void Cache::Visit::clean_last(Word index) {
+void Cache::DirectoryLock::clean_last(Word index) {
   changed_ = true;
   --directory_.frames[index].dirty.count;
-  // Teams at the door must see that the cache is moving.
+  // Teams at the gate must see that the cache is moving.
   const auto now = std::chrono::steady_clock::now();
   if (now - last_progress_ < cache_.timeout_ / 8) return;
   last_progress_ = now;
@@ -115,14 +115,14 @@ void Cache::Visit::clean_last(Word index) {
   cache_.put(transfers, cache_.get(transfers) + 1);
 }
 
-void Cache::Visit::drop(Word index) {
+void Cache::DirectoryLock::drop(Word index) {
   changed_ = true;
   LockedSet(directory_, frame(index).set).unlist(index);
   give_free_frame(directory_, index);
 }
 
 Cache::Audit Cache::audit() {
-  const Visit visit(*this);
+  const DirectoryLock directory(*this);
   const CacheState shared = get(state());
   Audit audit{.reservations = shared.admission.requested - shared.admission.released,
               .leases = service_ ? service_->leases() : 0};
@@ -132,19 +132,19 @@ Cache::Audit Cache::audit() {
   audit.lost_frames = std::min<std::size_t>(turnover.never_used, plan_.frames);
   for (auto index = static_cast<Word>(turnover.free_list); index != nothing;) {
     --audit.lost_frames;
-    index = visit.frame(index).next;
+    index = directory.frame(index).next;
   }
   std::vector<Pin> pins(plan_.frames);
   copy_control(pins.data(), shared.pins, pins.size() * sizeof(Pin));
   for (const Pin& pin : pins) audit.pins += pin.taken;
   std::set<std::pair<const ViewState*, std::uint64_t>> pages;
   for (Word index = 0; index < plan_.frames; ++index) {
-    const Frame& frame = visit.frame(index);
+    const Frame& frame = directory.frame(index);
     audit.pins += frame.pins;
     if (frame.state == Frame::unlisted) continue;
     --audit.lost_frames;
-    const bool settled = frame.state == Frame::valid || frame.state == Frame::partial;
-    audit.unsettled_frames += settled && frame.writing == 0 ? 0 : 1;
+    const bool is_stable = frame.state == Frame::valid || frame.state == Frame::partial;
+    audit.busy_frames += is_stable && frame.writing == 0 ? 0 : 1;
     audit.duplicate_pages += pages.emplace(frame.view, frame.page).second ? 0 : 1;
   }
   return audit;

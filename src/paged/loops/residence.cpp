@@ -139,12 +139,12 @@ void Residence::note_use(const std::shared_ptr<const Queue>& queue) {
 
 void Residence::catch_up() {
   Changes& changes = array_.traffic().changes();
-  if (changes.epoch() == epoch_) return;
-  const Changes::Since since = changes.since(epoch_);
+  if (changes.revision() == revision_) return;
+  const Changes::Since since = changes.since(revision_);
   dirty_.subtract(since.superseded);
   valid_.subtract(since.changed);
   valid_.add(dirty_);
-  epoch_ = since.epoch;
+  revision_ = since.revision;
   margin.reset();
 }
 
@@ -186,14 +186,14 @@ void Residence::write_back(const std::optional<Section>& section) {
   const SectionSet written = section ? dirty_.within(*section) : dirty_;
   try_all(written.size(), [&](std::size_t i) {
     const Section& part = written.begin()[static_cast<std::ptrdiff_t>(i)];
-    room().bus().store(array_.traffic(), window_->part(part), epoch_, nullptr);
+    room().bus().store(array_.traffic(), window_->part(part), revision_, nullptr);
     dirty_.subtract(part);
   });
 }
 
 void Residence::set_window(std::unique_ptr<Room::Block> memory, const Section& box) {
   const Grid& grid = array_.traffic().grid();
-  if (!window_) epoch_ = array_.traffic().changes().epoch();
+  if (!window_) revision_ = array_.traffic().changes().revision();
   window_.emplace(StridedBox::dense(box, grid.order(), grid.element()), memory->address());
   memory_ = std::move(memory);
   margin.reset();

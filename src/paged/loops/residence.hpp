@@ -11,7 +11,8 @@ class PagedArray;
 ///
 /// Only one of the two caches a View at a time, so neither can be stale. A loop that finds the
 /// View with the Pagers empties its frames, and a Pager that finds it with the loops empties this
-/// window. Like a frame, the window learns of other writers from the epoch of the View's changes.
+/// window. Like a frame, the window learns of other writers from the revision of the View's
+/// changes.
 ///
 /// Thread-safe. Members that are not marked otherwise need a `Lock`.
 class Residence {
@@ -118,7 +119,7 @@ class Residence {
   std::optional<StridedSpan> window_;
   SectionSet valid_;
   SectionSet dirty_;  ///< Part of `valid_`.
-  std::uint64_t epoch_ = 0;
+  std::uint64_t revision_ = 0;
   std::vector<std::shared_ptr<const Queue>> queues_;  ///< Those that may still use the window.
 };
 

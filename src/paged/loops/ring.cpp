@@ -101,7 +101,8 @@ void Ring::load(const Step& step, const Queue* threads) const {
 void Ring::store(const Step& step, const Queue* threads) const {
   operand_.require_ghosts_kept(step.window);
   for (const Section& part : step.stored)
-    operand_.bus().store(operand_.array().traffic(), step.window.part(part), latest_epoch, threads);
+    operand_.bus().store(operand_.array().traffic(), step.window.part(part), latest_revision,
+                         threads);
 }
 
 }  // namespace larder::detail

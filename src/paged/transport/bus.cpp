@@ -127,17 +127,17 @@ void Bus::load_page(Traffic& traffic, std::size_t page, const StridedSpan& windo
 }
 
 void Bus::store_page(Traffic& traffic, std::size_t page, const StridedSpan& window,
-                     std::uint64_t epoch) {
-  if (is_direct()) return traffic.write(page, window, epoch);
+                     std::uint64_t revision) {
+  if (is_direct()) return traffic.write(page, window, revision);
   const std::shared_ptr<Lane> lane = take_lane();
   const bool is_whole = window.section == traffic.grid().section_of(page);
   if (const std::shared_ptr<Version> draft = is_whole ? traffic.draft(page) : nullptr) {
     lane->copy({traffic.grid().strided_box_of(page), draft->memory()}, window);
-    return traffic.commit(page, draft, epoch);
+    return traffic.commit(page, draft, revision);
   }
   const StridedSpan staged = lane->stage(window.section, window);
   lane->copy(staged, window);
-  traffic.write(page, staged, epoch);
+  traffic.write(page, staged, revision);
 }
 
 void Bus::spread(const Traffic& traffic, const StridedSpan& window, std::size_t count,
@@ -169,13 +169,13 @@ void Bus::load(Traffic& traffic, const StridedSpan& window, const Queue* threads
   });
 }
 
-void Bus::store(Traffic& traffic, const StridedSpan& window, std::uint64_t epoch,
+void Bus::store(Traffic& traffic, const StridedSpan& window, std::uint64_t revision,
                 const Queue* threads) {
   if (window.section.empty()) return;
   const std::vector<std::size_t> pages = traffic.grid().pages_of(window.section);
   spread(traffic, window, pages.size(), threads, [&](std::size_t i) {
     store_page(traffic, pages[i],
-               window.part(window.section.within(traffic.grid().section_of(pages[i]))), epoch);
+               window.part(window.section.within(traffic.grid().section_of(pages[i]))), revision);
   });
 }
 

@@ -35,7 +35,7 @@ class Bus {
   /// Between a window and its array, on `threads` if that is given and the array is in memory.
   /// Every page is tried. They throw `PagingError`.
   void load(Traffic& traffic, const StridedSpan& window, const Queue* threads);
-  void store(Traffic& traffic, const StridedSpan& window, std::uint64_t epoch,
+  void store(Traffic& traffic, const StridedSpan& window, std::uint64_t revision,
              const Queue* threads);
 
  private:
@@ -51,7 +51,7 @@ class Bus {
   std::shared_ptr<Lane> take_lane();
   void load_page(Traffic& traffic, std::size_t page, const StridedSpan& window);
   void store_page(Traffic& traffic, std::size_t page, const StridedSpan& window,
-                  std::uint64_t epoch);
+                  std::uint64_t revision);
   void spread(const Traffic& traffic, const StridedSpan& window, std::size_t count,
               const Queue* threads, const std::function<void(std::size_t)>& work) const;
 

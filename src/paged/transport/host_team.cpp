@@ -8,22 +8,22 @@
 
 namespace larder::detail {
 
-Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byte* frame,
+Word load_directly(Traffic* traffic, std::uint64_t page, Fragment fragment, std::byte* frame,
                    const std::byte** lent) noexcept {
   return error_of([&] {
     if (lent == nullptr || (*lent = traffic->lend(page)) == nullptr)
-      traffic->read(page, traffic->span_in(page, extent, frame));
+      traffic->read(page, traffic->span_in(page, fragment, frame));
   });
 }
 
-Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const std::byte* frame,
-                    std::uint64_t epoch) noexcept {
-  return error_of([&] { traffic->write(page, traffic->span_in(page, extent, frame), epoch); });
+Word store_directly(Traffic* traffic, std::uint64_t page, Fragment fragment, const std::byte* frame,
+                    std::uint64_t revision) noexcept {
+  return error_of([&] { traffic->write(page, traffic->span_in(page, fragment, frame), revision); });
 }
 
-Word ask_directly(Traffic* traffic, Word request, std::uint64_t page, Extent extent,
+Word ask_directly(Traffic* traffic, Word kind, std::uint64_t page, Fragment fragment,
                   std::uint64_t& number) noexcept {
-  return error_of([&] { number = traffic->ask(request, page, extent, number); });
+  return error_of([&] { number = traffic->ask(kind, page, fragment, number); });
 }
 
 Word take_from_loops(PagedArray* array) noexcept {
@@ -31,7 +31,7 @@ Word take_from_loops(PagedArray* array) noexcept {
 }
 
 Word host_milliseconds() noexcept {
-  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  const auto now = std::chrono::steady_clock::now().time_since_revision();
   return static_cast<Word>(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());
 }
 

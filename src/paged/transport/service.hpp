@@ -26,7 +26,7 @@ class Service {
   /// The addresses that teams use, all but `slots`.
   MailboxState mailbox() const;
 
-  /// Returns once every letter posted so far has been dealt with in full, or false after
+  /// Returns once every request posted so far has been dealt with in full, or false after
   /// `patience`. With `idle`, no team is inside, so leases and drafts are dropped too.
   bool quiesce(std::chrono::milliseconds patience, bool idle);
 
@@ -35,20 +35,20 @@ class Service {
 
  private:
   /// What the host keeps for a slot.
-  struct Desk {
+  struct SlotState {
     Word answered = 0;
     Lease lease;
     std::shared_ptr<Version> draft;
   };
 
-  struct Clerk {
+  struct ServiceThread {
     std::timed_mutex mutex;  ///< Held for each round over its slots.
     std::atomic<int> wanted{0};
     std::jthread thread;
   };
 
-  void serve(const std::stop_token& stop, std::size_t clerk);
-  bool make_round(std::size_t clerk);
+  void serve(const std::stop_token& stop, std::size_t thread);
+  bool make_round(std::size_t thread);
   void answer(std::size_t slot);
   void keep_time(const std::stop_token& stop);
 
@@ -57,9 +57,9 @@ class Service {
   Allocation memory_;
   MailboxState mailbox_;
   Word* clock_;
-  std::vector<Desk> desks_;
-  std::deque<Clerk> clerks_;
-  std::jthread timekeeper_;  ///< Apart from the clerks, which a slow store can hold up.
+  std::vector<SlotState> kept_;
+  std::deque<ServiceThread> threads_;
+  std::jthread timekeeper_;  ///< Apart from those, which a slow store can hold up.
 };
 
 }  // namespace larder::detail

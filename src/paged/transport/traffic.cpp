@@ -54,19 +54,19 @@ Traffic::Traffic(std::shared_ptr<Array> array, const Grid& pages, std::uint64_t*
 
 Traffic::~Traffic() { array_->remove_listener(changes_); }
 
-Section Traffic::section_of(std::uint64_t page, Extent extent) const {
+Section Traffic::section_of(std::uint64_t page, Fragment fragment) const {
   Section section = grid_.section_of(page & ~private_bit);
   for (Word place = 0; place < geometry_.rank; ++place) {
     const std::size_t axis = grid_.order()[place];
-    section.end[axis] = section.begin[axis] + geometry_.field(extent.end, place);
-    section.begin[axis] += geometry_.field(extent.begin, place);
+    section.end[axis] = section.begin[axis] + geometry_.field(fragment.end, place);
+    section.begin[axis] += geometry_.field(fragment.begin, place);
   }
   return section;
 }
 
-StridedSpan Traffic::span_in(std::uint64_t page, Extent extent, const std::byte* frame) const {
+StridedSpan Traffic::span_in(std::uint64_t page, Fragment fragment, const std::byte* frame) const {
   return StridedSpan(grid_.strided_box_of(page & ~private_bit), frame)
-      .part(section_of(page, extent));
+      .part(section_of(page, fragment));
 }
 
 Section Traffic::section_of(const Bounds& box) const {
@@ -96,12 +96,12 @@ void Traffic::read(std::uint64_t page, const StridedSpan& out) {
   bytes_read_ += out.bytes();
 }
 
-void Traffic::store(std::uint64_t page, const StridedSpan& in, std::uint64_t epoch,
+void Traffic::store(std::uint64_t page, const StridedSpan& in, std::uint64_t revision,
                     std::optional<Changes::Author> author, const std::shared_ptr<Version>& draft) {
   const std::uint64_t plain = page & ~private_bit;
   transfer("write back", page, [&] {
     const std::scoped_lock lock(writing_[plain % writing_.size()]);
-    for (const Section& part : changes_.surviving(plain, in.section, epoch, is_private(page))) {
+    for (const Section& part : changes_.surviving(plain, in.section, revision, is_private(page))) {
       draft&& part == in.section ? array_->commit(plain, draft) : array_->write(in.part(part));
       if (author) changes_.superseded(plain, part, *author);
       array_->announce(part, &changes_);
@@ -110,13 +110,13 @@ void Traffic::store(std::uint64_t page, const StridedSpan& in, std::uint64_t epo
   bytes_written_ += in.bytes();
 }
 
-void Traffic::write(std::uint64_t page, const StridedSpan& in, std::uint64_t epoch) {
-  store(page, in, epoch, is_private(page) ? std::optional(Changes::Author::team) : std::nullopt,
+void Traffic::write(std::uint64_t page, const StridedSpan& in, std::uint64_t revision) {
+  store(page, in, revision, is_private(page) ? std::optional(Changes::Author::team) : std::nullopt,
         nullptr);
 }
 
 void Traffic::supersede(std::uint64_t page, const StridedSpan& in) {
-  store(page, in, latest_epoch, Changes::Author::host, nullptr);
+  store(page, in, latest_revision, Changes::Author::host, nullptr);
 }
 
 void Traffic::allow_lending(std::size_t bytes) {
@@ -139,10 +139,10 @@ const std::byte* Traffic::lend(const StridedBox& layout) {
   return lent;
 }
 
-Array::Offer Traffic::offer(std::uint64_t page, Extent extent, std::byte* staging) {
+Array::Offer Traffic::offer(std::uint64_t page, Fragment fragment, std::byte* staging) {
   const std::uint64_t plain = page & ~private_bit;
-  if (!has_arrays_pages_ || extent != geometry_.whole(plain)) {
-    read(page, span_in(page, extent, staging));
+  if (!has_arrays_pages_ || fragment != geometry_.whole(plain)) {
+    read(page, span_in(page, fragment, staging));
     return {staging};
   }
   Array::Offer offer;
@@ -156,8 +156,8 @@ std::shared_ptr<Version> Traffic::draft(std::uint64_t page) const {
 }
 
 void Traffic::commit(std::uint64_t page, const std::shared_ptr<Version>& draft,
-                     std::uint64_t epoch) {
-  store(page, {grid_.strided_box_of(page), draft->memory()}, epoch, std::nullopt, draft);
+                     std::uint64_t revision) {
+  store(page, {grid_.strided_box_of(page), draft->memory()}, revision, std::nullopt, draft);
 }
 
 void Traffic::stamp(const Section& section, std::uint64_t generation) {
@@ -208,15 +208,15 @@ std::uint64_t Traffic::generation(const Section& section) const {
   return least;
 }
 
-std::uint64_t Traffic::ask(Word request, std::uint64_t page, Extent extent, std::uint64_t number) {
-  if (request == Letter::last_change) return changes_.last_change(page);
-  if (request == Letter::read_ahead) {
+std::uint64_t Traffic::ask(Word kind, std::uint64_t page, Fragment fragment, std::uint64_t number) {
+  if (kind == PageRequest::last_change) return changes_.last_change(page);
+  if (kind == PageRequest::read_ahead) {
     read_ahead(grid_.section_of(page));
-  } else if (request == Letter::stamp) {
-    stamp(section_of(page, extent), number);
+  } else if (kind == PageRequest::stamp) {
+    stamp(section_of(page, fragment), number);
   } else {
     transfer("await", page, [&] {
-      if (const auto behind = lag(section_of(page, extent), number)) number = behind->found;
+      if (const auto behind = lag(section_of(page, fragment), number)) number = behind->found;
     });
   }
   return number;

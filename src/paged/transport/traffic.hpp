@@ -26,16 +26,16 @@ class Traffic {
   const Geometry& geometry() const { return geometry_; }
   Changes& changes() { return changes_; }
 
-  Section section_of(std::uint64_t page, Extent extent) const;
-  /// An extent of a page, in a frame that begins at `frame`.
-  StridedSpan span_in(std::uint64_t page, Extent extent, const std::byte* frame) const;
+  Section section_of(std::uint64_t page, Fragment fragment) const;
+  /// A fragment of a page, in a frame that begins at `frame`.
+  StridedSpan span_in(std::uint64_t page, Fragment fragment, const std::byte* frame) const;
   Section section_of(const Bounds& box) const;
 
   // These take a span on one page. They throw a `PagingError` that names the View, the page, the
   // tier and the cause.
   void read(std::uint64_t page, const StridedSpan& out);
-  /// Leaves out what has been superseded since `epoch`.
-  void write(std::uint64_t page, const StridedSpan& in, std::uint64_t epoch = latest_epoch);
+  /// Leaves out what has been superseded since `revision`.
+  void write(std::uint64_t page, const StridedSpan& in, std::uint64_t revision = latest_revision);
   /// A host's write that goes past the cache, and outdates it.
   void supersede(std::uint64_t page, const StridedSpan& in);
 
@@ -50,12 +50,12 @@ class Traffic {
   /// Whether a page that was lent may have read as zeros since the last call.
   bool take_damage() { return mapping_ && mapping_->take_damage(); }
 
-  Array::Offer offer(std::uint64_t page, Extent extent, std::byte* staging);
+  Array::Offer offer(std::uint64_t page, Fragment fragment, std::byte* staging);
   std::shared_ptr<Version> draft(std::uint64_t page) const;
-  void commit(std::uint64_t page, const std::shared_ptr<Version>& draft, std::uint64_t epoch);
+  void commit(std::uint64_t page, const std::shared_ptr<Version>& draft, std::uint64_t revision);
 
   /// Answers a request that moves no bytes.
-  std::uint64_t ask(Word request, std::uint64_t page, Extent extent, std::uint64_t number);
+  std::uint64_t ask(Word kind, std::uint64_t page, Fragment fragment, std::uint64_t number);
   void stamp(const Section& section, std::uint64_t generation);
   void read_ahead(const Section& section) const noexcept;
 
@@ -74,7 +74,7 @@ class Traffic {
  private:
   template <class Action>
   void transfer(const char* verb, std::uint64_t page, const Action& action);
-  void store(std::uint64_t page, const StridedSpan& in, std::uint64_t epoch,
+  void store(std::uint64_t page, const StridedSpan& in, std::uint64_t revision,
              std::optional<Changes::Author> author, const std::shared_ptr<Version>& draft);
 
   std::shared_ptr<Array> array_;

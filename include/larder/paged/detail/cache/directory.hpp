@@ -35,12 +35,12 @@ class LockedSet {
   }
 
   /// Gives an unlisted frame to a page, pinned once.
-  KOKKOS_FUNCTION void list(Word index, ViewState* view, std::uint64_t page, std::uint64_t epoch,
+  KOKKOS_FUNCTION void list(Word index, ViewState* view, std::uint64_t page, std::uint64_t revision,
                             Word state) {
     Frame& listed = frame(index);
     listed.view = view;
     listed.page = page;
-    listed.epoch = epoch;
+    listed.revision = revision;
     listed.pins = 1;
     listed.lent = nullptr;
     poke(&listed.next, set_.head);

@@ -62,15 +62,15 @@ KOKKOS_INLINE_FUNCTION Victim begin_eviction(const Directory& directory, Word in
 
 KOKKOS_INLINE_FUNCTION Victim try_to_evict(const Directory& directory, Word index, bool may_cool) {
   Frame& frame = directory.frames[index];
-  const auto is_settled = [&] {
+  const auto is_stable = [&] {
     const Word state = load_acquire(&frame.state);
     return state == Frame::valid || state == Frame::partial;
   };
-  if ((peek(&frame.hot) != 0 && !may_cool) || !is_settled()) return {};
+  if ((peek(&frame.hot) != 0 && !may_cool) || !is_stable()) return {};
   const Word home = peek(&frame.set);
   LockedSet set(directory, home);
   // In this order: `set` is written before `state`.
-  if (!is_settled() || peek(&frame.set) != home || frame.pins != 0) return {};
+  if (!is_stable() || peek(&frame.set) != home || frame.pins != 0) return {};
   if (frame.hot == 0) return begin_eviction(directory, index);
   if (may_cool) set.set_hot(index, false);
   return {};

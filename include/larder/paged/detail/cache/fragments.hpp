@@ -9,18 +9,18 @@
 namespace larder::detail {
 
 /// A box of elements in a page. Each corner is one word, with a field of bits for each axis.
-/// Every empty extent is all zeros.
-struct Extent {
+/// Every empty fragment is all zeros.
+struct Fragment {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
 
   KOKKOS_FUNCTION bool empty() const { return end == 0; }
-  KOKKOS_FUNCTION bool operator==(const Extent& other) const {
+  KOKKOS_FUNCTION bool operator==(const Fragment& other) const {
     return begin == other.begin && end == other.end;
   }
 };
 
-/// Where a View's extents keep each axis, in storage order.
+/// Where a View's fragments keep each axis, in storage order.
 struct Packing {
   std::uint32_t rank = 1;
   std::uint64_t masks[most_axes] = {};
@@ -30,15 +30,15 @@ struct Packing {
     return static_cast<std::uint32_t>((corner & masks[axis]) >> shifts[axis]);
   }
 
-  KOKKOS_FUNCTION std::uint32_t size(Extent extent) const {
+  KOKKOS_FUNCTION std::uint32_t size(Fragment fragment) const {
     std::uint32_t elements = 1;
     for (std::uint32_t axis = 0; axis < rank; ++axis)
-      elements *= field(extent.end - extent.begin, axis);
+      elements *= field(fragment.end - fragment.begin, axis);
     return elements;
   }
 
-  KOKKOS_FUNCTION Extent within(Extent a, Extent b) const {
-    Extent common;
+  KOKKOS_FUNCTION Fragment within(Fragment a, Fragment b) const {
+    Fragment common;
     for (std::uint32_t axis = 0; axis < rank; ++axis) {
       const std::uint64_t begin = Kokkos::max(a.begin & masks[axis], b.begin & masks[axis]);
       const std::uint64_t end = Kokkos::min(a.end & masks[axis], b.end & masks[axis]);
@@ -48,9 +48,9 @@ struct Packing {
     return common;
   }
 
-  KOKKOS_FUNCTION Extent hull(Extent a, Extent b) const {
+  KOKKOS_FUNCTION Fragment hull(Fragment a, Fragment b) const {
     if (a.empty()) return b;
-    Extent both;
+    Fragment both;
     for (std::uint32_t axis = 0; axis < rank; ++axis) {
       both.begin |= Kokkos::min(a.begin & masks[axis], b.begin & masks[axis]);
       both.end |= Kokkos::max(a.end & masks[axis], b.end & masks[axis]);
@@ -59,53 +59,53 @@ struct Packing {
   }
 
   /// The elements of their hull that neither has.
-  KOKKOS_FUNCTION std::uint32_t gap(Extent a, Extent b) const {
+  KOKKOS_FUNCTION std::uint32_t gap(Fragment a, Fragment b) const {
     return size(hull(a, b)) + size(within(a, b)) - size(a) - size(b);
   }
 };
 
-/// A few extents, no two of which make one box, in no order. At ranks above 1 they may overlap.
-struct ExtentSet {
+/// A few fragments, no two of which make one box, in no order. At ranks above 1 they may overlap.
+struct FragmentSet {
   static constexpr std::uint32_t capacity = 4;
 
   std::uint32_t count = 0;
-  Kokkos::Array<Extent, capacity> items{};
+  Kokkos::Array<Fragment, capacity> items{};
 
-  KOKKOS_FUNCTION Extent last() const { return items[count - 1]; }
+  KOKKOS_FUNCTION Fragment last() const { return items[count - 1]; }
 
-  KOKKOS_FUNCTION bool covers(const Packing& packing, Extent extent) const {
-    return (count != 0 && items[0] == extent) ||
-           (count != 0 && covers_between_them(packing, extent));
+  KOKKOS_FUNCTION bool covers(const Packing& packing, Fragment fragment) const {
+    return (count != 0 && items[0] == fragment) ||
+           (count != 0 && covers_between_them(packing, fragment));
   }
 
-  /// Adds exactly `extent`, or changes nothing and returns false.
-  KOKKOS_FUNCTION bool try_add(const Packing& packing, Extent extent) {
-    if (extent.empty() || (count != 0 && items[0] == extent)) return true;
-    if (count != 0) extent = absorb(packing, extent);
+  /// Adds exactly `fragment`, or changes nothing and returns false.
+  KOKKOS_FUNCTION bool try_add(const Packing& packing, Fragment fragment) {
+    if (fragment.empty() || (count != 0 && items[0] == fragment)) return true;
+    if (count != 0) fragment = absorb(packing, fragment);
     if (count == capacity) return false;
-    items[count++] = extent;
+    items[count++] = fragment;
     return true;
   }
 
-  /// Adds `extent`, with the gap to its nearest neighbour if there is no room. Returns whether
+  /// Adds `fragment`, with the gap to its nearest neighbour if there is no room. Returns whether
   /// the result is exact.
-  KOKKOS_FUNCTION bool add(const Packing& packing, Extent extent) {
-    if (try_add(packing, extent)) return true;
-    stretch(packing, extent);
+  KOKKOS_FUNCTION bool add(const Packing& packing, Fragment fragment) {
+    if (try_add(packing, fragment)) return true;
+    stretch(packing, fragment);
     return false;
   }
 
-  /// Removes exactly `extent`, or changes nothing and returns false.
-  LARDER_OUT_OF_LINE bool try_subtract(const Packing& packing, Extent extent) {
-    ExtentSet rest;
+  /// Removes exactly `fragment`, or changes nothing and returns false.
+  LARDER_OUT_OF_LINE bool try_subtract(const Packing& packing, Fragment fragment) {
+    FragmentSet rest;
     for (std::uint32_t i = 0; i < count; ++i) {
-      Extent left = items[i];
-      const Extent hole = packing.within(left, extent);
+      Fragment left = items[i];
+      const Fragment hole = packing.within(left, fragment);
       if (hole.empty() && !rest.try_add(packing, left)) return false;
       for (std::uint32_t axis = 0; !hole.empty() && axis < packing.rank; ++axis) {
         const std::uint64_t mask = packing.masks[axis];
-        const Extent below{left.begin, (left.end & ~mask) | (hole.begin & mask)};
-        const Extent above{(left.begin & ~mask) | (hole.end & mask), left.end};
+        const Fragment below{left.begin, (left.end & ~mask) | (hole.begin & mask)};
+        const Fragment above{(left.begin & ~mask) | (hole.end & mask), left.end};
         if (!rest.try_add(packing, packing.within(left, below)) ||
             !rest.try_add(packing, packing.within(left, above))) {
           return false;
@@ -118,32 +118,32 @@ struct ExtentSet {
   }
 
  private:
-  LARDER_OUT_OF_LINE bool covers_between_them(const Packing& packing, Extent extent) const {
+  LARDER_OUT_OF_LINE bool covers_between_them(const Packing& packing, Fragment fragment) const {
     for (std::uint32_t i = 0; i < count; ++i) {
-      if (packing.within(items[i], extent) == extent) return true;
+      if (packing.within(items[i], fragment) == fragment) return true;
     }
-    ExtentSet rest{1, {{extent}}};
+    FragmentSet rest{1, {{fragment}}};
     for (std::uint32_t i = 0; i < count; ++i) rest.try_subtract(packing, items[i]);
     return rest.count == 0;
   }
 
-  // Takes out the items that make one box with `extent`, and returns that box.
-  LARDER_OUT_OF_LINE Extent absorb(const Packing& packing, Extent extent) {
+  // Takes out the items that make one box with `fragment`, and returns that box.
+  LARDER_OUT_OF_LINE Fragment absorb(const Packing& packing, Fragment fragment) {
     for (std::uint32_t i = count; i-- > 0;) {
-      if (packing.gap(items[i], extent) != 0) continue;
-      extent = packing.hull(extent, items[i]);
+      if (packing.gap(items[i], fragment) != 0) continue;
+      fragment = packing.hull(fragment, items[i]);
       items[i] = items[--count];
       i = count;
     }
-    return extent;
+    return fragment;
   }
 
-  LARDER_OUT_OF_LINE void stretch(const Packing& packing, Extent extent) {
+  LARDER_OUT_OF_LINE void stretch(const Packing& packing, Fragment fragment) {
     std::uint32_t nearest = 0;
     for (std::uint32_t i = 1; i < count; ++i) {
-      if (packing.gap(items[i], extent) < packing.gap(items[nearest], extent)) nearest = i;
+      if (packing.gap(items[i], fragment) < packing.gap(items[nearest], fragment)) nearest = i;
     }
-    items[nearest] = packing.hull(items[nearest], extent);
+    items[nearest] = packing.hull(items[nearest], fragment);
   }
 };
 

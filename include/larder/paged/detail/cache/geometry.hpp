@@ -28,8 +28,8 @@ struct ByteRun {
 /// The part of a box that lies on one page.
 struct Piece {
   std::uint64_t page = 0;
-  Extent extent;
-  Extent whole;
+  Fragment fragment;
+  Fragment whole;
 };
 
 /// How a View's elements fall into pages, with its axes in storage order. A page at an edge is
@@ -89,15 +89,15 @@ struct Geometry : Packing {
       const std::uint64_t start = cell * page_shape[axis];
       const std::uint64_t length = Kokkos::min(page_shape[axis], shape[axis] - start);
       found.page += cell * step;
-      found.extent.begin |= (Kokkos::max(box.begin[axis], start) - start) << shifts[axis];
-      found.extent.end |= Kokkos::min(box.end[axis] - start, length) << shifts[axis];
+      found.fragment.begin |= (Kokkos::max(box.begin[axis], start) - start) << shifts[axis];
+      found.fragment.end |= Kokkos::min(box.end[axis] - start, length) << shifts[axis];
       found.whole.end |= length << shifts[axis];
     }
     return found;
   }
 
-  LARDER_OUT_OF_LINE Extent whole(std::uint64_t page) const {
-    Extent all;
+  LARDER_OUT_OF_LINE Fragment whole(std::uint64_t page) const {
+    Fragment all;
     for (std::uint32_t axis = rank; axis-- > 0; page /= counts[axis]) {
       const std::uint64_t start = page % counts[axis] * page_shape[axis];
       all.end |= Kokkos::min(page_shape[axis], shape[axis] - start) << shifts[axis];
@@ -105,29 +105,29 @@ struct Geometry : Packing {
     return all;
   }
 
-  /// From the first byte of an extent to its last, in a page that is `all`.
-  KOKKOS_FUNCTION ByteRun span(Extent extent, Extent all) const {
+  /// From the first byte of a fragment to its last, in a page that is `all`.
+  KOKKOS_FUNCTION ByteRun span(Fragment fragment, Fragment all) const {
     std::uint32_t first = 0;
     std::uint32_t last = 0;
     for (std::uint32_t axis = 0; axis < rank; ++axis) {
-      first = first * field(all.end, axis) + field(extent.begin, axis);
-      last = last * field(all.end, axis) + field(extent.end, axis) - 1;
+      first = first * field(all.end, axis) + field(fragment.begin, axis);
+      last = last * field(all.end, axis) + field(fragment.end, axis) - 1;
     }
     return {first * element_bytes, (last + 1 - first) * element_bytes};
   }
 
-  /// An extent in parts that have no gaps. The part after the last is empty.
-  KOKKOS_FUNCTION Extent solid_part(Extent extent, Extent all, std::uint32_t number) const {
+  /// A fragment in parts that have no gaps. The part after the last is empty.
+  KOKKOS_FUNCTION Fragment solid_part(Fragment fragment, Fragment all, std::uint32_t number) const {
     std::uint32_t axis = rank - 1;
-    while (axis > 0 && field(extent.end - extent.begin, axis) == field(all.end, axis)) --axis;
+    while (axis > 0 && field(fragment.end - fragment.begin, axis) == field(all.end, axis)) --axis;
     while (axis-- > 0) {
-      const std::uint32_t along = field(extent.end - extent.begin, axis);
-      extent.begin += std::uint64_t{number % along} << shifts[axis];
-      extent.end = (extent.end & ~masks[axis]) |
-                   ((extent.begin & masks[axis]) + (std::uint64_t{1} << shifts[axis]));
+      const std::uint32_t along = field(fragment.end - fragment.begin, axis);
+      fragment.begin += std::uint64_t{number % along} << shifts[axis];
+      fragment.end = (fragment.end & ~masks[axis]) |
+                     ((fragment.begin & masks[axis]) + (std::uint64_t{1} << shifts[axis]));
       number /= along;
     }
-    return number == 0 ? extent : Extent();
+    return number == 0 ? fragment : Fragment();
   }
 };
 

@@ -25,7 +25,7 @@ KOKKOS_INLINE_FUNCTION Pin* add_pin(Claim& claim, std::uint64_t page, Word frame
   pin.next = claim.first_pin;
   pin.frame = frame;
   pin.page = page;
-  pin.epoch = claim.epoch;
+  pin.revision = claim.revision;
   pin.fetched.count = pin.writable.count = pin.written.count = 0;
   pin.fetched_size = pin.held_size = 0;
   pin.fetched_is_exact = pin.written_is_exact = true;
@@ -46,25 +46,25 @@ KOKKOS_INLINE_FUNCTION void remove_pin(Claim& claim, Pin& pin) {
   store_release(&pin.taken, 0);
 }
 
-KOKKOS_INLINE_FUNCTION void note_fetch(const Packing& packing, Pin& pin, Extent extent,
+KOKKOS_INLINE_FUNCTION void note_fetch(const Packing& packing, Pin& pin, Fragment fragment,
                                        Access access) {
-  pin.fetched_size += packing.size(extent);
-  if (!pin.fetched.add(packing, extent)) pin.fetched_is_exact = false;
+  pin.fetched_size += packing.size(fragment);
+  if (!pin.fetched.add(packing, fragment)) pin.fetched_is_exact = false;
   if (access == Access::read) return;
-  pin.writable.add(packing, extent);
+  pin.writable.add(packing, fragment);
   // Views that are held already can be written now.
   if (!pin.filling || (is_private(pin.page) && access == Access::update)) {
-    if (!pin.written.add(packing, packing.within(pin.held, extent))) pin.written_is_exact = false;
+    if (!pin.written.add(packing, packing.within(pin.held, fragment))) pin.written_is_exact = false;
   }
 }
 
 KOKKOS_INLINE_FUNCTION void note_hold(const Packing& packing, Pin& pin, const Piece& piece) {
-  pin.held = packing.hull(pin.held, piece.extent);
+  pin.held = packing.hull(pin.held, piece.fragment);
   if (pin.writable.count == 0) return;
-  if (!pin.written_is_exact || !pin.written.covers(packing, piece.extent))
-    pin.held_size += packing.size(piece.extent);
+  if (!pin.written_is_exact || !pin.written.covers(packing, piece.fragment))
+    pin.held_size += packing.size(piece.fragment);
   for (Word i = 0; i < pin.writable.count; ++i) {
-    if (!pin.written.add(packing, packing.within(pin.writable.items[i], piece.extent)))
+    if (!pin.written.add(packing, packing.within(pin.writable.items[i], piece.fragment)))
       pin.written_is_exact = false;
   }
   pin.filled = pin.filled || (pin.filling && pin.held_size >= packing.size(piece.whole) &&
@@ -72,14 +72,14 @@ KOKKOS_INLINE_FUNCTION void note_hold(const Packing& packing, Pin& pin, const Pi
 }
 
 /// Returns whether nothing of the page is wanted any more.
-KOKKOS_INLINE_FUNCTION bool note_unpin(const Packing& packing, Pin& pin, Extent extent) {
-  if (pin.fetched.count == 1 && pin.fetched.items[0] == extent) pin.fetched.count = 0;
+KOKKOS_INLINE_FUNCTION bool note_unpin(const Packing& packing, Pin& pin, Fragment fragment) {
+  if (pin.fetched.count == 1 && pin.fetched.items[0] == fragment) pin.fetched.count = 0;
   if (pin.fetched.count == 0) return true;
   for (Word i = 0; i < pin.fetched.count; ++i) {
-    const std::uint64_t part = packing.size(packing.within(pin.fetched.items[i], extent));
+    const std::uint64_t part = packing.size(packing.within(pin.fetched.items[i], fragment));
     pin.fetched_size -= Kokkos::min(pin.fetched_size, part);
   }
-  if (!pin.fetched.try_subtract(packing, extent)) pin.fetched_is_exact = false;
+  if (!pin.fetched.try_subtract(packing, fragment)) pin.fetched_is_exact = false;
   if (!pin.fetched_is_exact && pin.fetched_size == 0) pin.fetched.count = 0;
   return pin.fetched.count == 0;
 }

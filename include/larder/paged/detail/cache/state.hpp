@@ -23,16 +23,16 @@ inline constexpr std::uint64_t private_bit = std::uint64_t{1} << 63;
 KOKKOS_INLINE_FUNCTION bool is_private(std::uint64_t page) { return page >= private_bit; }
 
 /// What the host tells the teams of a View, in one word of memory that both see at all times.
-/// Above these bits is the epoch: the number of changes made to the array past the View's cache.
+/// Above these bits is the revision: the number of changes made to the array past the View's cache.
 struct Notice {
   static constexpr std::uint64_t host_overwrites = 1;  ///< A HostPager has pages pinned for that.
   static constexpr std::uint64_t host_at_work = 2;     ///< It has others pinned.
   static constexpr std::uint64_t with_loops = 4;       ///< Its latest values may be in a window.
-  static constexpr std::uint64_t epoch_shift = 3;
+  static constexpr std::uint64_t revision_shift = 3;
 };
 
-/// The epoch of a write that is as new as can be.
-inline constexpr std::uint64_t latest_epoch = UINT64_MAX;
+/// The revision of a write that is as new as can be.
+inline constexpr std::uint64_t latest_revision = UINT64_MAX;
 
 /// A paged View, in the memory of its cache's state.
 struct ViewState {
@@ -60,7 +60,7 @@ struct Frame {
   static constexpr Word loading = 1;
   static constexpr Word filling = 2;  ///< Fetched for `overwrite`, and never loaded.
   static constexpr Word valid = 3;
-  static constexpr Word partial = 4;  ///< Only its dirty extents are valid.
+  static constexpr Word partial = 4;  ///< Only its dirty fragments are valid.
   static constexpr Word evicting = 5;
 
   // Written under the lock of the frame's set. `state`, `set` and `hot` are read without it.
@@ -72,8 +72,8 @@ struct Frame {
   Word loaded_at = 0;
   ViewState* view = nullptr;
   std::uint64_t page = 0;
-  std::uint64_t epoch = 0;  ///< It has every change up to this one.
-  ExtentSet dirty;
+  std::uint64_t revision = 0;  ///< It has every change up to this one.
+  FragmentSet dirty;
   const std::byte* lent = nullptr;  ///< Where host teams read a page of a const file instead.
 
   /// A lock that keeps write-backs of a pinned frame in order, and their number so far.
@@ -92,11 +92,11 @@ struct Pin {
   Word next = nothing;
   Word frame = 0;
   std::uint64_t page = 0;
-  std::uint64_t epoch = 0;  ///< What the team writes is newer than the changes up to this one.
-  ExtentSet fetched;
-  ExtentSet writable;
-  ExtentSet written;  ///< What was held for writing.
-  Extent held;        ///< Spans all that was held.
+  std::uint64_t revision = 0;  ///< What the team writes is newer than the changes up to this one.
+  FragmentSet fetched;
+  FragmentSet writable;
+  FragmentSet written;  ///< What was held for writing.
+  Fragment held;        ///< Spans all that was held.
 
   /// A set that has overflowed holds too much, and then the count of elements beside it decides.
   std::uint64_t fetched_size = 0;
@@ -114,8 +114,8 @@ struct Pin {
   bool has_stamped = false;
   bool flushed_is_stamped = false;
 
-  /// The extent flushed last, with its digest and the frame's `write_backs` at that moment.
-  Extent flushed;
+  /// The fragment flushed last, with its digest and the frame's `write_backs` at that moment.
+  Fragment flushed;
   Word write_backs = 0;
   std::uint64_t digest = 0;
 };
@@ -143,7 +143,7 @@ struct alignas(64) Admission {
   std::uint64_t requested = 0;
   std::uint64_t released = 0;
   std::uint64_t departures = 0;  ///< Of teams that were inside.
-  Word inside = 0;               ///< Teams that are past the door.
+  Word inside = 0;               ///< Teams that are past the gate.
   Word closed = 0;               ///< The host has the directory to itself.
   Word aborted = 0;              ///< One more than what was `Awaited`.
   Word transfers = 0;
@@ -157,20 +157,20 @@ struct Slot {
 };
 
 /// ...and this one, in pinned memory...
-struct alignas(64) Letter {
+struct alignas(64) PageRequest {
   static constexpr Word load = 0;
   static constexpr Word read_ahead = 1;
   static constexpr Word reserve = 2;  ///< Asks where to write a whole page.
-  static constexpr Word commit = 3;   ///< `number` is the epoch of the bytes.
-  static constexpr Word probe = 4;    ///< Asks for the extent's generation, up to `number`.
+  static constexpr Word commit = 3;   ///< `number` is the revision of the bytes.
+  static constexpr Word probe = 4;    ///< Asks for the fragment's generation, up to `number`.
   static constexpr Word stamp = 5;
-  static constexpr Word last_change = 6;  ///< Asks for the epoch at which the page changed last.
+  static constexpr Word last_change = 6;  ///< Asks for the revision at which the page changed last.
 
   Word sequence = 0;
-  Word request = 0;
+  Word kind = 0;
   std::uint64_t traffic = 0;
   std::uint64_t page = 0;
-  Extent extent;
+  Fragment fragment;
   std::uint64_t number = 0;
   Word copied = 0;  ///< The last load whose bytes the team no longer needs.
 };
@@ -184,7 +184,7 @@ struct alignas(64) Reply {
 
 struct MailboxState {
   Slot* slots = nullptr;
-  Letter* letters = nullptr;
+  PageRequest* requests = nullptr;
   Reply* replies = nullptr;
   std::byte* staging = nullptr;
   const Word* milliseconds = nullptr;  ///< The host's clock, since not every device has one.
@@ -227,11 +227,11 @@ KOKKOS_INLINE_FUNCTION std::uint64_t mix(std::uint64_t bits) {
 
 // What teams on the host call. A transfer returns the number of its error, or zero. With `lent`, a
 // load may set that instead of filling the frame.
-Word load_directly(Traffic* traffic, std::uint64_t page, Extent extent, std::byte* frame,
+Word load_directly(Traffic* traffic, std::uint64_t page, Fragment fragment, std::byte* frame,
                    const std::byte** lent) noexcept;
-Word store_directly(Traffic* traffic, std::uint64_t page, Extent extent, const std::byte* frame,
-                    std::uint64_t epoch) noexcept;
-Word ask_directly(Traffic* traffic, Word request, std::uint64_t page, Extent extent,
+Word store_directly(Traffic* traffic, std::uint64_t page, Fragment fragment, const std::byte* frame,
+                    std::uint64_t revision) noexcept;
+Word ask_directly(Traffic* traffic, Word kind, std::uint64_t page, Fragment fragment,
                   std::uint64_t& number) noexcept;
 Word take_from_loops(PagedArray* array) noexcept;
 Word host_milliseconds() noexcept;

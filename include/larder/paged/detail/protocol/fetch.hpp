@@ -9,7 +9,7 @@ namespace larder::detail {
 // Whether the array has changed past the cache since a frame was last known to be current. One
 // that is pinned was checked by a team that is not ordered with this one.
 KOKKOS_INLINE_FUNCTION bool is_in_doubt(const Frame& frame, const Claim& claim) {
-  return frame.epoch < claim.epoch && frame.pins == 0;
+  return frame.revision < claim.revision && frame.pins == 0;
 }
 
 // Records a frame that this team has just pinned, or unpins it again.
@@ -18,7 +18,7 @@ LARDER_OUT_OF_LINE Pin* Leader::record_pin(Call& call, Word index) {
   Wait wait(*call.view->cache, Awaited::frame);
   if (Pin* const pin = add_pin(*call.claim, call.piece.page, index, wait)) {
     if (!is_private(pin->page))
-      note_fetch(call.view->geometry, *pin, call.piece.extent, call.access);
+      note_fetch(call.view->geometry, *pin, call.piece.fragment, call.access);
     return pin;
   }
   fail(*call.view, call.piece.page, wait);
@@ -32,13 +32,13 @@ LARDER_OUT_OF_LINE Pin* Leader::record_pin(Call& call, Word index) {
 KOKKOS_INLINE_FUNCTION bool Leader::try_hit(Call& call) {
   Claim& claim = *call.claim;
   if (Pin* const own = private_pin_with(call)) {
-    note_fetch(call.view->geometry, *own, call.piece.extent, call.access);
+    note_fetch(call.view->geometry, *own, call.piece.fragment, call.access);
   } else if (Pin* const pin = find_pin(claim, call.piece.page)) {
     const bool known =
         !pin->filling || pin->filled ||
-        (!pin->has_unknown_gaps() && pin->written.covers(call.view->geometry, call.piece.extent));
+        (!pin->has_unknown_gaps() && pin->written.covers(call.view->geometry, call.piece.fragment));
     if (!known && call.access != Access::overwrite) return false;
-    note_fetch(call.view->geometry, *pin, call.piece.extent, call.access);
+    note_fetch(call.view->geometry, *pin, call.piece.fragment, call.access);
   } else {
     if (claim.pinned == claim.allowed) return false;
     const Directory& directory = call.view->cache->directory;
@@ -69,8 +69,8 @@ KOKKOS_INLINE_FUNCTION bool Leader::claim_page(Call& call, Word& spare, bool& bu
   }
   if (busy || spare == nothing) return false;
   const bool overwritten =
-      call.access == Access::overwrite && call.piece.extent == call.piece.whole;
-  set.list(spare, call.view, call.piece.page, call.claim->epoch,
+      call.access == Access::overwrite && call.piece.fragment == call.piece.whole;
+  set.list(spare, call.view, call.piece.page, call.claim->revision,
            overwritten || is_private(call.piece.page) ? Frame::filling : Frame::loading);
   note_miss(*cache_, set, spare, hash);
   frame_ = spare;
@@ -89,11 +89,12 @@ LARDER_OUT_OF_LINE void Leader::review(Call& call) {
       if (index == nothing) return;
       Frame& found = directory.frames[index];
       if (peek(&found.state) != Frame::valid || !is_in_doubt(found, *call.claim)) return;
-      if (asked && changed > found.epoch) victim_ = begin_eviction(directory, index);
-      if (asked && changed <= found.epoch) found.epoch = call.claim->epoch;
+      if (asked && changed > found.revision) victim_ = begin_eviction(directory, index);
+      if (asked && changed <= found.revision) found.revision = call.claim->revision;
       if (asked) return;
     }
-    const Failure failure = transfer_.ask(Letter::last_change, *call.view, call.piece, 0, changed);
+    const Failure failure =
+        transfer_.ask(PageRequest::last_change, *call.view, call.piece, 0, changed);
     if (failure.trouble != Trouble::none) reservation_.fail(failure);
   }
 }
@@ -119,12 +120,12 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
     if (victim_.frame != nothing) {
       frame_ = victim_.frame;
       if (frame().dirty.count != 0) {
-        extent_ = frame().dirty.last();
+        fragment_ = frame().dirty.last();
         return start_store(to_evict);
       }
       spare = finish_eviction();
     }
-    if (call.generation != 0 && !call.settled && call.progress == 0 && !reservation_.failed()) {
+    if (call.generation != 0 && !call.is_prepared && call.progress == 0 && !reservation_.failed()) {
       const bool has_room =
           claim.pinned != claim.allowed && find_pin(claim, call.piece.page) == nullptr;
       const bool is_stored = is_shared_frame_stored(call);
@@ -146,7 +147,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
     if (claim.pinned == claim.allowed) {
       // The page's other pin makes way, if this fetch takes in all that it was for.
       Pin* const twin = find_pin(claim, call.piece.page ^ private_bit);
-      if (twin != nullptr && note_unpin(call.view->geometry, *twin, call.piece.extent))
+      if (twin != nullptr && note_unpin(call.view->geometry, *twin, call.piece.fragment))
         return end_pin(claim, *twin);
       reservation_.fail({Trouble::out_of_pins, call.view->id, call.piece.page, claim.allowed});
     }
@@ -156,7 +157,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::fetch_page(Call& call) {
     if (claim_page(call, spare, busy)) break;
     if (spare != nothing) give_free_frame(cache_->directory, spare);
     spare = busy ? nothing : take_free_frame(cache_->directory);
-    if (busy && victim_.frame == nothing && claim.epoch != 0) review(call);
+    if (busy && victim_.frame == nothing && claim.revision != 0) review(call);
     if (!busy && spare == nothing) victim_ = find_victim(*cache_, peek(hint(claim)));
     if (spare == nothing && victim_.frame == nothing && !wait.again()) {
       return fail(*call.view, call.piece.page, wait);
@@ -216,7 +217,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::finish_load(Call& call) {
 LARDER_OUT_OF_LINE Step Leader::hint_page(Call& call) {
   const Directory& directory = call.view->cache->directory;
   const bool overwritten =
-      call.access == Access::overwrite && call.piece.extent == call.piece.whole;
+      call.access == Access::overwrite && call.piece.fragment == call.piece.whole;
   // A team that reserved nothing is not inside, and must leave the directory alone.
   const bool wanted = call.claim->allowed != 0 && !overwritten;
   if (wanted && LockedSet(directory, set_of(directory, page_hash(call.view->id, call.piece.page)))

@@ -23,7 +23,7 @@ struct Call {
   Piece piece{};
   // On this piece.
   Word progress = 0;
-  bool settled = false;
+  bool is_prepared = false;
 
   KOKKOS_FUNCTION bool is_over() const { return number == pieces; }
 };
@@ -72,21 +72,21 @@ class Leader {
     if (!accept(call) || call.is_over()) return {};
     const Geometry& geometry = call.view->geometry;
     Pin* pin = private_pin_with(call);
-    if (pin == nullptr || !pin->writable.covers(geometry, call.piece.extent)) {
+    if (pin == nullptr || !pin->writable.covers(geometry, call.piece.fragment)) {
       Pin* const shared = find_pin(*call.claim, call.piece.page);
       if (pin == nullptr ||
-          (shared != nullptr && shared->writable.covers(geometry, call.piece.extent)))
+          (shared != nullptr && shared->writable.covers(geometry, call.piece.fragment)))
         pin = shared;
     }
-    if (pin == nullptr || !pin->fetched.covers(geometry, call.piece.extent)) {
+    if (pin == nullptr || !pin->fetched.covers(geometry, call.piece.fragment)) {
       fail(call, Trouble::not_fetched, call.piece.page);
       return {};
     }
     note_hold(geometry, *pin, call.piece);
-    pin->epoch = call.claim->epoch;
+    pin->revision = call.claim->revision;
     return {Step::done, 0,
             call.view->cache->page_in(pin->frame) +
-                geometry.span(call.piece.extent, call.piece.whole).begin};
+                geometry.span(call.piece.fragment, call.piece.whole).begin};
   }
 
  private:
@@ -148,7 +148,7 @@ class Leader {
     const bool has_twins =
         call.claim->has_private_pins && call.verb >= Call::flush && call.verb <= Call::unpin;
     call.progress = 0;
-    call.settled = false;
+    call.is_prepared = false;
     if (has_twins && !is_private(call.piece.page)) {
       call.piece.page |= private_bit;
     } else if (++call.number != call.pieces) {
@@ -160,8 +160,9 @@ class Leader {
     Pin* const pin = call.claim->has_private_pins
                          ? find_pin(*call.claim, call.piece.page | private_bit)
                          : nullptr;
-    return pin != nullptr && pin->fetched.covers(call.view->geometry, call.piece.extent) ? pin
-                                                                                         : nullptr;
+    return pin != nullptr && pin->fetched.covers(call.view->geometry, call.piece.fragment)
+               ? pin
+               : nullptr;
   }
 
   KOKKOS_FUNCTION Step next(Call& call) {
@@ -225,7 +226,7 @@ class Leader {
   KOKKOS_FUNCTION Step finish_store();
   KOKKOS_FUNCTION Step unpin_page(Call& call);
   KOKKOS_FUNCTION Step end_pin(Claim& claim, Pin& pin);
-  KOKKOS_FUNCTION Step digest_of(Extent extent);
+  KOKKOS_FUNCTION Step digest_of(Fragment fragment);
   KOKKOS_FUNCTION Step compare_with_flushed(Pin& pin);
   KOKKOS_FUNCTION Step finish_comparing(std::uint64_t digest);
   KOKKOS_FUNCTION Step leave();
@@ -240,7 +241,7 @@ class Leader {
   CacheState* cache_ = nullptr;
   Word frame_ = nothing;
   Pin* pin_ = nullptr;
-  Extent extent_;
+  Fragment fragment_;
   Victim victim_;
   Bounds box_;  ///< Of the call.
 };

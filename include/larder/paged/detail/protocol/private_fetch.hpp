@@ -12,7 +12,7 @@ LARDER_OUT_OF_LINE bool Leader::await_generation(Call& call) {
   for (Wait wait(*call.view->cache, Awaited::generation);;) {
     std::uint64_t found = 0;
     const Failure failure =
-        transfer_.ask(Letter::probe, *call.view, call.piece, call.generation, found);
+        transfer_.ask(PageRequest::probe, *call.view, call.piece, call.generation, found);
     if (failure.trouble == Trouble::none && found >= call.generation) break;
     if (failure.trouble == Trouble::store) {
       reservation_.fail(failure);
@@ -51,29 +51,30 @@ LARDER_OUT_OF_LINE Step Leader::fetch_privately(Call& call, Pin& pin) {
   const Geometry& geometry = call.view->geometry;
   frame_ = pin.frame;
   pin_ = &pin;
-  if (!call.settled) {
+  if (!call.is_prepared) {
     if (!pin.flushed.empty()) return compare_with_flushed(pin);
     while (call.progress < pin.written.count && !pin.has_unknown_gaps()) {
-      extent_ = geometry.within(pin.written.items[call.progress++], call.piece.extent);
-      if (!extent_.empty())
+      fragment_ = geometry.within(pin.written.items[call.progress++], call.piece.fragment);
+      if (!fragment_.empty())
         return lock_for_writing(*call.claim, pin) ? start_store(to_refresh) : Step{Step::again};
     }
-    pin.written.try_subtract(geometry, call.piece.extent);
-    pin.epoch = call.claim->epoch;
-    call.settled = true;
+    pin.written.try_subtract(geometry, call.piece.fragment);
+    pin.revision = call.claim->revision;
+    call.is_prepared = true;
     call.progress = 0;
   }
   // Until something is fetched, the gaps may be overwritten too.
-  const Extent part = pin.fetched.count != 0
-                          ? geometry.solid_part(call.piece.extent, call.piece.whole, call.progress)
-                      : call.progress == 0 ? call.piece.extent
-                                           : Extent();
+  const Fragment part =
+      pin.fetched.count != 0
+          ? geometry.solid_part(call.piece.fragment, call.piece.whole, call.progress)
+      : call.progress == 0 ? call.piece.fragment
+                           : Fragment();
   ++call.progress;
   if (!part.empty() && call.access != Access::overwrite) {
     phase_ = loading_part;
     return transfer_.start_load(*call.view, call.piece.page, cache_->bytes_of(frame_), part);
   }
-  note_fetch(geometry, pin, call.piece.extent, call.access);
+  note_fetch(geometry, pin, call.piece.fragment, call.access);
   next_page(call);
   return {Step::again};
 }

@@ -7,9 +7,9 @@ namespace larder::detail {
 /// What a Pager knows of one of its Views.
 struct Claim {
   ViewState* view = nullptr;
-  std::uint64_t allowed = 0;  ///< Pins.
-  std::uint64_t ticket = 0;   ///< The frames that it took from its cache, for all its Views.
-  std::uint64_t epoch = 0;    ///< From the host's notice, as are the bits below.
+  std::uint64_t allowed = 0;   ///< Pins.
+  std::uint64_t ticket = 0;    ///< The frames that it took from its cache, for all its Views.
+  std::uint64_t revision = 0;  ///< From the host's notice, as are the bits below.
   std::uint8_t host_work = 0;
   bool inside = false;
   bool has_private_pins = false;
@@ -49,7 +49,7 @@ class Reservation {
       for (; claim != end() && claim->view->cache == first->view->cache; ++claim)
         pins = saturating_sum(pins, claim->allowed);
       Failure failure = reserve(*first, pins);
-      if (failure.trouble == Trouble::none && pins != 0) failure = pass_door(*first);
+      if (failure.trouble == Trouble::none && pins != 0) failure = pass_gate(*first);
       failure.view = first->view->id;
       if (failure.trouble != Trouble::none) fail(failure);
     }
@@ -59,7 +59,7 @@ class Reservation {
   KOKKOS_FUNCTION void catch_up() {
     for (Claim& claim : *this) {
       const std::uint64_t notice = peek<Scope::system>(claim.view->notice);
-      claim.epoch = notice >> Notice::epoch_shift;
+      claim.revision = notice >> Notice::revision_shift;
       claim.host_work = notice & (Notice::host_overwrites | Notice::host_at_work);
     }
   }
@@ -152,8 +152,8 @@ class Reservation {
     return {};
   }
 
-  // The host closes the door and then counts who is inside; a team does the opposite.
-  KOKKOS_FUNCTION static Failure pass_door(Claim& claim) {
+  // The host closes the gate and then counts who is inside; a team does the opposite.
+  KOKKOS_FUNCTION static Failure pass_gate(Claim& claim) {
     Admission& admission = claim.view->cache->admission;
     for (Wait wait(*claim.view->cache, Awaited::host_access);;) {
       count(&admission.inside, 1);

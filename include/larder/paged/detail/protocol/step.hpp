@@ -54,7 +54,7 @@ KOKKOS_FUNCTION std::uint64_t digest_on_device(const Team& team, const Step& ste
   Kokkos::parallel_reduce(
       Kokkos::TeamVectorRange(team, size),
       [&](Word i, std::uint64_t& sum) {
-        std::uint64_t word = words[i];  // The bytes around the extent are other teams'.
+        std::uint64_t word = words[i];  // The bytes around the fragment are other teams'.
         if (i == 0) word &= UINT64_MAX << (8 * lead);
         if (i == size - 1) word &= UINT64_MAX >> (8 * tail);
         sum += mix(word + mix(i));
@@ -72,7 +72,7 @@ KOKKOS_INLINE_FUNCTION void store_part(const Step& step, Word lead, Word i, Wide
   }
 }
 
-// Frames, slots and blobs are aligned and padded alike, and only the extent of a slot is stored.
+// Frames, slots and blobs are aligned and padded alike, and only the fragment of a slot is stored.
 // So a copy out may be widened to whole words, as may the filling of a whole frame.
 template <class Team>
 KOKKOS_FUNCTION std::uint64_t perform_on_device(const Team& team, const Step& step) {

@@ -10,50 +10,51 @@ namespace larder::detail {
 /// reply never came stays locked until the host has recovered the cache.
 class Transfer {
  public:
-  /// The gaps of the extent may be overwritten too.
+  /// The gaps of the fragment may be overwritten too.
   LARDER_OUT_OF_LINE Step start_load(ViewState& view, std::uint64_t page, std::byte* frame,
-                                     Extent extent,
+                                     Fragment fragment,
                                      [[maybe_unused]] const std::byte** lent = nullptr) {
-    begin(view, page, extent, 0);
+    begin(view, page, fragment, 0);
     if (is_direct()) {
-      KOKKOS_IF_ON_HOST((note_error(load_directly(view.traffic, page, extent, frame, lent));))
+      KOKKOS_IF_ON_HOST((note_error(load_directly(view.traffic, page, fragment, frame, lent));))
       return {Step::again};
     }
     if (!take_slot()) return {Step::again};
-    post(Letter::load);
+    post(PageRequest::load);
     if (!await_reply()) return {Step::again};
-    const ByteRun run = view.geometry.span(extent, whole());
+    const ByteRun run = view.geometry.span(fragment, whole());
     if (answer_ == 0) return {Step::zero, run.size, frame + run.begin};
     return {Step::copy_in, run.size, frame + run.begin, address() + run.begin};
   }
 
   KOKKOS_FUNCTION Failure finish_load() {
-    if (slot_ != nothing) store_release<Scope::system>(&letter().copied, slot().sequence);
+    if (slot_ != nothing) store_release<Scope::system>(&request().copied, slot().sequence);
     return end();
   }
 
-  /// The host leaves out what others have written past the cache since `epoch`.
+  /// The host leaves out what others have written past the cache since `revision`.
   KOKKOS_FUNCTION Step start_store(ViewState& view, std::uint64_t page, const std::byte* frame,
-                                   Extent extent, std::uint64_t epoch) {
-    begin(view, page, extent, epoch);
+                                   Fragment fragment, std::uint64_t revision) {
+    begin(view, page, fragment, revision);
     if (is_direct()) {
-      KOKKOS_IF_ON_HOST((note_error(store_directly(view.traffic, page, extent, frame, epoch));))
+      KOKKOS_IF_ON_HOST(
+          (note_error(store_directly(view.traffic, page, fragment, frame, revision));))
       return {Step::again};
     }
     if (!take_slot()) return {Step::again};
     std::byte* to = mailbox().staging + slot_ * view.cache->frame_stride;
-    if (extent == whole()) {
-      post(Letter::reserve);
+    if (fragment == whole()) {
+      post(PageRequest::reserve);
       if (!await_reply()) return {Step::again};
       to = address();
     }
-    const ByteRun run = view.geometry.span(extent, whole());
+    const ByteRun run = view.geometry.span(fragment, whole());
     return {Step::copy_out, run.size, to + run.begin, frame + run.begin};
   }
 
   /// Tells the host that the team has copied. It goes between `start_store` and `finish_store`.
   KOKKOS_FUNCTION void commit() {
-    if (slot_ != nothing && failure_.trouble == Trouble::none) post(Letter::commit);
+    if (slot_ != nothing && failure_.trouble == Trouble::none) post(PageRequest::commit);
   }
 
   KOKKOS_FUNCTION Failure finish_store() {
@@ -66,14 +67,14 @@ class Transfer {
   }
 
   /// A request that moves no bytes. It is not progress, or a poll would never time out.
-  LARDER_OUT_OF_LINE Failure ask(Word request, ViewState& view, const Piece& piece,
+  LARDER_OUT_OF_LINE Failure ask(Word kind, ViewState& view, const Piece& piece,
                                  std::uint64_t number, std::uint64_t& answer) {
-    begin(view, piece.page, piece.extent, number);
+    begin(view, piece.page, piece.fragment, number);
     if (is_direct()) {
-      KOKKOS_IF_ON_HOST((note_error(ask_directly(view.traffic, request, page_, extent_, number));
+      KOKKOS_IF_ON_HOST((note_error(ask_directly(view.traffic, kind, page_, fragment_, number));
                          answer_ = number;))
     } else if (take_slot()) {
-      post(request);
+      post(kind);
       await_reply();
     }
     if (failure_.trouble == Trouble::none) answer = answer_;
@@ -84,9 +85,9 @@ class Transfer {
   KOKKOS_FUNCTION void read_ahead(ViewState& view, std::uint64_t page) {
     begin(view, page, {}, 0);
     if (is_direct()) {
-      KOKKOS_IF_ON_HOST((ask_directly(view.traffic, Letter::read_ahead, page, {}, answer_);))
+      KOKKOS_IF_ON_HOST((ask_directly(view.traffic, PageRequest::read_ahead, page, {}, answer_);))
     } else if (try_slots()) {
-      post(Letter::read_ahead);
+      post(PageRequest::read_ahead);
       slot().unanswered = 1;
       release_slot();
     }
@@ -95,7 +96,7 @@ class Transfer {
  private:
   KOKKOS_FUNCTION MailboxState& mailbox() const { return view_->cache->mailbox; }
   KOKKOS_FUNCTION Slot& slot() const { return mailbox().slots[slot_]; }
-  KOKKOS_FUNCTION Letter& letter() const { return mailbox().letters[slot_]; }
+  KOKKOS_FUNCTION PageRequest& request() const { return mailbox().requests[slot_]; }
   KOKKOS_FUNCTION const Reply& reply() const { return mailbox().replies[slot_]; }
 
   KOKKOS_FUNCTION bool is_direct() const {
@@ -103,15 +104,15 @@ class Transfer {
     KOKKOS_IF_ON_DEVICE((return false;))
   }
 
-  KOKKOS_FUNCTION Extent whole() const { return view_->geometry.whole(page_ & ~private_bit); }
+  KOKKOS_FUNCTION Fragment whole() const { return view_->geometry.whole(page_ & ~private_bit); }
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the mailbox carries plain words.
   KOKKOS_FUNCTION std::byte* address() const { return reinterpret_cast<std::byte*>(answer_); }
 
-  KOKKOS_FUNCTION void begin(ViewState& view, std::uint64_t page, Extent extent,
+  KOKKOS_FUNCTION void begin(ViewState& view, std::uint64_t page, Fragment fragment,
                              std::uint64_t number) {
     view_ = &view;
     page_ = page;
-    extent_ = extent;
+    fragment_ = fragment;
     number_ = number;
     failure_ = {};
   }
@@ -168,14 +169,14 @@ class Transfer {
     return true;
   }
 
-  KOKKOS_FUNCTION void post(Word request) {
-    poke<Scope::system>(&letter().request, request);
-    poke<Scope::system>(&letter().traffic, reinterpret_cast<std::uintptr_t>(view_->traffic));
-    poke<Scope::system>(&letter().page, page_);
-    poke<Scope::system>(&letter().extent.begin, extent_.begin);
-    poke<Scope::system>(&letter().extent.end, extent_.end);
-    poke<Scope::system>(&letter().number, number_);
-    store_release<Scope::system>(&letter().sequence, ++slot().sequence);
+  KOKKOS_FUNCTION void post(Word kind) {
+    poke<Scope::system>(&request().kind, kind);
+    poke<Scope::system>(&request().traffic, reinterpret_cast<std::uintptr_t>(view_->traffic));
+    poke<Scope::system>(&request().page, page_);
+    poke<Scope::system>(&request().fragment.begin, fragment_.begin);
+    poke<Scope::system>(&request().fragment.end, fragment_.end);
+    poke<Scope::system>(&request().number, number_);
+    store_release<Scope::system>(&request().sequence, ++slot().sequence);
   }
 
   LARDER_OUT_OF_LINE bool await_reply() {
@@ -193,7 +194,7 @@ class Transfer {
   std::uint64_t page_ = 0;
   std::uint64_t number_ = 0;
   std::uint64_t answer_ = 0;
-  Extent extent_;
+  Fragment fragment_;
   Word slot_ = nothing;
   Failure failure_;
 };

@@ -25,9 +25,9 @@ LARDER_OUT_OF_LINE bool Leader::lock_for_writing(Claim& claim, Pin& pin) {
   return true;
 }
 
-LARDER_OUT_OF_LINE Step Leader::digest_of(Extent extent) {
+LARDER_OUT_OF_LINE Step Leader::digest_of(Fragment fragment) {
   const Geometry& geometry = frame().view->geometry;
-  const ByteRun run = geometry.span(extent, geometry.whole(frame().page & ~private_bit));
+  const ByteRun run = geometry.span(fragment, geometry.whole(frame().page & ~private_bit));
   return {Step::digest, run.size, nullptr, cache_->bytes_of(frame_) + run.begin};
 }
 
@@ -35,32 +35,32 @@ LARDER_OUT_OF_LINE Step Leader::flush_page(Call& call) {
   const Geometry& geometry = call.view->geometry;
   const Directory& directory = call.view->cache->directory;
   Pin* const pin = find_pin(*call.claim, call.piece.page);
-  if (pin != nullptr && (call.generation != 0 || pin->has_stamped) && !call.settled) {
-    call.settled = true;
-    const Extent held = geometry.within(pin->held, call.piece.extent);
+  if (pin != nullptr && (call.generation != 0 || pin->has_stamped) && !call.is_prepared) {
+    call.is_prepared = true;
+    const Fragment held = geometry.within(pin->held, call.piece.fragment);
     for (Word i = 0; i < pin->writable.count && pin->has_stamped; ++i) {
       pin->written.add(geometry, geometry.within(pin->writable.items[i], held));
     }
-    // A stamp vouches for what earlier teams left in the range as well.
+    // A stamp covers what earlier teams left in the range as well.
     const Frame& pinned = directory.frames[pin->frame];
     const LockedSet set(directory, pinned.set);
-    for (Word i = 0; i < pinned.dirty.count && pinned.epoch >= pin->epoch; ++i) {
-      pin->written.add(geometry, geometry.within(pinned.dirty.items[i], call.piece.extent));
+    for (Word i = 0; i < pinned.dirty.count && pinned.revision >= pin->revision; ++i) {
+      pin->written.add(geometry, geometry.within(pinned.dirty.items[i], call.piece.fragment));
     }
   }
   if (pin == nullptr || pin->has_unknown_gaps() || call.progress == pin->written.count) {
     finish_flushing(call);
     return {Step::again};
   }
-  extent_ = geometry.within(pin->written.items[call.progress++], call.piece.extent);
-  if (extent_.empty() || !lock_for_writing(*call.claim, *pin)) return {Step::again};
+  fragment_ = geometry.within(pin->written.items[call.progress++], call.piece.fragment);
+  if (fragment_.empty() || !lock_for_writing(*call.claim, *pin)) return {Step::again};
   {
     // Others' writes here go out with this one. If it fails, this pin makes them dirty again.
     const LockedSet set(directory, frame().set);
-    frame().dirty.try_subtract(geometry, extent_);
+    frame().dirty.try_subtract(geometry, fragment_);
   }
   phase_ = digesting;
-  return digest_of(extent_);
+  return digest_of(fragment_);
 }
 
 LARDER_OUT_OF_LINE void Leader::finish_flushing(Call& call) {
@@ -76,14 +76,15 @@ LARDER_OUT_OF_LINE void Leader::finish_flushing(Call& call) {
     return;
   }
   std::uint64_t unused = 0;
-  const Failure failure = transfer_.ask(Letter::stamp, *call.view, piece, call.generation, unused);
+  const Failure failure =
+      transfer_.ask(PageRequest::stamp, *call.view, piece, call.generation, unused);
   if (failure.trouble != Trouble::none) return reservation_.fail(failure);
   const Geometry& geometry = call.view->geometry;
   for (int twin = 0; twin < 2; ++twin) {
     Pin* const stamped = twin == 0 ? own : shared;
-    if (stamped == nullptr || !stamped->written.try_subtract(geometry, piece.extent)) continue;
+    if (stamped == nullptr || !stamped->written.try_subtract(geometry, piece.fragment)) continue;
     stamped->has_stamped = true;
-    if (!geometry.within(stamped->flushed, piece.extent).empty())
+    if (!geometry.within(stamped->flushed, piece.fragment).empty())
       stamped->flushed_is_stamped = true;
   }
 }
@@ -96,11 +97,11 @@ KOKKOS_INLINE_FUNCTION bool Leader::is_last_flush(const Call& call) const {
 LARDER_OUT_OF_LINE Step Leader::start_store(Purpose purpose) {
   purpose_ = purpose;
   phase_ = copying;
-  const std::uint64_t epoch = purpose == to_evict   ? frame().epoch
-                              : purpose == to_flush ? latest_epoch
-                                                    : pin_->epoch;
-  return transfer_.start_store(*frame().view, frame().page, cache_->bytes_of(frame_), extent_,
-                               epoch);
+  const std::uint64_t revision = purpose == to_evict   ? frame().revision
+                                 : purpose == to_flush ? latest_revision
+                                                       : pin_->revision;
+  return transfer_.start_store(*frame().view, frame().page, cache_->bytes_of(frame_), fragment_,
+                               revision);
 }
 
 KOKKOS_INLINE_FUNCTION Step Leader::finish_store() {
@@ -109,7 +110,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::finish_store() {
   if (!stored) reservation_.fail(failure);
   if (is_private(frame().page)) reservation_.catch_up();  // It has outdated the shared frame.
   if (purpose_ != to_evict) {
-    if (stored && purpose_ == to_flush) pin_->flushed = extent_;
+    if (stored && purpose_ == to_flush) pin_->flushed = fragment_;
     if (stored && purpose_ == to_unpin) --pin_->written.count;
     store_release(&frame().writing, 0);
   } else if (stored) {
@@ -123,7 +124,7 @@ KOKKOS_INLINE_FUNCTION Step Leader::finish_store() {
 
 KOKKOS_INLINE_FUNCTION Step Leader::unpin_page(Call& call) {
   Pin* const pin = find_pin(*call.claim, call.piece.page);
-  if (pin != nullptr && note_unpin(call.view->geometry, *pin, call.piece.extent))
+  if (pin != nullptr && note_unpin(call.view->geometry, *pin, call.piece.fragment))
     return end_pin(*call.claim, *pin);
   next_page(call);
   return {Step::again};
@@ -160,10 +161,10 @@ LARDER_OUT_OF_LINE Step Leader::end_pin(Claim& claim, Pin& pin) {
   bool unused = false;
   {
     LockedSet set(cache_->directory, frame().set);
-    ExtentSet& written = pin.written;
+    FragmentSet& written = pin.written;
     // Bytes left in a frame that nobody will find, or that is older than they are, would be lost.
     const bool can_stay =
-        (!is_private(pin.page) && frame().epoch >= pin.epoch) || reservation_.failed();
+        (!is_private(pin.page) && frame().revision >= pin.revision) || reservation_.failed();
     while (can_stay && written.count != 0 && frame().dirty.try_add(geometry, written.last()))
       --written.count;
     // Without a store to turn to, dirtying a gap as well is better than losing the bytes.
@@ -177,13 +178,13 @@ LARDER_OUT_OF_LINE Step Leader::end_pin(Claim& claim, Pin& pin) {
       if (unused) {
         set.unlist(frame_);
       } else if (pin.filling) {
-        if (is_private(pin.page)) frame().epoch = pin.epoch;
+        if (is_private(pin.page)) frame().revision = pin.revision;
         store_release(&frame().state, complete ? Frame::valid : Frame::partial);
       }
     }
   }
   if (pin.written.count != 0) {
-    extent_ = pin.written.last();
+    fragment_ = pin.written.last();
     return lock_for_writing(claim, pin) ? start_store(to_unpin) : Step{Step::again};
   }
   if (unused) give_free_frame(cache_->directory, frame_);
