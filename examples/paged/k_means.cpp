@@ -11,6 +11,7 @@ namespace k_means {
 using Points = larder::PagedView<const double**>;
 using Table = Kokkos::View<double**, Kokkos::LayoutRight>;
 using HostTable = Kokkos::View<double**, Kokkos::LayoutRight, Kokkos::HostSpace>;
+using Sums = Kokkos::View<double*, Kokkos::HostSpace>;
 
 /// Adds each point to the sums of its nearest centre: a row of coordinates, and then a count.
 template <class View>
@@ -47,7 +48,8 @@ HostTable cluster(const Points& points, std::size_t clusters, std::size_t rounds
   }
   for (std::size_t round = 0; round < rounds; ++round) {
     const HostTable sums("sums", clusters, width + 1);
-    sum(Kokkos::create_mirror_view_and_copy(Kokkos::DefaultExecutionSpace(), centres), sums.data());
+    sum(Kokkos::create_mirror_view_and_copy(Kokkos::DefaultExecutionSpace(), centres),
+        Sums(sums.data(), sums.size()));
     for (std::size_t c = 0; c < clusters; ++c) {
       for (std::size_t d = 0; d < width && sums(c, width) > 0; ++d)
         centres(c, d) = sums(c, d) / sums(c, width);
@@ -64,10 +66,12 @@ bool run(const example::Arguments& arguments) {
   const std::size_t clusters = arguments.number(1, 4);
   const std::size_t rounds = arguments.number(2, 10);
 
-  const HostTable found = cluster(points, clusters, rounds, [&](const Table& centres, double* sums) {
-    larder::parallel_reduce("assign", points.extent(0), larder::uses(larder::reads(points).along(0, larder::all)),
-                            Assign<Points>{points, centres}, sums);
-  });
+  const HostTable found =
+      cluster(points, clusters, rounds, [&](const Table& centres, const Sums& sums) {
+        larder::parallel_reduce("assign", points.extent(0),
+                                larder::uses(larder::reads(points).along(0, larder::all)),
+                                Assign<Points>{points, centres}, sums);
+      });
   for (std::size_t c = 0; c < clusters; ++c) {
     std::cout << "centre";
     for (std::size_t d = 0; d < found.extent(1); ++d) std::cout << ' ' << found(c, d);
@@ -77,9 +81,10 @@ bool run(const example::Arguments& arguments) {
 
   const Table all("points", points.extent(0), points.extent(1));
   larder::deep_copy(all, points);
-  const HostTable expected = cluster(points, clusters, rounds, [&](const Table& centres, double* sums) {
-    Kokkos::parallel_reduce("assign", all.extent(0), Assign<Table>{all, centres}, sums);
-  });
+  const HostTable expected =
+      cluster(points, clusters, rounds, [&](const Table& centres, const Sums& sums) {
+        Kokkos::parallel_reduce("assign", all.extent(0), Assign<Table>{all, centres}, sums);
+      });
   return std::equal(found.data(), found.data() + found.size(), expected.data(),
                     [](double a, double b) { return std::abs(a - b) <= 1e-9 * (1 + std::abs(b)); });
 }

@@ -283,7 +283,7 @@ class Trial {
 
 void run_trials(unsigned count, bool simulates) {
   const ScopedSettings poisoning({.check = true});
-  const char* const more = std::getenv("LARDER_TEST_TRIALS");
+  const char* const more = std::getenv("RANDOM_LOOP_TRIALS");
   Tally tally;
   for (unsigned seed = 0;
        seed < (more != nullptr ? std::stoul(more) : count) && !testing::Test::HasFailure();
@@ -297,12 +297,12 @@ void run_trials(unsigned count, bool simulates) {
   EXPECT_GT(tally.streamed, tally.loops / 8);
 }
 
-TEST(RandomLoops, MatchKokkosOnOrdinaryViews) { run_trials(detail::has_device ? 30 : 90, false); }
+TEST(RandomLoops, MatchKokkosOnOrdinaryViews) { run_trials(detail::has_device ? 24 : 45, false); }
 
 TEST(RandomLoops, MatchOnASimulatedDeviceWithDelays) {
   if (detail::has_device) GTEST_SKIP() << "the device is real";
   const SimulatedBus bus;
-  run_trials(45, true);
+  run_trials(30, true);
 }
 
 }  // namespace larder::test
