@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "mpi/communicator.hpp"
 #include "paged/checkpoint.hpp"
+#include "paged/distributed/shared_array.hpp"
 #include "paged/paged_array.hpp"
 
 namespace larder::detail {
@@ -106,8 +107,8 @@ void sync_together(const ArrayHandle& view) {
 }
 
 void forget_together(const ArrayHandle& view) {
-  view.array().forget_generations(*share_in(view).ranks,
-                                  "mpi::forget_generations of " + quote(view.label()));
+  detail::forget_generations(view.array(), *share_in(view).ranks,
+                             "mpi::forget_generations of " + quote(view.label()));
 }
 
 Section owned_section(const ArrayHandle& view) { return share_in(view).box; }

@@ -5,6 +5,7 @@
 
 #include "array/io/export.hpp"
 #include "core/text.hpp"
+#include "paged/distributed/shared_array.hpp"
 #include "paged/registry.hpp"
 #include "store/home/s3_module.hpp"
 
@@ -150,7 +151,7 @@ void ArrayHandle::write(const Section& section, const void* in, bool read_only,
 }
 
 void ArrayHandle::require_unshared(std::string_view action, std::string_view advice) const {
-  array().require_unshared(action, advice);
+  detail::require_unshared(array(), action, advice);
 }
 
 void ArrayHandle::check() const { array().check(); }
@@ -173,16 +174,16 @@ void ArrayHandle::rescore(const Section& section, double score) const {
 void ArrayHandle::publish(const Section& section, Generation generation, bool read_only) const {
   if (read_only) array().refuse({Trouble::read_only});
   array().flush(in_bounds(array(), section));
-  array_->traffic().stamp(section, generation.number);
+  array_->generations().stamp(section, generation.number);
 }
 
 void ArrayHandle::await(const Section& section, Generation generation) const {
-  if (generation.number != 0) array().publish_local_stamps();
-  array().await(in_bounds(*array_, section), generation.number);
+  if (generation.number != 0) publish_local_stamps(array());
+  await_generation(array(), in_bounds(*array_, section), generation.number);
 }
 
 std::uint64_t ArrayHandle::generation(const Section& section) const {
-  return array().traffic().generation(in_bounds(*array_, section));
+  return array().generations().lowest(in_bounds(*array_, section));
 }
 
 void ArrayHandle::save_file(const std::filesystem::path& path) const {

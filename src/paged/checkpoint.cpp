@@ -5,6 +5,7 @@
 
 #include "array/checkpoint/checkpoint.hpp"
 #include "core/text.hpp"
+#include "paged/distributed/shared_array.hpp"
 #include "paged/paged_array.hpp"
 
 namespace larder {
@@ -87,7 +88,7 @@ FieldSource source_of(const CheckpointField& field, const Ranks& ranks, const St
   if (home != nullptr && home->home() == store.tiers()->home()) paged.array().sync();
   const Section box = share != nullptr ? share->box : paged.array().grid().whole();
   source.generation =
-      box.empty() && ranks.size() > 1 ? UINT64_MAX : paged.traffic().generation(box);
+      box.empty() && ranks.size() > 1 ? UINT64_MAX : paged.generations().lowest(box);
   if (ranks.size() > 1) source.part = {paged.traffic().grid(), box};
   return source;
 }
@@ -129,10 +130,10 @@ void restore_paged(Ranks& ranks, std::string_view purpose, const CheckpointField
     paged.array().assign(*make_zarr_reader(saved), box);
     if (shares_by_home) paged.sync();
   });
-  paged.forget_generations(ranks, purpose);
+  forget_generations(paged, ranks, purpose);
   ranks.together(purpose, [&] {
     if (shares_by_home) paged.array().refresh();
-    share != nullptr && share->channel ? paged.traffic().stamp_locally(box, generation)
+    share != nullptr && share->channel ? paged.generations().stamp_locally(box, generation)
                                        : paged.array().generations().stamp(box, generation);
   });
 }

@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "paged/registry.hpp"
+#include "paged/transport/kept_errors.hpp"
 
 namespace larder::detail {
 namespace {

@@ -6,11 +6,15 @@
 #include <larder/core/error.hpp>
 #include <larder/core/messages.hpp>
 
+#include "paged/cache/exact_fragments.hpp"
+#include "paged/distributed/shared_array.hpp"
 #include "paged/registry.hpp"
 
 namespace larder {
 
+using detail::Bounds;
 using detail::Notice;
+using detail::Piece;
 using detail::SectionSet;
 using detail::Trouble;
 
@@ -36,71 +40,64 @@ class HostPager::Pages {
 
   std::uint64_t allowed = 0;
 
-  Section resolve(const detail::Target& target) const {
-    detail::Bounds box{};
-    const detail::Failure failure = array().geometry().resolve(target, box);
+  Bounds resolve(const detail::Target& target) const {
+    Bounds box{};
+    const detail::Failure failure = geometry().resolve(target, box);
     if (failure.trouble != Trouble::none) array().refuse(failure);
-    return array().traffic().section_of(box);
+    return box;
   }
 
-  void fetch(const Section& section, Access access, std::uint64_t generation) {
-    if (generation != 0) array().publish_local_stamps();
-    array().array().generations().wait(section, generation);
-    for (const std::size_t number : grid_.pages_of(section)) {
-      const bool is_new = pin(number);
-      Page& page = pinned_.at(number);
-      const Section part = section.within(page.layout.section);
+  void fetch(const Bounds& box, Access access, std::uint64_t generation) {
+    if (generation != 0) publish_local_stamps(array());
+    array().array().generations().wait(array().traffic().section_of(box), generation);
+    for (const Piece& piece : pieces_of(box)) {
+      const bool is_new = pin(piece.page);
+      Page& page = pinned_.at(piece.page);
+      const Section part = section_of(piece);
       try {
         generation != 0 ? renew(page, part, access) : load(page, part, access);
       } catch (...) {
         if (is_new) release(page);
         throw;
       }
-      page.fetched.add(part);
-      if (access == Access::read) continue;
-      page.writable.add(part);
-      page.written.add(page.held.within(part));
+      const detail::Fragment held = geometry().within(page.pin.held, piece.fragment);
+      page.pin.filling = !page.loaded.covers(array().traffic().section_of(piece.page, held));
+      note_fetch(geometry(), page.pin, piece.fragment, access);
     }
   }
 
-  std::byte* hold(const Section& section) {
-    if (section.empty()) return nullptr;
-    Axes cell = section.begin;
-    for (std::size_t axis = 0; axis < cell.size(); ++axis) cell[axis] /= grid_.page_shape()[axis];
-    const std::size_t number = grid_.page_at(cell);
-    const Section part = section.within(grid_.section_of(number));
-    Page& page = fetched(number, part);
-    page.written.add(page.writable.within(part));
-    page.held.add(part);
-    return page.span_in(part).data;
+  std::byte* hold(const Bounds& box) {
+    if (geometry().pages_in(box) == 0) return nullptr;
+    const Piece piece = geometry().piece(box, 0);
+    Page& page = fetched(piece.page, section_of(piece));
+    note_hold(geometry(), page.pin, piece);
+    return page.span_in(section_of(piece)).data;
   }
 
-  void flush(const Section& section, std::uint64_t generation) {
-    for (const std::size_t number : grid_.pages_of(section)) {
-      if (generation == 0 && !pinned_.contains(number)) continue;
-      Page& page = fetched(number, {});
-      for (const Section& part :
-           generation != 0 ? page.written.within(section) : unstored(page, section)) {
+  void flush(const Bounds& box, std::uint64_t generation) {
+    for (const Piece& piece : pieces_of(box)) {
+      if (generation == 0 && !pinned_.contains(piece.page)) continue;
+      Page& page = fetched(piece.page, {});
+      for (const Section& part : generation != 0 ? page.written().within(section_of(piece))
+                                                 : unstored(page, section_of(piece))) {
         store(page, part, generation != 0);
         page.note_stored(part);
       }
     }
-    array().traffic().stamp(section, generation);
+    array().generations().stamp(array().traffic().section_of(box), generation);
   }
 
-  void unpin(const Section& section) {
-    for (const std::size_t number : grid_.pages_of(section)) {
-      const auto page = pinned_.find(number);
-      if (page == pinned_.end()) continue;
-      SectionSet rest = page->second.fetched;
-      rest.subtract(section);
-      if (rest.empty()) {
-        for (const Section& part : unstored(page->second, page->second.layout.section))
-          store(page->second, part, false);
-        release(page->second);
-      } else {
-        page->second.fetched = std::move(rest);
+  // A page that cannot be stored stays as it was.
+  void unpin(const Bounds& box) {
+    for (const Piece& piece : pieces_of(box)) {
+      const auto found = pinned_.find(piece.page);
+      if (found == pinned_.end()) continue;
+      Page& page = found->second;
+      if (page.pin.fetched.size_within(geometry(), piece.fragment) ==
+          page.pin.fetched.size_within(geometry(), piece.whole)) {
+        for (const Section& part : unstored(page, page.layout.section)) store(page, part, false);
       }
+      if (note_unpin(geometry(), page.pin, piece.fragment)) release(page);
     }
   }
 
@@ -111,13 +108,12 @@ class HostPager::Pages {
     std::unique_ptr<detail::Allocation> memory;
     std::uint64_t bar = 0;  ///< Its bit of the notice.
     SectionSet loaded{};
-    SectionSet held{};
-    SectionSet fetched{};
-    SectionSet writable{};
-    SectionSet written{};
+    detail::PinOf<detail::ExactFragments> pin{};
     /// These are not stored again while they are as `shadow` has them.
     std::vector<Section> stored{};
     detail::Bytes shadow{};
+
+    const SectionSet& written() const { return pin.written.sections; }
 
     detail::StridedSpan span_in(const Section& part) const {
       return detail::StridedSpan(layout, memory->address()).part(part);
@@ -149,9 +145,20 @@ class HostPager::Pages {
     }
   };
 
+  const detail::Geometry& geometry() const { return array().geometry(); }
+  Section section_of(const Piece& piece) const {
+    return array().traffic().section_of(piece.page, piece.fragment);
+  }
+
+  std::vector<Piece> pieces_of(const Bounds& box) const {
+    std::vector<Piece> pieces(geometry().pages_in(box));
+    for (std::size_t i = 0; i < pieces.size(); ++i) pieces[i] = geometry().piece(box, i);
+    return pieces;
+  }
+
   Page& fetched(std::size_t number, const std::optional<Section>& part) {
     const auto page = pinned_.find(number);
-    if (page == pinned_.end() || (part && !page->second.fetched.covers(*part))) {
+    if (page == pinned_.end() || (part && !page->second.pin.fetched.sections.covers(*part))) {
       array().refuse({Trouble::not_fetched, 0, number});
     }
     return page->second;
@@ -171,7 +178,8 @@ class HostPager::Pages {
     } else {
       array().count_on_host({.evictions = 1});
     }
-    pinned_.emplace(number, Page{number, grid_.strided_box_of(number), std::move(spare_.back())});
+    Page& page = pinned_[number] = {number, grid_.strided_box_of(number), std::move(spare_.back())};
+    page.pin.fetched = page.pin.writable = page.pin.written = {array().traffic(), number};
     spare_.pop_back();
     return true;
   }
@@ -196,7 +204,7 @@ class HostPager::Pages {
     const bool overwrites = access == Access::overwrite;
     SectionSet missing(overwrites ? part : page.layout.section);
     missing.subtract(page.loaded);
-    missing.subtract(page.written);
+    missing.subtract(page.written());
     if (overwrites) {
       bar_kernels(page, std::max(page.bar, Notice::host_overwrites));
       if (part == page.layout.section) return;
@@ -217,14 +225,14 @@ class HostPager::Pages {
   void renew(Page& page, const Section& part, Access access) {
     if (access == Access::overwrite) return;
     for (const Section& each : unstored(page, part)) store(page, each, true);
-    page.written.subtract(part);
+    page.pin.written.sections.subtract(part);
     array().traffic().read(page.number, page.span_in(part));
     page.loaded.add(part);
     page.note_stored(part);
   }
 
   static SectionSet unstored(const Page& page, const Section& section) {
-    SectionSet parts = page.written.within(section);
+    SectionSet parts = page.written().within(section);
     for (const Section& stored : page.stored) {
       if (parts.count(stored) != 0 && page.is_as_stored(stored.within(section)))
         parts.subtract(stored);
@@ -291,7 +299,8 @@ bool HostPager::pin(const detail::ArrayHandle& view, const detail::Target& targe
 }
 
 void HostPager::read_ahead(const detail::ArrayHandle& view, const detail::Target& target) {
-  view.array().traffic().read_ahead(pages_of(view).resolve(target));
+  view.array().traffic().read_ahead(
+      view.array().traffic().section_of(pages_of(view).resolve(target)));
 }
 
 std::byte* HostPager::first_held(const detail::ArrayHandle& view, const detail::Target& target) {

@@ -8,6 +8,7 @@
 #include "core/immortal.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "paged/distributed/shared_array.hpp"
 #include "paged/paged_array.hpp"
 #include "spaces/pools.hpp"
 #include "store/home/s3_module.hpp"
@@ -68,7 +69,7 @@ PagedArray* page(const std::function<std::shared_ptr<Array>()>& make, const std:
   auto array = std::make_unique<PagedArray>(
       make, pages, label, cache_for(name, label, kind.where, pages.page_bytes(), paging));
   if (const Cache& cache = array->cache(); paging.map_file && !cache.has_mailbox())
-    array->traffic().allow_lending(cache.plan().frames * cache.plan().frame_bytes);
+    array->traffic().lender().allow(pages, cache.plan().frames * cache.plan().frame_bytes);
   return array.release();
 }
 
@@ -177,7 +178,7 @@ ArrayHandle ArrayHandle::open_reader(const ViewKind& kind, const Store* store,
 
 ArrayHandle ArrayHandle::snapshot(const std::string& name) const {
   PagedArray& own = array();
-  own.require_unshared("take a snapshot of", "use mpi::checkpoint");
+  detail::require_unshared(own, "take a snapshot of", "use mpi::checkpoint");
   own.flush();
   const ArrayHandle handle(new PagedArray([&] { return own.array().snapshot(name); },
                                           own.traffic().grid(), name, own.shared_cache()));

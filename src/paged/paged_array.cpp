@@ -43,9 +43,11 @@ PagedArray::~PagedArray() { close(); }
 void PagedArray::retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
 
 void PagedArray::prepare_for_pagers() noexcept {
-  if (!open_ || !cache_->has_mailbox()) return;
-  pin_store();
+  if (!open_) return;
+  if (cache_->has_mailbox()) pin_store();
   try {
+    traffic_->lender().note_use();
+    cache_->note_launch();
     if (cache_->is_on_device()) residence_->hand_to_pagers();
   } catch (const std::exception& error) {
     registry().add_host_failure(*this, error.what());
@@ -89,40 +91,11 @@ void PagedArray::begin_loop(Access access, Generation generation) {
 }
 
 void PagedArray::empty_frames() {
-  check();
-  Cache::DirectoryLock directory(*cache_);
-  write_back_all(directory, std::nullopt);
-  for (const Word frame : directory.frames_of(state())) directory.drop(frame);
-}
-
-std::optional<std::string> PagedArray::take_damage() {
-  if (!traffic_->take_damage()) return std::nullopt;
-  traffic_->changes().changed(traffic_->grid().whole());
-  return concat(
-      "the file of ", quote(name()),
-      " became shorter or unreadable while it was mapped, so kernels may have read zeros from it");
-}
-
-void PagedArray::write_back(Cache::DirectoryLock& directory, Word index) {
-  for (const Frame& frame = directory.frame(index); frame.dirty.count != 0;
-       directory.clean_last(index)) {
-    const Fragment fragment = frame.dirty.last();
-    const std::byte* const bytes = directory.bytes(
-        index, geometry().span(fragment, geometry().whole(frame.page & ~private_bit)));
-    traffic_->write(frame.page, traffic_->span_in(frame.page, fragment, bytes), frame.revision);
-  }
-}
-
-// One page that cannot be stored does not hold back the others.
-void PagedArray::write_back_all(Cache::DirectoryLock& directory,
-                                const std::optional<Section>& section) {
-  std::vector<Word> frames = directory.frames_of(state());
-  std::ranges::sort(frames, {}, [&](Word frame) { return directory.frame(frame).page; });
-  try_all(frames.size(), [&](std::size_t i) {
-    const Section page =
-        traffic_->grid().section_of(directory.frame(frames[i]).page & ~private_bit);
-    if (!section || !page.within(*section).empty()) write_back(directory, frames[i]);
-  });
+  ViewFrames frames = lock_frames();
+  // A hint to read ahead may still be on its way.
+  frames.directory().quiesce(cache_->timeout());
+  frames.write_back_all(std::nullopt);
+  frames.drop_all();
 }
 
 void PagedArray::flush(const std::optional<Section>& section) {
@@ -130,8 +103,7 @@ void PagedArray::flush(const std::optional<Section>& section) {
   store_failure_thrown_ = true;
   store_stranded();
   residence_->write_back(section);
-  Cache::DirectoryLock directory(*cache_);
-  write_back_all(directory, section);
+  if (residence_->is_with_pagers()) lock_frames().write_back_all(section);
   store_failure_thrown_ = false;
 }
 
@@ -150,72 +122,24 @@ void PagedArray::sync() {
   flush();
   sync_array();
   if (!share_) return;
-  stamp_unpublished();
+  generations().publish();
   share_->has_unsynced_loops = false;
   if (!share_->is_alone()) array().refresh(share_->box);
 }
 
-bool PagedArray::copy_if_current(Cache::DirectoryLock& directory, Word index,
-                                 const StridedSpan& out) {
-  const Frame& frame = directory.frame(index);
-  if (frame.state != Frame::valid || traffic_->changes().last_change(frame.page) > frame.revision)
-    return false;
-  copy_from_frame(directory, index, out);
-  return true;
-}
-
-void PagedArray::copy_from_frame(Cache::DirectoryLock& directory, Word index,
-                                 const StridedSpan& out) {
-  const StridedBox whole =
-      traffic_->grid().strided_box_of(directory.frame(index).page & ~private_bit);
-  const ByteRun run{static_cast<Word>(whole.offset_of(out.section.begin)),
-                    static_cast<Word>(whole.part(out.section).span())};
-  copy(out, {whole, directory.bytes(index, run)});
-}
-
-void PagedArray::overlay(Cache::DirectoryLock& directory, Word index, const StridedSpan& out) {
-  const Frame& frame = directory.frame(index);
-  const std::uint64_t page = frame.page & ~private_bit;
-  for (Word i = 0; i < frame.dirty.count; ++i) {
-    const Fragment fragment = frame.dirty.items[i];
-    const Section common = traffic_->section_of(page, fragment).within(out.section);
-    for (const Section& part :
-         traffic_->changes().surviving(page, common, frame.revision, is_private(frame.page))) {
-      copy_from_frame(directory, index, out.part(part));
-    }
-  }
-}
-
 void PagedArray::read(const StridedSpan& out, Frames frames) {
-  for (const Section& rest : residence_->read(out)) read_pages(out.part(rest), frames);
+  for (const Section& rest : residence_->read(out))
+    stranded_.read_under(out.part(rest), [&] { read_pages(out.part(rest), frames); });
 }
 
-// Dirty bytes are laid over the store's rather than stored, so a full store cannot trap them.
 void PagedArray::read_pages(const StridedSpan& out, Frames frames) {
-  // Stranded bytes must not slip into the store between its reading and their overlay.
-  std::unique_lock lock(host_mutex_);
-  if (stranded_.empty()) lock.unlock();
   const Grid& grid = traffic_->grid();
   const auto part_on = [&](std::size_t page) { return grid.part_on(page, out); };
   std::vector<std::size_t> pages = grid.pages_of(out.section);
-  {
-    Cache::DirectoryLock directory(*cache_);
+  if (residence_->is_with_pagers()) {
+    ViewFrames own = lock_frames();
     std::erase_if(pages, [&](std::size_t page) {
-      const Word shared = directory.find(state(), id_, page);
-      const Word unstored = directory.find(state(), id_, page | private_bit);
-      if (frames == Frames::current && shared != nothing && unstored == nothing &&
-          copy_if_current(directory, shared, part_on(page))) {
-        return true;
-      }
-      const bool is_dirty = shared != nothing && directory.frame(shared).dirty.count != 0;
-      if (!is_dirty && unstored == nothing) return false;
-      const bool is_all_there =
-          is_dirty && directory.frame(shared).dirty.covers(geometry(), geometry().whole(page)) &&
-          traffic_->changes().last_change(page) <= directory.frame(shared).revision;
-      if (!is_all_there) traffic_->read(page, part_on(page));
-      if (is_dirty) overlay(directory, shared, part_on(page));
-      if (unstored != nothing) overlay(directory, unstored, part_on(page));
-      return true;
+      return own.read(page, part_on(page), frames == Frames::current);
     });
   }
   const std::size_t requests = array().requests_at_once();
@@ -225,26 +149,14 @@ void PagedArray::read_pages(const StridedSpan& out, Frames frames) {
       is_on_disk && (out.bytes() >= 4 * MiB || requests > io_threads)
           ? threads_for(array().grid().page_bytes(), requests)
           : 1);
-  if (!lock) return;
-  for (const auto& [layout, bytes] : stranded_) {
-    const Section common = layout.section.within(out.section);
-    if (!common.empty()) copy(out.part(common), {layout, bytes.data()});
-  }
 }
 
 void PagedArray::store(const StridedSpan& in) {
   const Grid& grid = traffic_->grid();
   const std::vector<std::size_t> pages = grid.pages_of(in.section);
-  {
-    Cache::DirectoryLock directory(*cache_);
-    for (const std::size_t page : pages) {
-      for (const std::uint64_t listed : {std::uint64_t{page}, page | private_bit}) {
-        for (Word frame = nothing; (frame = directory.find(state(), id_, listed)) != nothing;
-             directory.drop(frame)) {
-          write_back(directory, frame);
-        }
-      }
-    }
+  if (residence_->is_with_pagers()) {
+    ViewFrames frames = lock_frames();
+    for (const std::size_t page : pages) frames.evict(page);
   }
   for (const std::size_t page : pages) {
     traffic_->write(page, grid.part_on(page, in));
@@ -267,24 +179,17 @@ void PagedArray::write(const StridedSpan& in) {
 
 void PagedArray::store_stranded() {
   const Residence::Lock resident(*residence_);
-  const std::scoped_lock lock(host_mutex_);
-  for (; !stranded_.empty(); stranded_.pop_front()) {
-    store({stranded_.front().layout, stranded_.front().bytes.data()});
+  stranded_.drain([&](const StridedSpan& kept) {
+    store(kept);
     traffic_->changes().add_host_work(Notice::host_at_work, -1);
-  }
+  });
 }
 
 void PagedArray::strand(const StridedSpan& in, const std::string& error) noexcept {
   try {
-    {
-      Stranded kept{StridedBox::dense(in.section, traffic_->grid().order(), in.element),
-                    Bytes(in.bytes())};
-      copy({kept.layout, kept.bytes.data()}, in);
-      residence_->forget(in.section);
-      const std::scoped_lock lock(host_mutex_);
-      stranded_.push_back(std::move(kept));
-      traffic_->changes().add_host_work(Notice::host_at_work, 1);
-    }
+    residence_->forget(in.section);
+    stranded_.keep(in, traffic_->grid().order());
+    traffic_->changes().add_host_work(Notice::host_at_work, 1);
     registry().add_host_failure(*this, error);
   } catch (const std::exception&) {
     say_and_fail_at_exit("written bytes were lost: " + error);
@@ -292,7 +197,7 @@ void PagedArray::strand(const StridedSpan& in, const std::string& error) noexcep
 }
 
 void PagedArray::count_on_host(const PagingStats& more) {
-  const std::scoped_lock lock(host_mutex_);
+  const std::scoped_lock lock(stats_mutex_);
   host_stats_.hits += more.hits;
   host_stats_.misses += more.misses;
   host_stats_.evictions += more.evictions;
@@ -300,7 +205,7 @@ void PagedArray::count_on_host(const PagingStats& more) {
 
 PagingStats PagedArray::stats() {
   PagingStats stats = traffic_->stats();
-  const std::scoped_lock lock(host_mutex_);
+  const std::scoped_lock lock(stats_mutex_);
   stats.hits = host_stats_.hits + cache_->get(&state()->hits);
   stats.misses = host_stats_.misses + cache_->get(&state()->misses);
   stats.evictions = host_stats_.evictions + cache_->get(&state()->evictions);
@@ -316,25 +221,25 @@ void PagedArray::report_loss(const std::exception& error) const {
 void PagedArray::leave_cache(bool keep_writes) {
   const Residence::Lock resident(*residence_);
   // Frames and service threads point at this object, so there is no giving up here.
-  std::optional<Cache::DirectoryLock> directory;
-  while (!directory) {
+  std::optional<ViewFrames> frames;
+  while (!frames && residence_->is_with_pagers()) {
     try {
-      directory.emplace(*cache_).quiesce(std::chrono::hours(1));
+      frames.emplace(*cache_, *traffic_, state(), id_).directory().quiesce(std::chrono::hours(1));
     } catch (const PagingError& error) {
       say(error.what());
-      directory.reset();
+      frames.reset();
     }
   }
   try {
     if (keep_writes) {
       residence_->write_back();
-      write_back_all(*directory, std::nullopt);
-      stamp_unpublished();
+      if (frames) frames->write_back_all(std::nullopt);
+      generations().publish();
     }
   } catch (const PagingError& error) {
     report_loss(error);
   }
-  for (const Word frame : directory->frames_of(state())) directory->drop(frame);
+  if (frames) frames->drop_all();
 }
 
 void PagedArray::close() noexcept {

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 
 #include <larder/paged/detail/array_handle.hpp>
 
-#include "paged/cache/cache.hpp"
+#include "paged/cache/stranded_writes.hpp"
+#include "paged/cache/view_frames.hpp"
 #include "paged/distributed/share.hpp"
 #include "paged/loops/residence.hpp"
 #include "paged/transport/traffic.hpp"
@@ -33,6 +33,7 @@ class PagedArray {
   Array& array() const { return traffic_->array(); }
   Cache& cache() const { return *cache_; }
   const std::shared_ptr<Cache>& shared_cache() const { return cache_; }
+  ViewGenerations& generations() const { return traffic_->generations(); }
   Residence& residence() { return *residence_; }
   ViewState* state() const { return reinterpret_cast<ViewState*>(state_->address()); }
   bool is_open() const { return open_; }
@@ -41,7 +42,7 @@ class PagedArray {
   /// Returns whether that was the last reference.
   bool release() noexcept { return references_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
 
-  /// For a launch on a device, whose kernel may make a Pager. A failure sticks to the View.
+  /// For a launch, whose kernel may make a Pager. A failure sticks to the View.
   void prepare_for_pagers() noexcept;
   /// Lets a device reach what the store has in memory.
   void pin_store() noexcept;
@@ -52,7 +53,7 @@ class PagedArray {
   void check();
   /// For a loop: throws such a failure, and makes sure that no frame or HostPager has a page.
   void begin_loop(Access access, Generation generation);
-  /// Checks, stores what is written in its frames, and frees them.
+  /// Stores what is written in its frames, and frees them.
   void empty_frames();
   /// The caller has thrown a failure of the store, so a loss at the end is no news.
   void note_failure_thrown() { store_failure_thrown_ = true; }
@@ -60,22 +61,12 @@ class PagedArray {
   void flush(const std::optional<Section>& section = std::nullopt);
   /// Then makes it durable.
   void sync();
+  /// The second step alone.
+  void sync_array();
 
   /// Null unless ranks have opened it together.
   Share* share() { return share_ ? &*share_ : nullptr; }
   void set_share(Share share) { share_ = std::move(share); }
-
-  /// Stores and stamps what loops have stamped only locally, so that others can wait for it.
-  void publish_local_stamps();
-  /// One who waits for other ranks' boxes publishes its own first, as they may wait for that.
-  void await(const Section& section, std::uint64_t generation);
-
-  /// Saves a section that reaches into other ranks' boxes. Saved later, it would undo their work.
-  void hand_over(const Section& section);
-  /// Collective. Every element's generation becomes zero.
-  void forget_generations(Ranks& ranks, std::string_view purpose);
-  /// Throws `UsageError` if several ranks share it.
-  void require_unshared(std::string_view action, std::string_view advice) const;
 
   /// Which frames `read` takes bytes from, instead of the store.
   enum class Frames : std::uint8_t { dirty, current };
@@ -101,11 +92,6 @@ class PagedArray {
  private:
   friend class Registry;
 
-  struct Stranded {
-    StridedBox layout;
-    Bytes bytes;
-  };
-
   /// A failure that has been taken off the device.
   struct Pending {
     Failure failure;
@@ -113,21 +99,12 @@ class PagedArray {
     bool collected = false;  ///< Thrown already, by another View of the same Pager.
   };
 
-  void write_back(Cache::DirectoryLock& directory, Word frame);
-  void write_back_all(Cache::DirectoryLock& directory, const std::optional<Section>& section);
-  void overlay(Cache::DirectoryLock& directory, Word frame, const StridedSpan& out);
-  void copy_from_frame(Cache::DirectoryLock& directory, Word frame, const StridedSpan& out);
-  bool copy_if_current(Cache::DirectoryLock& directory, Word frame, const StridedSpan& out);
-  void sync_array();
-  void stamp_unpublished();
+  ViewFrames lock_frames() const { return {*cache_, *traffic_, state(), id_}; }
   void store(const StridedSpan& in);
-
-  /// Says so if kernels may have read zeros from its mapped file, and forgets those pages.
-  std::optional<std::string> take_damage();
-  void leave_cache(bool keep_writes);
-  void report_loss(const std::exception& error) const;
   void store_stranded();
   void read_pages(const StridedSpan& out, Frames frames);
+  void leave_cache(bool keep_writes);
+  void report_loss(const std::exception& error) const;
 
   std::string name_;
   Word id_;
@@ -146,10 +123,9 @@ class PagedArray {
   std::optional<Pending> pending_;  ///< Guarded by the registry.
   std::atomic<bool> has_pending_{false};
 
-  std::recursive_mutex host_mutex_;  ///< Guards what follows. Taken after the residence's lock, and
-                                     ///< before the directory.
-  std::deque<Stranded> stranded_;
+  StrandedWrites stranded_;
 
+  std::mutex stats_mutex_;
   PagingStats host_stats_;
 };
 

@@ -77,9 +77,9 @@ void Registry::collect(PagedArray& array) {
   const std::scoped_lock lock(mutex_);
   if (has_failed(array)) harvest();
   // It is not known what else the kernel wrote, so whichever View is checked first throws.
-  for (const auto& [id, other] : arrays_) {
-    if (const auto damage = other->take_damage()) throw PagingError(*damage);
-  }
+  array.traffic().lender().note_use();
+  if (const auto damage = FileLender::take_any_damage(host_work().idle()))
+    throw PagingError(*damage);
   const std::optional<PagedArray::Pending> pending = std::exchange(array.pending_, std::nullopt);
   array.has_pending_ = false;
   if (!pending) return;
@@ -114,7 +114,7 @@ void Registry::remove(PagedArray& array) {
   if (array.pending_ && !array.pending_->collected) {
     say_and_fail_at_exit("a paging failure was never checked: " + array.pending_->message);
   }
-  if (const auto damage = array.take_damage())
+  if (const auto damage = array.traffic().lender().take_damage())
     say_and_fail_at_exit("a paging failure was never checked: " + *damage);
   if (released_.size() == most_released_rows) released_.pop_front();
   released_.push_back(row_of(array));

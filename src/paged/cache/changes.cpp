@@ -3,6 +3,11 @@
 #include <larder/paged/detail/cache/state.hpp>
 
 namespace larder::detail {
+namespace {
+
+constexpr std::size_t most_listed_pages = std::size_t{1} << 16;
+
+}  // namespace
 
 Changes::Changes(const Grid& pages, std::uint64_t* notice) : grid_(pages), notice_(notice) {
   post_notice();
@@ -17,7 +22,9 @@ void Changes::post_notice() {
 void Changes::changed(const Section& section) {
   const std::scoped_lock lock(mutex_);
   ++revision_;
-  if (section == grid_.whole()) {
+  // A vast section may be sparse.
+  if (section == grid_.whole() ||
+      section.size() / grid_.page_shape().product() > most_listed_pages) {
     last_change_of_all_ = revision_;
   } else {
     for (const std::size_t page : grid_.pages_of(section)) pages_[page].last_change = revision_;

@@ -3,6 +3,7 @@
 #include <larder/core/error.hpp>
 
 #include "core/text.hpp"
+#include "paged/distributed/shared_array.hpp"
 
 namespace larder::detail {
 namespace {
@@ -115,7 +116,7 @@ void LoopOrder::require_order_through_home(const Operand& operand) const {
   }
   const Section centre = operand.centre_of(loop_.range);
   if (operand.made() == 0 || centre.empty() || share.channel ||
-      array.traffic().lag(centre, operand.made()))
+      array.generations().lag(centre, operand.made()))
     return;
   refuse_loop(
       loop_,
@@ -137,7 +138,7 @@ void LoopOrder::await_readers(const Operand& written) const {
         continue;
       for (const Section& part :
            around(input.centre_of(loop_.range), stencil, input.grid().shape()))
-        input.array().await(part, input.wanted());
+        await_generation(input.array(), part, input.wanted());
     }
   }
 }
@@ -149,9 +150,9 @@ bool LoopOrder::await_centre() const {
     if (operand.is_written()) await_readers(operand);
     PagedArray& array = operand.array();
     const std::uint64_t wanted = operand.wanted();
-    array.await(operand.centre_of(loop_.range), wanted);
+    await_generation(array, operand.centre_of(loop_.range), wanted);
     if (operand.exchange != nullptr) {
-      for (const Section& part : operand.exchange->sent()) array.await(part, wanted);
+      for (const Section& part : operand.exchange->sent()) await_generation(array, part, wanted);
       operand.exchange->begin(wanted);
       has_halos = false;
     }
@@ -159,7 +160,7 @@ bool LoopOrder::await_centre() const {
     if (Share* const share = array.share(); share != nullptr && !share->channel)
       share->read_through_home.insert(stencil_of(operand));
     for (const Section& part : reach_of(operand))
-      has_halos = has_halos && !array.traffic().lag(part, wanted);
+      has_halos = has_halos && !array.generations().lag(part, wanted);
   }
   return has_halos;
 }
@@ -190,7 +191,8 @@ void LoopOrder::await_halo() const {
   for (const Operand& operand : operands_) {
     if (operand.exchange != nullptr) operand.exchange->finish();
     if (operand.wanted() == 0) continue;
-    for (const Section& part : reach_of(operand)) operand.array().await(part, operand.wanted());
+    for (const Section& part : reach_of(operand))
+      await_generation(operand.array(), part, operand.wanted());
   }
 }
 
@@ -202,13 +204,13 @@ void LoopOrder::publish() const {
     Share* const share = array.share();
     if (share != nullptr) share->has_unsynced_loops = true;
     if (operand.made() == 0) {
-      array.hand_over(written);
+      hand_over(array, written);
     } else if (share != nullptr && share->channel && share->owns(written)) {
       array.check();
-      array.traffic().stamp_locally(written, operand.made());
+      array.generations().stamp_locally(written, operand.made());
     } else {
       array.flush(written);
-      array.traffic().stamp(written, operand.made());
+      array.generations().stamp(written, operand.made());
     }
   }
 }

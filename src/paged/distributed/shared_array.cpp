@@ -1,50 +1,43 @@
-// What a paged View does differently when ranks share it.
+#include "paged/distributed/shared_array.hpp"
 
 #include <larder/core/error.hpp>
 
 #include "core/text.hpp"
-#include "paged/paged_array.hpp"
 
 namespace larder::detail {
 
-void PagedArray::stamp_unpublished() {
-  for (const Stamps own = traffic_->unpublished(); const auto& [generation, parts] : own.all()) {
-    for (const Section& part : parts) traffic_->stamp(part, generation);
-  }
-  traffic_->take_unpublished();
+void publish_local_stamps(PagedArray& view) {
+  if (view.generations().unpublished().all().empty()) return;
+  view.flush();
+  view.generations().publish();
 }
 
-void PagedArray::publish_local_stamps() {
-  if (traffic_->unpublished().all().empty()) return;
-  flush();
-  stamp_unpublished();
-}
-
-void PagedArray::await(const Section& section, std::uint64_t generation) {
+void await_generation(PagedArray& view, const Section& section, std::uint64_t generation) {
   if (generation == 0) return;
-  if (share_ && !share_->owns(section)) publish_local_stamps();
-  traffic_->wait(section, generation);
+  if (view.share() != nullptr && !view.share()->owns(section)) publish_local_stamps(view);
+  view.generations().wait(section, generation);
 }
 
-void PagedArray::hand_over(const Section& section) {
-  if (!share_ || share_->owns(section)) return;
-  flush(section);
-  sync_array();
+void hand_over(PagedArray& view, const Section& section) {
+  if (view.share() == nullptr || view.share()->owns(section)) return;
+  view.flush(section);
+  view.sync_array();
 }
 
 // No rank stamps anything until all have forgotten.
-void PagedArray::forget_generations(Ranks& ranks, std::string_view purpose) {
-  ranks.together(purpose, [&] { traffic_->take_unpublished(); });
+void forget_generations(PagedArray& view, Ranks& ranks, std::string_view purpose) {
+  ranks.together(purpose, [&] { view.generations().take_unpublished(); });
   ranks.together(purpose, [&] {
-    if (!share_ || ranks.is_first()) array().generations().erase_from_home();
-    array().generations().forget();
-    if (share_) share_->read_through_home.clear();
+    if (view.share() == nullptr || ranks.is_first()) view.array().generations().erase_from_home();
+    view.array().generations().forget();
+    if (view.share() != nullptr) view.share()->read_through_home.clear();
   });
 }
 
-void PagedArray::require_unshared(std::string_view action, std::string_view advice) const {
-  if (!share_ || share_->is_alone()) return;
-  throw UsageError(concat("cannot ", action, ' ', quote(name()), ", which ranks share; ", advice));
+void require_unshared(PagedArray& view, std::string_view action, std::string_view advice) {
+  if (view.share() == nullptr || view.share()->is_alone()) return;
+  throw UsageError(
+      concat("cannot ", action, ' ', quote(view.name()), ", which ranks share; ", advice));
 }
 
 }  // namespace larder::detail

@@ -91,6 +91,7 @@ void Residence::hand_to_pagers() {
 
 void Residence::take_from_pagers() {
   if (is_with_pagers_) {
+    array_.check();
     array_.empty_frames();
     array_.traffic().changes().add_host_work(Notice::with_loops, 1);
     is_with_pagers_ = false;

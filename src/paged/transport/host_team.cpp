@@ -5,13 +5,15 @@
 
 #include "core/system/threads.hpp"
 #include "paged/paged_array.hpp"
+#include "paged/transport/kept_errors.hpp"
 
 namespace larder::detail {
 
 Word load_directly(Traffic* traffic, std::uint64_t page, Fragment fragment, std::byte* frame,
                    const std::byte** lent) noexcept {
   return error_of([&] {
-    if (lent == nullptr || (*lent = traffic->lend(page)) == nullptr)
+    const bool may_lend = lent != nullptr && traffic->lender().is_allowed();
+    if (!may_lend || (*lent = traffic->lend(traffic->grid().strided_box_of(page))) == nullptr)
       traffic->read(page, traffic->span_in(page, fragment, frame));
   });
 }

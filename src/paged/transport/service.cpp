@@ -8,6 +8,7 @@
 
 #include "core/system/system.hpp"
 #include "core/system/threads.hpp"
+#include "paged/transport/kept_errors.hpp"
 
 namespace larder::detail {
 namespace {

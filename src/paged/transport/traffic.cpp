@@ -7,21 +7,10 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "core/immortal.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
 namespace {
-
-// A smaller one is copied in the time that it takes to map it.
-constexpr std::size_t smallest_lent_page = 32 * KiB;
-
-// More than the teams that can fail at once, so that the first error outlives the rest.
-struct KeptErrors {
-  std::mutex mutex;
-  Word newest = 0;
-  std::array<std::pair<Word, std::string>, 8192> ring;
-};
 
 Geometry geometry_of(const Grid& grid) {
   Geometry geometry;
@@ -119,22 +108,8 @@ void Traffic::supersede(std::uint64_t page, const StridedSpan& in) {
   store(page, in, latest_revision, Changes::Author::host, nullptr);
 }
 
-void Traffic::allow_lending(std::size_t bytes) {
-  const Reader* const source = array_->sole_source();
-  if (source == nullptr || grid_.page_count() == 0 || grid_.page_bytes() < smallest_lent_page)
-    return;
-  const auto [file, offset] = source->find_in_file(grid_.strided_box_of(0));
-  // The element's alignment is not known, but it divides its size.
-  const std::size_t alignment = std::size_t{1} << std::min(std::countr_zero(grid_.element()), 8);
-  if (file != nullptr && offset % alignment == 0) mapping_ = Mapping::of(*file);
-  most_mapped_ = bytes;
-}
-
 const std::byte* Traffic::lend(const StridedBox& layout) {
-  if (!mapping_) return nullptr;
-  const auto [file, offset] = array_->sole_source()->find_in_file(layout);
-  const std::byte* const lent =
-      file != nullptr ? mapping_->lend(offset, layout.bytes(), most_mapped_) : nullptr;
+  const std::byte* const lent = lender_.lend(layout);
   if (lent != nullptr) bytes_read_ += layout.bytes();
   return lent;
 }
@@ -160,63 +135,16 @@ void Traffic::commit(std::uint64_t page, const std::shared_ptr<Version>& draft,
   store(page, {grid_.strided_box_of(page), draft->memory()}, revision, std::nullopt, draft);
 }
 
-void Traffic::stamp(const Section& section, std::uint64_t generation) {
-  try {
-    array_->generations().stamp(section, generation);
-  } catch (const Error& error) {
-    throw PagingError(concat("cannot publish generation ", generation, " of ",
-                             quote(array_->name()), ": ", error.what()));
-  }
-}
-
-void Traffic::stamp_locally(const Section& section, std::uint64_t generation) {
-  const std::scoped_lock lock(unpublished_mutex_);
-  if (generation != 0 && !section.empty()) unpublished_.add(section, generation);
-}
-
-Stamps Traffic::unpublished() const {
-  const std::scoped_lock lock(unpublished_mutex_);
-  return unpublished_;
-}
-
-Stamps Traffic::take_unpublished() {
-  const std::scoped_lock lock(unpublished_mutex_);
-  return std::exchange(unpublished_, {});
-}
-
-std::optional<Generations::Lag> Traffic::lag(const Section& section, std::uint64_t wanted) const {
-  for (const Section& part : unpublished().before(section, wanted)) {
-    if (const auto behind = array_->generations().lag(part, wanted)) return behind;
-  }
-  return std::nullopt;
-}
-
-void Traffic::wait(const Section& section, std::uint64_t wanted) const {
-  for (const Section& part : unpublished().before(section, wanted))
-    array_->generations().wait(part, wanted);
-}
-
-std::uint64_t Traffic::generation(const Section& section) const {
-  const Stamps own = unpublished();
-  std::uint64_t least = section.empty() ? 0 : UINT64_MAX;
-  for (const Section& part : own.before(section, 1))
-    least = std::min(least, array_->generations().lowest(part));
-  for (const auto& [generation, parts] : own.all()) {
-    for (const Section& part : parts.within(section))
-      least = std::min(least, std::max(generation, array_->generations().lowest(part)));
-  }
-  return least;
-}
-
 std::uint64_t Traffic::ask(Word kind, std::uint64_t page, Fragment fragment, std::uint64_t number) {
   if (kind == PageRequest::last_change) return changes_.last_change(page);
   if (kind == PageRequest::read_ahead) {
     read_ahead(grid_.section_of(page));
   } else if (kind == PageRequest::stamp) {
-    stamp(section_of(page, fragment), number);
+    generations_.stamp(section_of(page, fragment), number);
   } else {
     transfer("await", page, [&] {
-      if (const auto behind = lag(section_of(page, fragment), number)) number = behind->found;
+      if (const auto behind = generations_.lag(section_of(page, fragment), number))
+        number = behind->found;
     });
   }
   return number;
@@ -233,25 +161,6 @@ PagingStats Traffic::stats() const {
   const std::chrono::duration<double> stalled = std::chrono::steady_clock::duration(stalled_);
   return {
       .bytes_read = bytes_read_, .bytes_written = bytes_written_, .stall_seconds = stalled.count()};
-}
-
-Word keep_error(const char* text) noexcept {
-  auto& kept = immortal<KeptErrors>();
-  const std::scoped_lock lock(kept.mutex);
-  kept.newest = kept.newest % (nothing - 1) + 1;
-  try {
-    kept.ring[kept.newest % kept.ring.size()] = {kept.newest, text};
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the number is enough.
-  }
-  return kept.newest;
-}
-
-std::string kept_error(Word number) {
-  auto& kept = immortal<KeptErrors>();
-  const std::scoped_lock lock(kept.mutex);
-  const auto& [kept_number, text] = kept.ring[number % kept.ring.size()];
-  return kept_number == number ? text
-                               : "the store failed, and later errors have displaced the cause";
 }
 
 }  // namespace larder::detail

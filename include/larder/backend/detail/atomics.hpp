@@ -21,6 +21,13 @@
 #define LARDER_OUT_OF_LINE __attribute__((noinline)) inline
 #endif
 
+// Before a template that is also used, on the host alone, with types that a device cannot have.
+#if defined(__NVCC__)
+#define LARDER_TAKES_HOST_TYPES _Pragma("nv_exec_check_disable")
+#else
+#define LARDER_TAKES_HOST_TYPES
+#endif
+
 namespace larder::detail {
 
 /// Who must see an operation: the other teams of a kernel, or the host as well.

@@ -71,6 +71,18 @@ struct FragmentSet {
   std::uint32_t count = 0;
   Kokkos::Array<Fragment, capacity> items{};
 
+  KOKKOS_FUNCTION bool empty() const { return count == 0; }
+  KOKKOS_FUNCTION void clear() { count = 0; }
+  KOKKOS_FUNCTION bool is_only(Fragment fragment) const {
+    return count == 1 && items[0] == fragment;
+  }
+  /// Elements that are in several items count as often.
+  KOKKOS_FUNCTION std::uint64_t size_within(const Packing& packing, Fragment fragment) const {
+    std::uint64_t size = 0;
+    for (std::uint32_t i = 0; i < count; ++i)
+      size += packing.size(packing.within(items[i], fragment));
+    return size;
+  }
   KOKKOS_FUNCTION Fragment last() const { return items[count - 1]; }
 
   KOKKOS_FUNCTION bool covers(const Packing& packing, Fragment fragment) const {
@@ -93,6 +105,15 @@ struct FragmentSet {
     if (try_add(packing, fragment)) return true;
     stretch(packing, fragment);
     return false;
+  }
+
+  /// The same for what another set has of `fragment`.
+  KOKKOS_FUNCTION bool add_common(const Packing& packing, const FragmentSet& other,
+                                  Fragment fragment) {
+    bool is_exact = true;
+    for (std::uint32_t i = 0; i < other.count; ++i)
+      is_exact = add(packing, packing.within(other.items[i], fragment)) && is_exact;
+    return is_exact;
   }
 
   /// Removes exactly `fragment`, or changes nothing and returns false.

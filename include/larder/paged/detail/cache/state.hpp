@@ -48,6 +48,7 @@ struct ViewState {
   Word id = 0;
   Word health = healthy;
   Failure failure;
+  Word may_be_dirty = 0;  ///< Teams set it, and the host clears it.
 
   alignas(64) std::uint64_t hits = 0;
   std::uint64_t misses = 0;
@@ -86,17 +87,18 @@ struct Set {
   Word head = nothing;
 };
 
-/// One team's claim on one page.
-struct Pin {
+/// One pager's claim on one page.
+template <class Fragments>
+struct PinOf {
   Word taken = 0;
   Word next = nothing;
   Word frame = 0;
   std::uint64_t page = 0;
   std::uint64_t revision = 0;  ///< What the team writes is newer than the changes up to this one.
-  FragmentSet fetched;
-  FragmentSet writable;
-  FragmentSet written;  ///< What was held for writing.
-  Fragment held;        ///< Spans all that was held.
+  Fragments fetched;
+  Fragments writable;
+  Fragments written;  ///< What was held for writing.
+  Fragment held;      ///< Spans all that was held.
 
   /// A set that has overflowed holds too much, and then the count of elements beside it decides.
   std::uint64_t fetched_size = 0;
@@ -119,6 +121,8 @@ struct Pin {
   Word write_backs = 0;
   std::uint64_t digest = 0;
 };
+
+using Pin = PinOf<FragmentSet>;
 
 /// What decides which frame a miss takes.
 struct Turnover {

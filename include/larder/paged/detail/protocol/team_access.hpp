@@ -1,9 +1,7 @@
 #pragma once
 
 #include <larder/paged/box.hpp>
-#include <larder/paged/detail/protocol/fetch.hpp>
-#include <larder/paged/detail/protocol/private_fetch.hpp>
-#include <larder/paged/detail/protocol/write_back.hpp>
+#include <larder/paged/detail/protocol/leader.hpp>
 
 namespace larder::detail {
 
