@@ -84,10 +84,9 @@ class Devices::PlaceUpstream final : public Upstream {
       : devices_(devices), where_(devices.runtime_ ? where : Where::host), device_(device) {}
 
   Traits traits() const override {
-    const HostMemory host = host_memory();
     const bool on_device = where_ == Where::device || where_ == Where::unified;
-    return {.capacity = on_device ? devices_.runtime_->memory(device_).capacity
-                                  : std::min(host.physical, host.cgroup_limit),
+    return {.capacity =
+                on_device ? devices_.runtime_->memory(device_).capacity : host_memory().capacity(),
             .granularity = on_device ? device_granularity : host_granularity,
             .cheap_markers = !devices_.runtime_};
   }

@@ -11,6 +11,7 @@
 #include <larder/core/messages.hpp>
 #include <larder/core/settings.hpp>
 
+#include "core/system/system.hpp"
 #include "core/text.hpp"
 
 namespace larder {
@@ -56,6 +57,18 @@ Amount read_amount(Text text) {
     throw UsageError("it accepts a size, or a percentage from 0% to 100%");
   }
   return {.percent = percent};
+}
+
+std::size_t read_host_limit(Text text) {
+  const Amount amount = read_amount(text);
+  if (!amount.percent) return amount.bytes;
+  return amount.of(detail::host_memory().capacity(detail::ranks_on_node()));
+}
+
+void read_device_limit(Settings& settings, Text text) {
+  const Amount amount = read_amount(text);
+  settings.limit_device = amount.bytes;
+  settings.limit_device_percent = amount.percent;
 }
 
 PerPlace<bool> read_pooled_places(Text text) {
@@ -180,8 +193,8 @@ constexpr std::array variables{
     variable<&Settings::messages, read_switch>("LARDER_MESSAGES"),
     variable<&Settings::message_threshold, read_limit>("LARDER_MESSAGE_THRESHOLD"),
     variable<&Settings::jump_threshold, read_limit>("LARDER_JUMP_THRESHOLD"),
-    variable<&Settings::limit_host, read_limit>("LARDER_LIMIT_HOST"),
-    variable<&Settings::limit_device, read_limit>("LARDER_LIMIT_DEVICE"),
+    variable<&Settings::limit_host, read_host_limit>("LARDER_LIMIT_HOST"),
+    Variable{"LARDER_LIMIT_DEVICE", read_device_limit},
     variable<&Settings::budgets, read_budgets>("LARDER_BUDGETS"),
     variable<&Settings::report, read_text>("LARDER_REPORT"),
     variable<&Settings::trace, read_text>("LARDER_TRACE"),

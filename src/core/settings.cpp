@@ -3,9 +3,11 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <utility>
 
 #include <larder/core/error.hpp>
 
+#include "core/device_memory.hpp"
 #include "core/immortal.hpp"
 
 namespace larder {
@@ -15,6 +17,7 @@ namespace {
 struct History {
   std::recursive_mutex mutex;
   std::deque<Settings> all;
+  std::size_t (*device_memory)() = nullptr;
 };
 
 std::atomic<const Settings*> current{nullptr};
@@ -50,12 +53,28 @@ void configure(const Settings& changed) {
   if (!is_valid(changed.pool_limit) || !is_valid(changed.pool_max_cached)) {
     throw UsageError("Settings::pool_limit and pool_max_cached accept 0 to 100 percent");
   }
+  if (!is_valid({.percent = changed.limit_device_percent})) {
+    throw UsageError("Settings::limit_device_percent accepts 0 to 100");
+  }
   if (changed.s3_connections < 1 || changed.s3_connections > 256) {
     throw UsageError("Settings::s3_connections accepts 1 to 256");
   }
   auto& history = detail::immortal<History>();
   const std::scoped_lock lock(history.mutex);
-  current.store(&history.all.emplace_back(changed), std::memory_order_release);
+  Settings resolved = changed;
+  if (resolved.limit_device_percent && history.device_memory != nullptr) {
+    const Amount share{.percent = std::exchange(resolved.limit_device_percent, std::nullopt)};
+    if (resolved.limit_device == unlimited)
+      resolved.limit_device = share.of(history.device_memory());
+  }
+  current.store(&history.all.emplace_back(std::move(resolved)), std::memory_order_release);
+}
+
+void detail::set_device_memory(std::size_t (*bytes)()) {
+  auto& history = immortal<History>();
+  const std::scoped_lock lock(history.mutex);
+  history.device_memory = bytes;
+  if (settings().limit_device_percent) configure(settings());
 }
 
 }  // namespace larder

@@ -5,7 +5,9 @@
 #include <larder/backend/stock_spaces.hpp>
 #include <larder/core/messages.hpp>
 
+#include "core/device_memory.hpp"
 #include "core/immortal.hpp"
+#include "core/system/system.hpp"
 #include "ledger/run.hpp"
 #include "spaces/checker.hpp"
 #include "spaces/pools.hpp"
@@ -59,6 +61,15 @@ std::size_t bytes_used_on_device() {
   return used ? *used : all.stats(Where::device).reserved;
 }
 
+// Kokkos deals the node's ranks out over the devices that it sees.
+std::size_t share_of_device() {
+  Pools& all = *started;
+  Runtime* const runtime = all.devices().runtime();
+  if (runtime == nullptr) return host_memory().capacity(ranks_on_node());
+  const auto devices = static_cast<std::size_t>(std::max(1, Kokkos::num_devices()));
+  return runtime->memory(all.default_device()).capacity / divide_up(ranks_on_node(), devices);
+}
+
 // Needs the lifetime's mutex.
 Pools& start_once() {
   if (started.load() == nullptr) {
@@ -90,6 +101,7 @@ Pools& pools() {
   start_run();
   Pools& all = start_once();
   all.set_default_device(std::max(0, stream_of(Kokkos::DefaultExecutionSpace()).device));
+  set_device_memory(share_of_device);
   install_tool_hooks();
   running = &all;
   return all;
@@ -99,7 +111,9 @@ void start_with_kokkos() noexcept {
   const std::scoped_lock lock(immortal<Lifetime>().mutex);
   try {
     start_run();
-    start_once();
+    const Runtime* const runtime = start_once().devices().runtime();
+    if (runtime == nullptr || runtime->is_independent_of_kokkos())
+      set_device_memory(share_of_device);
   } catch (const std::exception& error) {
     say(error.what());  // The first allocation throws it.
   }

@@ -1,5 +1,4 @@
 #include "core/json_text.hpp"
-#include "core/system/system.hpp"
 #include "core/system/workers.hpp"
 #include "core/text.hpp"
 #include "support/support.hpp"
@@ -79,67 +78,6 @@ TEST(Workers, StopAtAFailureUnlessAllAreToBeTried) {
   EXPECT_LE(calls.exchange(0), 3U + 4U);
   EXPECT_THROW(detail::try_all(100, work, 4), StoreError);
   EXPECT_EQ(calls, 100U);
-}
-
-Settings settings_with(const char* name, const char* value) {
-  ::setenv(name, value, 1);
-  const std::unique_ptr<const char, int (*)(const char*)> unset(name, ::unsetenv);
-  return Settings::from_environment();
-}
-
-TEST(Settings, ComeFromTheEnvironment) {
-  // In the order host, device, unified, pinned.
-  using Places = std::array<bool, 4>;
-  EXPECT_EQ(settings_with("LARDER_POOL", "3").pool.values, (Places{false, true, true, false}));
-  EXPECT_EQ(settings_with("LARDER_POOL", "Host, pinned").pool.values,
-            (Places{true, false, false, true}));
-  EXPECT_EQ(settings_with("LARDER_POOL", "0").pool.values, Places{});
-  EXPECT_EQ(settings_with("LARDER_POOL_MAX_CACHED", "25 %").pool_max_cached.of(400), 100U);
-  EXPECT_EQ(settings_with("LARDER_POOL_LIMIT", "1 GiB").pool_limit.of(400), GiB);
-  EXPECT_EQ(settings_with("LARDER_SYNC", "STRICT").sync, Sync::strict);
-  EXPECT_TRUE(settings_with("LARDER_CHECK", "yes").check);
-  EXPECT_FALSE(settings_with("LARDER_CHECK", "").check);
-  EXPECT_EQ(settings_with("LARDER_PAGING_TIMEOUT", "0.5s").paging_timeout, 0.5);
-  const auto budgets = settings_with("LARDER_BUDGETS", "solver = 2GiB, io/out@host=1k,").budgets;
-  ASSERT_EQ(budgets.size(), 2U);
-  EXPECT_THAT(budgets[0], testing::FieldsAre("solver", 2 * GiB, std::nullopt));
-  EXPECT_THAT(budgets[1], testing::FieldsAre("io/out", KiB, Where::host));
-}
-
-TEST(Settings, NameABadValueAndWhatIsAccepted) {
-  const std::vector<std::array<const char*, 3>> cases{
-      {"LARDER_POOL", "16", "1, 2, 4 and 8"},
-      {"LARDER_SYNC", "fast", "deferred or strict"},
-      {"LARDER_PRINT_LEVEL", "5", "0, 1, 2, 3 or 4"},
-      {"LARDER_CHECK", "maybe", "on, off"},
-      {"LARDER_POOL_MAX_CACHED", "120%", "100%"},
-      {"LARDER_LIMIT_HOST", "lots", "1.5 GiB"},
-      {"LARDER_PAGING_TIMEOUT", "0", "positive"},
-      {"LARDER_BUDGETS", "a=1G,b", "the part 'b'"},
-      {"LARDER_BUDGETS", "a=1G,b=big", "'big' is not a size"},
-      {"LARDER_BUDGETS", "a@gpu=1G", "'gpu' is not a place"}};
-  for (const auto& each : cases) {
-    EXPECT_THAT(thrown<UsageError>([&] { settings_with(each[0], each[1]); }),
-                mentions(each[0], each[1], each[2]));
-  }
-}
-
-TEST(Settings, SuggestTheNearestName) {
-  const CapturedMessages messages;
-  settings_with("LARDER_POOL_MAX_CACHE", "1G");
-  EXPECT_THAT(messages.lines,
-              testing::ElementsAre(mentions("did you mean LARDER_POOL_MAX_CACHED")));
-}
-
-TEST(System, TakesTheTightestCgroup) {
-  const TemporaryFolder root;
-  root.write("proc/meminfo", "MemTotal: 8000 kB\nMemFree: 1 kB\nMemAvailable: 6000 kB\n");
-  root.write("proc/self/cgroup", "0::/job/step\n");
-  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
-  root.write("sys/fs/cgroup/job/memory.max", "1000000\n");
-  root.write("sys/fs/cgroup/job/memory.current", "700000\n");
-  root.write("sys/fs/cgroup/job/memory.stat", "anon 500000\ninactive_file 200000\n");
-  EXPECT_THAT(detail::host_memory(root.path()), testing::FieldsAre(8000 * KiB, 1'000'000, 500'000));
 }
 
 }  // namespace

@@ -66,6 +66,9 @@ struct Settings {
   std::size_t s3_connections = 16;
   NodeCacheSetting node_cache{};
   Halos halos = Halos::mpi;
+  /// A percentage in `LARDER_LIMIT_DEVICE` waits here until Kokkos has chosen a device. Then it is
+  /// cleared, and becomes `limit_device` unless that has been set.
+  std::optional<double> limit_device_percent{};
 
   /// The defaults, changed by the environment. Throws a `UsageError` that names a variable with a
   /// bad value, and warns of `LARDER_*` names that it does not know.

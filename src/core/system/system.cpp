@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <initializer_list>
@@ -40,7 +42,7 @@ struct CgroupFiles {
   const char* mount;
   const char* limit;
   const char* usage;
-  const char* reclaimable;
+  std::array<const char*, 2> reclaimable;
 };
 
 void apply_cgroup(HostMemory& memory, const fs::path& root, const CgroupFiles& files,
@@ -49,7 +51,9 @@ void apply_cgroup(HostMemory& memory, const fs::path& root, const CgroupFiles& f
     const fs::path folder = root / files.mount / group;
     if (const auto limit = number_in(folder / files.limit); limit && *limit < largest_size) {
       std::size_t used = number_in(folder / files.usage).value_or(0);
-      used -= std::min(used, number_in(folder / "memory.stat", files.reclaimable).value_or(0));
+      for (const char* const key : files.reclaimable) {
+        used -= std::min(used, number_in(folder / "memory.stat", key).value_or(0));
+      }
       memory.cgroup_limit = std::min(memory.cgroup_limit, *limit);
       memory.available = std::min(memory.available, *limit - std::min(*limit, used));
     }
@@ -57,13 +61,38 @@ void apply_cgroup(HostMemory& memory, const fs::path& root, const CgroupFiles& f
   }
 }
 
+void apply_address_limit(HostMemory& memory, const fs::path& root) {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur >= largest_size) return;
+  const std::size_t mapped = number_in(root / "proc/self/statm").value_or(0) * system_page();
+  memory.address_limit = limit.rlim_cur;
+  memory.available =
+      std::min(memory.available, memory.address_limit - std::min(memory.address_limit, mapped));
+}
+
 std::optional<std::size_t> first_variable(std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    // Slurm writes "4(x2),3", whose first number is the largest.
     const char* const text = std::getenv(name);
     if (text != nullptr && *text >= '0' && *text <= '9') return std::strtoull(text, nullptr, 10);
   }
   return std::nullopt;
+}
+
+// Slurm lists the nodes in order, with "4(x3)" for three nodes of four tasks. Where this node's
+// place is unknown, the largest count is the safe one.
+std::size_t slurm_tasks_on_node() {
+  const char* const list = std::getenv("SLURM_STEP_TASKS_PER_NODE");
+  std::size_t nodes_before = first_variable({"SLURM_NODEID"}).value_or(unlimited);
+  std::size_t largest = 0;
+  for (const std::string_view entry : split(list != nullptr ? list : "", ",")) {
+    std::size_t tasks = 0;
+    std::size_t nodes = 1;
+    if (std::sscanf(std::string(entry).c_str(), "%9zu(x%9zu)", &tasks, &nodes) < 1) break;
+    if (nodes_before < nodes) return tasks;
+    nodes_before -= nodes;
+    largest = std::max(largest, tasks);
+  }
+  return largest;
 }
 
 }  // namespace
@@ -75,15 +104,21 @@ HostMemory host_memory(const fs::path& root) {
   memory.available =
       number_in(root / "proc/meminfo", "MemAvailable:").value_or(memory.physical / KiB) * KiB;
 
-  constexpr CgroupFiles v2{"sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"};
-  constexpr CgroupFiles v1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-                           "total_inactive_file"};
+  constexpr CgroupFiles v2{
+      "sys/fs/cgroup", "memory.max", "memory.current", {"inactive_file", "active_file"}};
+  constexpr CgroupFiles v1{"sys/fs/cgroup/memory",
+                           "memory.limit_in_bytes",
+                           "memory.usage_in_bytes",
+                           {"total_inactive_file", "total_active_file"}};
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const auto fields = split(line, ":");
     if (fields.size() < 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
-    apply_cgroup(memory, root, fields[1].empty() ? v2 : v1, fs::path(fields[2]).relative_path());
+    // A group's name may hold colons.
+    const fs::path group = line.substr(line.find(':', line.find(':') + 1) + 1);
+    apply_cgroup(memory, root, fields[1].empty() ? v2 : v1, group.relative_path());
   }
+  apply_address_limit(memory, root);
   return memory;
 }
 
@@ -102,9 +137,9 @@ std::size_t process_rank() {
 }
 
 std::size_t ranks_on_node() {
-  const auto ranks = first_variable({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                     "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"});
-  return std::max<std::size_t>(ranks.value_or(1), 1);
+  const auto ranks =
+      first_variable({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "PALS_LOCAL_SIZE"});
+  return std::max<std::size_t>(ranks ? *ranks : slurm_tasks_on_node(), 1);
 }
 
 std::string node_name() {

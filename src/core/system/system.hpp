@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <string>
@@ -12,8 +13,14 @@ namespace larder::detail {
 
 struct HostMemory {
   std::size_t physical = 0;
-  std::size_t cgroup_limit = unlimited;  ///< The tightest of this cgroup and those above it.
-  std::size_t available = 0;             ///< Free or reclaimable, under that limit.
+  std::size_t cgroup_limit = unlimited;   ///< The tightest of this cgroup and those above it.
+  std::size_t available = 0;              ///< Free or reclaimable, under both limits.
+  std::size_t address_limit = unlimited;  ///< `ulimit -v`.
+
+  /// What each of `ranks` processes on the node was given. Each has an address space of its own.
+  std::size_t capacity(std::size_t ranks = 1) const {
+    return std::min(std::min(physical, cgroup_limit) / ranks, address_limit);
+  }
 };
 
 /// `root` is where `proc` and `sys` are mounted.

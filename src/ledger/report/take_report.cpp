@@ -153,9 +153,8 @@ class Copier {
 };
 
 Report::Memory reconcile_host(const Report& report, std::size_t resident_at_start) {
-  const HostMemory host = host_memory();
   Report::Memory memory{.name = "host",
-                        .capacity = std::min(host.physical, host.cgroup_limit),
+                        .capacity = host_memory().capacity(),
                         .used = resident_bytes(),
                         .context = resident_at_start};
   const bool has_device = !report.memories.empty() || is_present(Presence::device_memory);
