@@ -23,7 +23,7 @@ add_library(larder_base SHARED
   core/size.cpp core/text.cpp
   core/system/call_stack.cpp core/system/file.cpp core/system/mapping.cpp core/system/system.cpp
   core/system/threads.cpp core/system/workers.cpp
-  ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
+  ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/limits.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
   ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp
   ledger/report/report.cpp ledger/report/take_report.cpp
@@ -34,7 +34,7 @@ add_library(larder_base SHARED
   store/blobs/tag_saving.cpp
   store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
-  store/tiers/spill_tier.cpp store/tiers/tiers.cpp
+  store/tiers/spill_tier.cpp store/tiers/tiers.cpp store/tiers/yielding.cpp
   array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
   array/formats/dtype.cpp array/formats/formats.cpp array/formats/netcdf.cpp array/formats/npy.cpp
@@ -115,7 +115,7 @@ include(paged/sources.cmake)
 add_library(larder ${larder_linkage}
   backend/${runtime}.cpp backend/devices.cpp backend/stack_watch.cpp
   spaces/advice.cpp spaces/allocation.cpp spaces/checker.cpp spaces/detail/kokkos_adapter.cpp
-  spaces/field_layout.cpp spaces/lifetime.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
+  spaces/field_layout.cpp spaces/lifetime.cpp spaces/limits.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
   spaces/pointer_table.cpp spaces/spaces.cpp spaces/stock_pool.cpp spaces/tool_hooks.cpp
   ${paged_sources})
 add_library(Larder::larder ALIAS larder)

@@ -20,6 +20,7 @@
 #include <larder/paged/rows.hpp>
 #include <larder/paged/tile_loops.hpp>
 #include <larder/spaces/field_pool.hpp>
+#include <larder/spaces/limits.hpp>
 #include <larder/spaces/mapped.hpp>
 #include <larder/spaces/memory_resource.hpp>
 #include <larder/spaces/spaces.hpp>

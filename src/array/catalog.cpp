@@ -103,7 +103,7 @@ std::shared_ptr<Array> Array::create(const std::shared_ptr<Tiers>& tiers, const 
 
 std::shared_ptr<Array> Array::create_anonymous(const std::shared_ptr<Tiers>& tiers,
                                                const std::string& label, const ArraySpec& spec) {
-  const auto tag = std::make_shared<Tag>(*tiers, label);
+  const auto tag = tiers->anonymous_tag(label);
   const std::shared_ptr<Array> array(new Array(label, spec, tag.get(), nullptr, nullptr));
   array->own_tiers_ = tiers;
   array->own_tag_ = tag;

@@ -5,8 +5,6 @@
 #include <larder/paged/detail/array_handle.hpp>
 
 #include "array/io/export.hpp"
-#include "core/immortal.hpp"
-#include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "paged/distributed/shared_array.hpp"
 #include "paged/paged_array.hpp"
@@ -85,32 +83,6 @@ PagedArray* page_over(const std::shared_ptr<Reader>& source, const Store* store,
   return page(make, name, label, kind, pages, paging);
 }
 
-struct ScratchStore {
-  std::mutex mutex;
-  std::string setting;
-  std::weak_ptr<Tiers> tiers;
-};
-
-// Windows and the RAM tier draw on the same memory, where the windows are on the host.
-std::shared_ptr<Tiers> scratch_tiers(std::string_view label, Where where) {
-  auto& scratch = immortal<ScratchStore>();
-  const std::scoped_lock lock(scratch.mutex);
-  std::shared_ptr<Tiers> tiers = scratch.tiers.lock();
-  if (tiers && scratch.setting == settings().store) return tiers;
-  scratch.setting = settings().store;
-  if (!scratch.setting.empty() || (has_device && where == Where::device)) {
-    tiers = Store::temporary().tiers();
-  } else {
-    const std::size_t memory = host_memory().available / ranks_on_node();
-    const std::size_t windows =
-        std::min(Room::most_in(where), headroom_for({label, 0, where}).budget);
-    const std::size_t left = memory / 10 * 8 - std::min(windows, memory / 10 * 7);
-    tiers = Store::open(concat("ram:", std::min(left, memory / 2), ", spill")).tiers();
-  }
-  scratch.tiers = tiers;
-  return tiers;
-}
-
 }  // namespace
 
 ArrayHandle ArrayHandle::create_anonymous(const ViewKind& kind, std::string_view label,
@@ -121,7 +93,7 @@ ArrayHandle ArrayHandle::create_anonymous(const ViewKind& kind, std::string_view
   const Paging paging{.page_bytes = cache->plan().frame_bytes};
   const Grid pages = grid_for(name, {kind.type, std::move(shape)}, kind, paging);
   const auto make = [&] {
-    return Array::create_anonymous(scratch_tiers(name, kind.where), name,
+    return Array::create_anonymous(Store::temporary().tiers(), name,
                                    spec_for(name, kind.type, pages, paging));
   };
   const ArrayHandle handle(new PagedArray(make, pages, name, cache));

@@ -2,7 +2,7 @@ set(paged_sources
   paged/array_handle.cpp paged/checkpoint.cpp paged/dataset.cpp paged/failure.cpp
   paged/host_pager.cpp paged/opening.cpp paged/paged_array.cpp paged/registry.cpp paged/rows.cpp
   paged/cache/cache.cpp paged/cache/directory_lock.cpp paged/cache/changes.cpp
-  paged/cache/page_cache.cpp paged/cache/view_frames.cpp
+  paged/cache/frames.cpp paged/cache/page_cache.cpp paged/cache/view_frames.cpp
   paged/distributed/ordering.cpp paged/distributed/share.cpp paged/distributed/shared_array.cpp
   paged/distributed/view_generations.cpp
   paged/loops/binder.cpp paged/loops/checker.cpp paged/loops/declarations.cpp paged/loops/loop.cpp

@@ -247,6 +247,15 @@ std::size_t Pool::trim() {
   return before - reserved_.get();
 }
 
+void Pool::shed_without_waiting() {
+  const std::unique_lock lock(growth_mutex_, std::try_to_lock);
+  if (!lock || suspended()) return;
+  for_each_arena([&](Arena& arena) {
+    if (arena.unretired() > 0) arena.collect(*upstream_);
+    release_slabs(arena, unlimited);
+  });
+}
+
 void Pool::close() {
   trim();
   closed_ = true;

@@ -37,6 +37,9 @@ class Pool {
   /// Waits for pending blocks, and gives every free slab back. Returns the bytes given.
   std::size_t trim();
 
+  /// Gives back the slabs that are plainly free.
+  void shed_without_waiting();
+
   /// Trims, and never calls the upstream again.
   void close();
 
@@ -44,6 +47,8 @@ class Pool {
   void for_each_owner(const std::function<void(void*)>& visit);
 
   PoolStats stats() const;
+  std::size_t slabs_taken() const { return slabs_taken_.get(); }
+  std::size_t capacity() const { return traits_.capacity; }
   std::size_t limit(const Settings& settings) const {
     return settings.pool_limit.of(traits_.capacity);
   }

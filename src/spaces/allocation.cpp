@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "ledger/refusal.hpp"
 #include "spaces/checker.hpp"
+#include "spaces/limits.hpp"
 #include "spaces/pools.hpp"
 
 namespace larder::detail {
@@ -11,8 +12,6 @@ namespace {
 
 // Until a promise has been made, no allocation needs to ask the driver for a stream's number.
 std::atomic<bool> any_ordering{false};
-
-std::atomic<Reclaimer> reclaimer{nullptr};
 
 std::uint64_t id_of(Pools& all, const Stream& stream) {
   const std::uint64_t id =
@@ -55,8 +54,6 @@ Block* take_block(Pools& all, Pool& pool, const Request& request, const Order& o
 
 }  // namespace
 
-void set_reclaimer(Reclaimer reclaim) { reclaimer = reclaim; }
-
 Ordering order_on(const Stream& stream) {
   Pools& all = pools();
   any_ordering = true;
@@ -70,8 +67,7 @@ Allocation::Allocation(const Request& request, const Placement& placement, void*
       try {
         return allocate(request, placement, owner);
       } catch (const OutOfMemory&) {
-        const Reclaimer reclaim = reclaimer.load();
-        if (reclaim == nullptr || !reclaim(request)) throw;
+        if (!make_room_for(request)) throw;
       }
     }
   });
@@ -101,10 +97,14 @@ void Allocation::allocate(const Request& request, const Placement& placement, vo
   }
 
   if (ledger_enabled && bytes_ <= largest_size) check_budgets(request);
+  const std::size_t slabs = pool_->slabs_taken();
   block_ = take_block(all, *pool_, request, order, in_force);
   address_ = block_->address() + lead;
   if (slack != 0) address_ += (0 - reinterpret_cast<std::uintptr_t>(address_)) % slack;
   try {
+    if (pool_->slabs_taken() != slabs) [[unlikely]] {
+      keep_within_limits(request);
+    }
     if (ledger_enabled) open_entry(entry_, request, address_);
     if (checked_) {
       unpoison_for_asan(block_->address(), block_->bytes);

@@ -10,6 +10,7 @@
 #include "core/system/system.hpp"
 #include "ledger/run.hpp"
 #include "spaces/checker.hpp"
+#include "spaces/limits.hpp"
 #include "spaces/pools.hpp"
 
 namespace larder::detail {
@@ -102,6 +103,7 @@ Pools& pools() {
   Pools& all = start_once();
   all.set_default_device(std::max(0, stream_of(Kokkos::DefaultExecutionSpace()).device));
   set_device_memory(share_of_device);
+  install_pool_gauge(all.devices().runtime() != nullptr);
   install_tool_hooks();
   running = &all;
   return all;

@@ -64,11 +64,6 @@ bool has_finalized() noexcept;
 /// Runs `action` in `Kokkos::finalize`, after users' hooks and before the pools close.
 void at_finalize(void (*action)());
 
-/// Frees memory that only caches data, for a request that was refused, before the user's handler
-/// hears of it. Returns whether it freed any.
-using Reclaimer = bool (*)(const Request& request);
-void set_reclaimer(Reclaimer reclaim);
-
 /// Follows Kokkos's profiling regions and kernels, where that adds no fence.
 void install_tool_hooks();
 

@@ -6,6 +6,7 @@
 #include <larder/core/settings.hpp>
 #include <larder/store/store.hpp>
 
+#include "core/immortal.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "store/home/file_system.hpp"
@@ -17,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace detail;
-
-std::size_t default_ram_bytes() { return host_memory().available / 2 / ranks_on_node(); }
 
 std::shared_ptr<Tier> open_spill(std::string_view text) {
   std::error_code ignored;
@@ -85,7 +84,7 @@ void open_part(std::string_view part, Opened& opened) {
   }
   opened.scores.push_back(take_score(kind));
   if (kind == "ram") {
-    opened.tiers.push_back(make_ram_tier(bare ? default_ram_bytes() : parse_size(rest)));
+    opened.tiers.push_back(bare ? make_elastic_ram_tier() : make_ram_tier(parse_size(rest)));
   } else if (kind == "spill" && (bare || !rest.empty())) {
     opened.tiers.push_back(open_spill(rest));
   } else {
@@ -94,6 +93,24 @@ void open_part(std::string_view part, Opened& opened) {
         "s3://BUCKET/PREFIX");
   }
 }
+
+Store open_temporary(const std::string& tiers) {
+  if (tiers.empty()) return Store::open("ram, spill");
+  try {
+    Store store = Store::open(tiers);
+    if (store.has_home())
+      throw UsageError("a temporary store has no durable home; name ram and spill tiers");
+    return store;
+  } catch (const Error& error) {
+    throw UsageError(concat("LARDER_STORE cannot be used: ", error.what()));
+  }
+}
+
+struct TemporaryTiers {
+  std::mutex mutex;
+  std::string setting;
+  std::weak_ptr<Tiers::Levels> levels;
+};
 
 }  // namespace
 
@@ -112,15 +129,15 @@ Store Store::open(std::string_view tiers) {
 }
 
 Store Store::temporary() {
-  if (settings().store.empty()) return open("ram, spill");
-  try {
-    Store store = open(settings().store);
-    if (store.has_home())
-      throw UsageError("a temporary store has no durable home; name ram and spill tiers");
-    return store;
-  } catch (const Error& error) {
-    throw UsageError(concat("LARDER_STORE cannot be used: ", error.what()));
-  }
+  auto& shared = immortal<TemporaryTiers>();
+  const std::string setting = settings().store;
+  const std::scoped_lock lock(shared.mutex);
+  if (auto levels = shared.levels.lock(); levels && shared.setting == setting)
+    return Store(std::make_shared<Tiers>(std::move(levels)));
+  Store first = open_temporary(setting);
+  shared.setting = setting;
+  shared.levels = first.tiers()->levels();
+  return first;
 }
 
 }  // namespace larder

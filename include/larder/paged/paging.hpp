@@ -45,8 +45,8 @@ class PageCache {
   std::shared_ptr<detail::SharedCache> shared_;
 };
 
-/// How a View is paged. With neither `cache_bytes` nor `cache`, it shares a default cache of
-/// 256 MiB with the other such Views of its space and page size.
+/// How a View is paged. With neither `cache_bytes` nor `cache`, it shares an elastic cache with
+/// the other such Views of its space, which takes free memory and gives way to ordinary Views.
 struct Paging {
   /// An upper bound: a page holds as many whole rows as fit or, if none does, a tile.
   std::size_t page_bytes = std::size_t{1} << 20;

@@ -64,7 +64,9 @@ class Store {
   /// docs/stores.md. Throws a `UsageError` that names a malformed part.
   static Store open(std::string_view tiers);
 
-  /// The tiers that `LARDER_STORE` names: by default RAM, then a spill file in `$TMPDIR`.
+  /// The tiers that `LARDER_STORE` names: by default RAM, then a spill file in `$TMPDIR`. All
+  /// temporary stores share them, and their `stats`. Each has its own names, and its data goes with
+  /// its last handle and View.
   static Store temporary();
 
   explicit Store(std::shared_ptr<detail::Tiers> tiers) : tiers_(std::move(tiers)) {}

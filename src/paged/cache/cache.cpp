@@ -20,8 +20,10 @@ bool device_reaches(Where where) { return has_device && where != Where::host; }
 std::size_t slots_for(const Cache::Plan& plan) {
   if (plan.transport == Transport::direct && !device_reaches(plan.where)) return 0;
   const std::size_t wanted =
-      plan.staging_slots != 0 ? plan.staging_slots
-                              : std::clamp<std::size_t>(staging_bytes / plan.frame_bytes, 2, 256);
+      plan.staging_slots != 0
+          ? plan.staging_slots
+          : std::clamp<std::size_t>(
+                std::min(staging_bytes, settings().limit_host / 8) / plan.frame_bytes, 2, 256);
   return std::min(wanted, plan.frames);
 }
 
@@ -61,55 +63,20 @@ Cache::Cache(Plan plan)
       offsets_(plan_.frames, slot_count_),
       timeout_(as_timeout(settings().paging_timeout)),
       scope_(plan_.in_scope ? current_scope() : plan_.scope),
-      room_(plan_.where, plan_.is_elastic ? Room::elastic : plan_.frames * plan_.frame_bytes),
+      room_(plan_.is_elastic
+                ? Room::elastic_for(frames_request(0))
+                : std::make_shared<Room>(plan_.where, plan_.frames * plan_.frame_bytes)),
+      frames_(plan_.frames),
       control_(
           {plan_.label + " directory", offsets_.bytes, control_place(), nullptr, plan_.in_scope},
           {}) {
-  if (!plan_.is_elastic) take_frames();
+  if (plan_.starts_with_frames) take_frames();
   if (slot_count_ != 0) {
     const std::string label = plan_.label + " mailbox";
     service_.emplace(Request{label, 0, Where::pinned, nullptr, plan_.in_scope}, slot_count_,
                      frame_stride_);
   }
   initialise();
-}
-
-void Cache::take_frames() {
-  data_.emplace(Request{.label = plan_.label,
-                        .bytes = plan_.frames * frame_stride_,
-                        .where = plan_.where,
-                        .in_scope = false,
-                        .scope = scope_},
-                Placement{});
-  has_idle_frames_ = true;
-}
-
-void Cache::admit_view() {
-  const std::scoped_lock lock(frames_mutex_);
-  if (!data_) {
-    if (!plan_.is_elastic) room_.clear();
-    take_frames();
-    std::byte* const data = data_->address();
-    copy_control(static_cast<void*>(&state()->data), static_cast<const void*>(&data), sizeof data);
-  }
-  ++admitted_views_;
-  has_idle_frames_ = false;
-}
-
-void Cache::dismiss_view() {
-  const std::scoped_lock lock(frames_mutex_);
-  has_idle_frames_ = --admitted_views_ == 0;
-}
-
-// On a device, a Pager may have come by a View that no launch copied. Its frames must stay.
-void Cache::give_up_frames() {
-  if (!has_idle_frames_) return;
-  if (is_on_device()) Kokkos::fence("larder::paged::give_up_frames");
-  const std::scoped_lock lock(frames_mutex_);
-  if (!has_idle_frames_.exchange(false) || DirectoryLock(*this).has_pages()) return;
-  std::byte* const none = nullptr;
-  copy_control(static_cast<void*>(&state()->data), static_cast<const void*>(&none), sizeof none);
-  data_.reset();
 }
 
 Where Cache::control_place() const {
@@ -123,7 +90,7 @@ Directory Cache::directory_at(std::byte* control) const {
           .sets = reinterpret_cast<Set*>(control + offsets_.sets),
           .frames = reinterpret_cast<Frame*>(control + offsets_.frames),
           .set_count = static_cast<Word>(sets_for(plan_.frames)),
-          .frame_count = static_cast<Word>(plan_.frames)};
+          .frame_count = static_cast<Word>(frames_)};
 }
 
 void Cache::initialise() {

@@ -5,12 +5,15 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <thread>
 #include <vector>
 
 #include <larder/paged/detail/cache/state.hpp>
 #include <larder/paged/paging.hpp>
 #include <larder/spaces/detail/allocation.hpp>
 
+#include "ledger/limits.hpp"
 #include "paged/loops/room.hpp"
 #include "paged/transport/service.hpp"
 
@@ -18,7 +21,7 @@ namespace larder::detail {
 
 /// The host's side of a page cache: its memory, and the host's way into its directory. Pagers use
 /// the memory as frames, and loops as windows.
-class Cache {
+class Cache final : public Yielder {
  public:
   struct Plan {
     std::string label;
@@ -28,9 +31,10 @@ class Cache {
     std::size_t frame_bytes = 0;
     Transport transport = Transport::direct;
     std::size_t staging_slots = 0;
-    /// Its windows take what the place can spare, and it has no frames until a Pager comes.
+    /// Its windows take what the place can spare, and its frames give way.
     bool is_elastic = false;
-    /// The shelf of an elastic cache's frames.
+    bool starts_with_frames = true;
+    /// The shelf of its frames and the budget of its room, where the caller's scope does not apply.
     ShelfNode* scope = nullptr;
   };
 
@@ -46,13 +50,20 @@ class Cache {
 
   bool is_on_device() const { return !control_on_host(); }
   ShelfNode* scope() const { return scope_; }
-  Room& room() { return room_; }
+  Room& room() const { return *room_; }
 
   /// There are frames from the first of these until `dismiss_view` has been called as often, and
   /// then until `give_up_frames`.
-  void admit_view();
-  void dismiss_view();
+  void admit_view(Residence& view);
+  void dismiss_view(Residence& view);
   void give_up_frames();
+  /// This thread launches a kernel that may use the frames.
+  void note_launch() noexcept;
+
+  /// Frames give way only to the one thread that has launched kernels on them, between its
+  /// launches. Another's kernel might be about to start.
+  std::size_t yieldable(const Shortage& shortage) override;
+  bool give_way(const Shortage& shortage) override;
 
   /// Where the words that teams share live. It is never pinned memory, as their atomic operations
   /// must not cross the bus.
@@ -130,7 +141,9 @@ class Cache {
 
   Directory directory_at(std::byte* control) const;
   void initialise();
+  Request frames_request(std::size_t frames) const;
   void take_frames();
+  void show_frames();
   bool control_on_host() const;
 
   Plan plan_;
@@ -139,11 +152,15 @@ class Cache {
   Offsets offsets_;
   std::chrono::milliseconds timeout_;
   ShelfNode* scope_;
-  Room room_;
+  std::shared_ptr<Room> room_;
 
-  std::mutex frames_mutex_;  ///< Guards these three.
+  std::recursive_mutex frames_mutex_;  ///< Guards these two.
   std::optional<Allocation> data_;
-  std::size_t admitted_views_ = 0;
+  std::set<Residence*> admitted_;
+  std::atomic<std::size_t> frames_;  ///< Fewer than planned, where memory was short.
+  std::atomic<std::size_t> frames_bytes_{0};
+  std::atomic<std::thread::id> launcher_;
+  std::atomic<bool> has_several_launchers_{false};
   std::atomic<bool> has_idle_frames_{false};
 
   Allocation control_;

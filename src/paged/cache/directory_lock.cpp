@@ -129,7 +129,7 @@ Cache::Audit Cache::audit() {
   for (std::size_t i = 0; i < slot_count_; ++i) audit.slots += get(&shared.mailbox.slots[i].lock);
 
   const Turnover turnover = get(shared.directory.turnover);
-  audit.lost_frames = std::min<std::size_t>(turnover.never_used, plan_.frames);
+  audit.lost_frames = std::min<std::size_t>(turnover.never_used, frames_);
   for (auto index = static_cast<Word>(turnover.free_list); index != nothing;) {
     --audit.lost_frames;
     index = directory.frame(index).next;

@@ -61,16 +61,29 @@ std::shared_ptr<Cache> shared_cache(const std::string& name, SharedCache& shared
   return shared.cache;
 }
 
-std::shared_ptr<Cache> default_cache(Cache::Plan plan) {
+std::shared_ptr<Cache> make_elastic(Cache::Plan plan, std::size_t memory) {
   plan.label = "larder/page cache";
   plan.in_scope = false;
+  plan.is_elastic = true;
+  plan.frames = std::clamp<std::size_t>(
+      std::min(memory / 4, default_cache_bytes) / plan.frame_bytes, 4, 65536);
+  const auto cache = std::make_shared<Cache>(plan);
+  add_yielder(Yielder::Kind::frames, cache);
+  return cache;
+}
+
+// A device's Pager may hold its View in a way that no launch copies, so there it has frames at
+// once.
+std::shared_ptr<Cache> default_cache(Cache::Plan plan) {
   plan.frame_bytes = std::bit_ceil(plan.frame_bytes);
-  plan.frames = std::clamp<std::size_t>(default_cache_bytes / plan.frame_bytes, 4, 65536);
+  plan.starts_with_frames = has_device && plan.where != Where::host;
+  const std::size_t budget =
+      headroom_for({.label = "larder/page cache", .where = plan.where, .in_scope = false}).budget;
   auto& defaults = immortal<DefaultCaches>();
   const std::scoped_lock lock(defaults.mutex);
   std::weak_ptr<Cache>& known = defaults.all[{plan.where, plan.frame_bytes, plan.transport}];
   std::shared_ptr<Cache> cache = known.lock();
-  if (!cache) known = cache = std::make_shared<Cache>(plan);
+  if (!cache) known = cache = make_elastic(plan, std::min(budget, Room::most_in(plan.where)));
   return cache;
 }
 
@@ -119,15 +132,13 @@ std::shared_ptr<Cache> detail::elastic_cache_for(std::string_view label, Where w
   if (cache) return cache;
   const std::size_t memory = std::min(headroom.budget, Room::most_in(where));
   const std::size_t page = std::max(std::min(std::bit_floor(memory / 256), MiB), least_page);
-  known = cache = std::make_shared<Cache>(Cache::Plan{
-      .label = "larder/page cache",
-      .in_scope = false,
-      .where = where,
-      .frames = std::max<std::size_t>(std::min(memory / 4, default_cache_bytes) / page, 4),
-      .frame_bytes = page,
-      .staging_slots = 4,
-      .is_elastic = true,
-      .scope = const_cast<ShelfNode*>(headroom.shelf)});
+  known = cache = make_elastic({.label = {},
+                                .where = where,
+                                .frame_bytes = page,
+                                .staging_slots = 4,
+                                .starts_with_frames = false,
+                                .scope = const_cast<ShelfNode*>(headroom.shelf)},
+                               memory);
   return cache;
 }
 

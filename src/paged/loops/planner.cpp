@@ -18,6 +18,7 @@ constexpr std::size_t halo_allowance = 384 * KiB;
 constexpr std::size_t bytes_for_a_thread = 512 * KiB;
 constexpr std::size_t bytes_for_a_disk = 8 * MiB;
 constexpr std::size_t bytes_for_a_bus = 32 * MiB;
+constexpr std::size_t bytes_for_one_pass = 256 * MiB;
 
 class Planner {
  public:
@@ -105,11 +106,21 @@ class Planner {
     return true;
   }
 
+  // A job that reads a large file once is done sooner, and in less memory, if that streams.
+  bool is_first_pass(const Entry& entry) const {
+    const Operand& operand = *entry.operand;
+    return operand.residence().room().is_elastic() && entry.total() > bytes_for_one_pass &&
+           !entry.is_kept() && !operand.residence().has_streamed && operand.is_loaded(loop_) &&
+           !operand.array().array().is_anonymous() && !operand.array().array().is_in_memory();
+  }
+
   // Where not all fit, a View that has its window keeps it, and another gets one only from free
   // memory. So a cycle of loops does not evict each View just before its next use.
   void choose_residents(Group& group) const {
-    if (keep_all(group, &Entry::ample) || keep_all(group, &Entry::tight) ||
-        keep_all(group, &Entry::touched))
+    const bool may_keep_all = std::ranges::none_of(
+        group.entries, [&](const Entry& entry) { return is_first_pass(entry); });
+    if (may_keep_all && (keep_all(group, &Entry::ample) || keep_all(group, &Entry::tight) ||
+                         keep_all(group, &Entry::touched)))
       return;
     std::size_t others = group.room->used();
     for (const Entry& entry : group.entries)
@@ -124,6 +135,7 @@ class Planner {
       const bool must_fit = entry.operand->must_fit() || is_empty(entry.touched);
       const Section box = must_fit ? entry.tight() : entry.ample();
       const std::size_t bytes = entry.bytes_of(box);
+      if (!must_fit && is_first_pass(entry)) continue;
       if (!must_fit && taken + bytes + reserve + (entry.is_kept() ? 0 : others) > group.capacity)
         continue;
       entry.view->resident = box;

@@ -19,9 +19,9 @@ bool is_ragged(const SectionSet& set) { return std::ssize(set) > most_boxes; }
 // the Pagers if its cache has frames.
 Residence::Residence(PagedArray& array, std::string label)
     : array_(array),
-      label_(room().is_elastic() ? std::move(label) : array.cache().plan().label),
-      scope_(room().is_elastic() ? current_scope() : array.cache().scope()),
-      is_with_pagers_(array.cache().is_on_device() && !room().is_elastic()) {
+      label_(array.array().is_anonymous() ? std::move(label) : array.cache().plan().label),
+      scope_(array.array().is_anonymous() ? current_scope() : array.cache().scope()),
+      is_with_pagers_(array.cache().is_on_device() && array.cache().plan().starts_with_frames) {
   array_.traffic().changes().add_host_work(Notice::with_loops, is_with_pagers_ ? 0 : 1);
 }
 
@@ -64,10 +64,6 @@ Request Residence::request(std::size_t bytes) const {
           .scope = scope_};
 }
 
-bool Residence::shares_a_budget_with(const Request& other) const {
-  return would_make_room(request(0), other);
-}
-
 // A team may call it, and the thread that has the lock may be waiting to launch behind that team.
 void Residence::hand_to_pagers() {
   const auto deadline = std::chrono::system_clock::now() + array_.cache().timeout();
@@ -83,7 +79,7 @@ void Residence::hand_to_pagers() {
     if (std::chrono::system_clock::now() > deadline) time_out();
   }
   evict();
-  array_.cache().admit_view();
+  array_.cache().admit_view(*this);
   has_met_pagers_ = true;
   if (!is_with_pagers_.exchange(true))
     array_.traffic().changes().add_host_work(Notice::with_loops, -1);
@@ -92,18 +88,29 @@ void Residence::hand_to_pagers() {
 void Residence::take_from_pagers() {
   if (is_with_pagers_) {
     array_.check();
-    array_.empty_frames();
-    array_.traffic().changes().add_host_work(Notice::with_loops, 1);
-    is_with_pagers_ = false;
-    if (std::exchange(has_met_pagers_, false)) array_.cache().dismiss_view();
+    end_turn_of_pagers();
   }
   array_.cache().give_up_frames();
+}
+
+bool Residence::leave_frames() {
+  array_.fence();
+  if (array_.cache().get(&array_.state()->health) != ViewState::healthy) return false;
+  end_turn_of_pagers();
+  return true;
+}
+
+void Residence::end_turn_of_pagers() {
+  array_.empty_frames();
+  array_.traffic().changes().add_host_work(Notice::with_loops, 1);
+  is_with_pagers_ = false;
+  if (std::exchange(has_met_pagers_, false)) array_.cache().dismiss_view(*this);
 }
 
 void Residence::close() {
   const Lock lock(*this);
   discard();
-  if (std::exchange(has_met_pagers_, false)) array_.cache().dismiss_view();
+  if (std::exchange(has_met_pagers_, false)) array_.cache().dismiss_view(*this);
 }
 
 void Residence::abandon() noexcept {
@@ -196,6 +203,7 @@ void Residence::set_window(std::unique_ptr<Room::Block> memory, const Section& b
   const Grid& grid = array_.traffic().grid();
   if (!window_) revision_ = array_.traffic().changes().revision();
   window_.emplace(StridedBox::dense(box, grid.order(), grid.element()), memory->address());
+  bytes_ = memory->bytes();
   memory_ = std::move(memory);
   margin.reset();
   last_use_ = ++uses_so_far;
@@ -254,6 +262,7 @@ void Residence::discard() {
   margin.reset();
   window_.reset();
   memory_.reset();
+  bytes_ = 0;
 }
 
 SectionSet Residence::read(const StridedSpan& out) {

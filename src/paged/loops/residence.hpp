@@ -17,7 +17,8 @@ class PagedArray;
 /// Thread-safe. Members that are not marked otherwise need a `Lock`.
 class Residence {
  public:
-  /// `label` and the calling thread's scope name the shelf of its windows, in an elastic room.
+  /// `label` and the calling thread's scope name the shelf of its windows, if its array is
+  /// anonymous.
   Residence(PagedArray& array, std::string label);
 
   /// It also keeps the window from being evicted.
@@ -41,7 +42,7 @@ class Residence {
   // These need no lock.
   Room& room() const;
   Request request(std::size_t bytes) const;
-  bool shares_a_budget_with(const Request& other) const;
+  std::size_t bytes() const { return bytes_; }
   std::uint64_t last_use() const { return last_use_; }
   bool is_with_pagers() const { return is_with_pagers_; }
 
@@ -67,10 +68,13 @@ class Residence {
 
   /// Throws a failure that a Pager has left.
   void take_from_pagers();
+  /// The same for a cache that gives way. Returns false, and does nothing, after a Pager's failure.
+  bool leave_frames();
+
+  bool has_streamed = false;
 
   /// Null without a window.
   const StridedSpan* window() const { return window_ ? &*window_ : nullptr; }
-  std::size_t bytes() const { return memory_ ? memory_->bytes() : 0; }
   /// Gives it a window of that box, which keeps what the old one had.
   void reshape(const Section& box, const Queue& queue);
   /// Stores what is written, and frees the window.
@@ -99,6 +103,7 @@ class Residence {
   std::optional<MarginKey> margin;
 
  private:
+  void end_turn_of_pagers();
   void catch_up();
   void wait_for_queues(const Queue* queue);
   void set_window(std::unique_ptr<Room::Block> memory, const Section& box);
@@ -109,6 +114,7 @@ class Residence {
 
   std::recursive_timed_mutex mutex_;
   std::atomic<int> locks_{0};
+  std::atomic<std::size_t> bytes_{0};
   /// Locks that were shared, by loops whose kernels run on host threads.
   std::atomic<int> readers_{0};
   std::atomic<std::uint64_t> last_use_{0};

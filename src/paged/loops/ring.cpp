@@ -11,6 +11,7 @@ Ring::Ring(const Loop& loop, const Section& range, const Operand& operand,
       rounded_axis_(plan.rounded_axis),
       touched_(operand.touched_by(range)) {
   Residence& residence = operand.residence();
+  residence.has_streamed = true;
   while (blocks_.size() < depth)
     blocks_.push_back(
         std::make_unique<Room::Block>(residence.room(), residence.request(plan.bytes)));

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "core/immortal.hpp"
-#include "core/system/system.hpp"
 #include "paged/loops/residence.hpp"
+#include "spaces/limits.hpp"
 #include "spaces/pools.hpp"
 
 namespace larder::detail {
@@ -15,52 +15,84 @@ struct Residents {
   std::set<Residence*> with_windows;
 };
 
-Pool& pool_of(Where where) { return pools().pool(where, pools().default_device()); }
+struct ElasticRooms {
+  std::mutex mutex;
+  std::map<std::pair<Where, const ShelfNode*>, std::weak_ptr<Room>> all;
+};
 
 }  // namespace
 
-// The rest is for the store's RAM tier, the pool's fragments, and what the driver hides.
-std::size_t Room::most_in(Where where) {
-  const Pool& pool = pool_of(where);
-  std::size_t memory = pool.limit(settings()) / 10 * 9;
-  if (where == Where::host || where == Where::pinned || !has_device) {
-    memory = std::min(memory,
-                      (host_memory().available / ranks_on_node() + pool.stats().reserved) / 10 * 7);
-  } else {
-    const Runtime::Memory device = pools().devices().runtime()->memory(pools().default_device());
-    const std::size_t others =
-        device.used.value_or(0) - std::min(device.used.value_or(0), pool.stats().reserved);
-    memory = std::min(memory, (device.capacity - std::min(device.capacity, others)) / 10 * 9);
+class Room::WindowYielder final : public Yielder {
+ public:
+  std::size_t yieldable(const Shortage& shortage) override {
+    auto& residents = immortal<Residents>();
+    const std::scoped_lock lock(residents.mutex);
+    std::size_t bytes = 0;
+    for (const Residence* const each : residents.with_windows)
+      bytes += may_go(*each, shortage) ? each->bytes() : 0;
+    return bytes;
   }
-  return memory;
+
+  bool give_way(const Shortage& shortage) override {
+    try {
+      return evict_one(
+          [&](const Room& /*room*/, const Residence& each) { return may_go(each, shortage); });
+    } catch (const PagingError&) {
+      return false;
+    }
+  }
+
+ private:
+  static bool may_go(const Residence& residence, const Shortage& shortage) {
+    return (shortage.cause != Shortage::estimate || residence.room().is_elastic()) &&
+           shortage.is_eased_by(residence.request(0));
+  }
+};
+
+std::shared_ptr<Room> Room::elastic_for(const Request& request) {
+  const ShelfNode* const budget = headroom_for(request).shelf;
+  auto& rooms = immortal<ElasticRooms>();
+  const std::scoped_lock lock(rooms.mutex);
+  std::weak_ptr<Room>& known = rooms.all[{request.where, budget}];
+  std::shared_ptr<Room> room = known.lock();
+  if (!room) known = room = std::make_shared<Room>(request.where, elastic);
+  return room;
 }
 
-Room::Room(Where where, std::size_t bytes)
-    : where_(where),
-      size_(bytes),
-      most_(is_elastic() ? most_in(where) : bytes),
-      bus_(Bus::to(where)) {
-  set_reclaimer(reclaim);
+// A pool's slabs are never quite full.
+std::size_t Room::most_in(Where where) {
+  const std::size_t pool_limit = pools().pool(where, pools().default_device()).limit(settings());
+  return std::min(use_of(physical_of(where)).limit, pool_limit / 10 * 9);
+}
+
+Room::Room(Where where, std::size_t bytes) : where_(where), size_(bytes), bus_(Bus::to(where)) {
+  struct Registered {
+    Registered() { add_yielder(Yielder::Kind::windows, instance); }
+    std::shared_ptr<Yielder> instance = std::make_shared<WindowYielder>();
+  };
+  immortal<Registered>();
 }
 
 std::size_t Room::capacity(const Request& request) const {
-  const std::size_t own = used_;
-  std::size_t bytes = most_;
-  if (is_elastic()) {
-    const std::size_t live = pool_of(where_).stats().live;
-    // Ordinary Views may take the rest of the memory too, so a little is always tried.
-    bytes = std::max(most_ - std::min(most_, live - std::min(live, own)), most_ / 64);
-  }
   const Headroom headroom = headroom_for(request);
-  return std::min({bytes, headroom.budget, own + std::min(headroom.bytes, bytes)});
+  if (!is_elastic() && headroom.shelf == nullptr) return size_;
+  const std::size_t most = std::min(is_elastic() ? most_in(where_) : size_, headroom.budget);
+  const std::size_t more = std::min(obtainable(request, Yielder::Kind::frames), most);
+  // Where only an estimate stands in the way, a size that was given holds, and a little is always
+  // tried.
+  const std::size_t least =
+      std::min(is_elastic() ? most / 64 : most, used_ + std::min(headroom.bytes, most));
+  return std::clamp(used_ + more, least, most);
 }
 
 void Room::claim_share(const Request& request) const {
   const Headroom headroom = headroom_for(request);
   if (headroom.shelf == nullptr) return;
-  const std::size_t share = std::min(most_, headroom.budget / 4);
+  const std::size_t share =
+      std::min(size_, is_elastic() ? headroom.budget / 4 : headroom.budget / 2);
   while (capacity(request) < share && evict_one([&](const Room& room, const Residence& other) {
-           return &room != this && room.where_ == where_ && other.shares_a_budget_with(request);
+           return &room != this && room.where_ == where_ &&
+                  would_make_room(other.request(0), request);
          })) {
   }
 }
@@ -105,21 +137,6 @@ bool Room::evict_one(const std::function<bool(const Room&, const Residence&)>& m
   }
   if (failure) std::rethrow_exception(failure);
   return false;
-}
-
-bool Room::reclaim(const Request& request) {
-  const Headroom headroom = headroom_for(request);
-  if (request.bytes > headroom.budget || request.bytes > pool_of(request.where).limit(settings()))
-    return false;
-  try {
-    return evict_one([&](const Room& room, const Residence& residence) {
-      if (request.bytes > headroom.bytes)
-        return room.where_ == request.where && residence.shares_a_budget_with(request);
-      return room.where_ == request.where || !has_device;
-    });
-  } catch (const PagingError&) {
-    return false;
-  }
 }
 
 void Room::clear() {

@@ -15,6 +15,9 @@ class Room {
  public:
   /// An elastic room has no size of its own, and takes what its place can spare.
   static constexpr std::size_t elastic = unlimited;
+  /// The one for a place, under the innermost budget of a request. Those who live at one time share
+  /// it.
+  static std::shared_ptr<Room> elastic_for(const Request& request);
 
   Room(Where where, std::size_t bytes);
   Room(const Room&) = delete;
@@ -55,13 +58,13 @@ class Room {
   std::recursive_mutex turn;
 
  private:
+  class WindowYielder;
+
   static bool evict_one(const std::function<bool(const Room&, const Residence&)>& may_go);
-  static bool reclaim(const Request& request);
   const Request& make_room(const Request& request);
 
   Where where_;
   std::size_t size_;
-  std::size_t most_;
   std::shared_ptr<Bus> bus_;
   std::atomic<std::size_t> used_{0};
 };

@@ -85,6 +85,8 @@ class Tag : public std::enable_shared_from_this<Tag> {
   void prefetch(const BlobName& name, std::uint64_t when);
   /// Of the blobs in the tiers, and those in the home that were prefetched or rescored.
   std::vector<Standing> standings();
+  /// Those that a shrinking tier wants out, each with the number of its level.
+  std::vector<std::pair<BlobName, std::size_t>> blobs_leaving(const Tier& tier);
   /// To a tier or, with null, to the home alone. Returns false if there is no room, unless it is to
   /// `overfill` a tier that another blob is about to leave.
   bool move(const BlobName& name, Level* to, bool overfill);

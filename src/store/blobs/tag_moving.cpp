@@ -52,6 +52,20 @@ std::vector<Tag::Standing> Tag::standings() {
   return all;
 }
 
+std::vector<std::pair<BlobName, std::size_t>> Tag::blobs_leaving(const Tier& tier) {
+  std::vector<std::pair<BlobName, std::size_t>> leaving;
+  for (Stripe& stripe : stripes_) {
+    const std::scoped_lock lock(stripe.mutex);
+    for (const auto& [name, entry] : stripe.entries) {
+      if (entry.placed && entry.placed->level.tier.get() == &tier &&
+          entry.placed->version->is_leaving())
+        leaving.emplace_back(name, entry.placed->level.index);
+    }
+  }
+  std::ranges::sort(leaving);
+  return leaving;
+}
+
 bool Tag::move(const BlobName& name, Level* to, bool overfill) {
   if (to == nullptr) {
     refresh(name);

@@ -19,7 +19,7 @@ struct Move {
 }  // namespace
 
 void Tiers::rebalance() {
-  const std::vector<std::shared_ptr<Tag>> all = tags();
+  const std::vector<std::shared_ptr<Tag>> all = all_tags();
   const std::size_t below = tier_count();  // The home, where there is one.
   for (Level& level : levels_) level.lowest = 1;
   std::vector<Move> moves;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 
 #include <larder/core/size.hpp>
@@ -23,9 +22,7 @@ class RunAllocator {
   Block* take(std::size_t bytes) {
     if (bytes > whole_.bytes) return nullptr;
     const std::scoped_lock lock(mutex_);
-    Block* const run = heap_.take(round_up(std::max<std::size_t>(bytes, 1), alignment_), 16);
-    if (run != nullptr) high_water_ = std::max(high_water_.load(), run->offset + run->bytes);
-    return run;
+    return heap_.take(round_up(std::max<std::size_t>(bytes, 1), alignment_), 16);
   }
 
   void give(Block* run) noexcept {
@@ -34,15 +31,12 @@ class RunAllocator {
   }
 
   std::size_t size() const { return whole_.bytes; }
-  /// The end of the furthest run ever taken.
-  std::size_t high_water() const { return high_water_.load(); }
 
  private:
   std::size_t alignment_;
   std::mutex mutex_;
   Slab whole_;
   Heap heap_;
-  std::atomic<std::size_t> high_water_{0};
 };
 
 }  // namespace larder::detail

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,6 +25,8 @@ class Version {
   virtual std::byte* memory() const { return nullptr; }
   /// Whether a device can reach `memory()`.
   virtual bool pinned() const { return false; }
+  /// Whether its tier is shrinking, and wants this room back.
+  virtual bool is_leaving() const { return false; }
 
  private:
   std::size_t size_;
@@ -46,12 +49,23 @@ class Tier {
   /// Null when there is no room.
   virtual std::shared_ptr<Version> allocate(std::size_t bytes) = 0;
 
-  /// Pins the memory in use and a step beyond. The only call that reaches a GPU runtime, and it
-  /// holds no lock that the others take.
+  /// Pins the memory in use and a step beyond. It calls a GPU runtime, and holds no lock
+  /// meanwhile that `allocate` takes.
   virtual void pin(const Pinner& /*pinner*/) {}
+
+  /// For memory. An elastic tier has no size of its own, and takes what the process can spare.
+  virtual bool is_elastic() const { return false; }
+  /// Its store has somewhere else to keep its blobs.
+  virtual void allow_yielding() {}
+  /// Marks about that many bytes as leaving, calls `move_out`, and gives back what is then empty.
+  /// Returns those bytes. It may call a GPU runtime.
+  virtual std::size_t shrink(std::size_t /*bytes*/, const std::function<void()>& /*move_out*/) {
+    return 0;
+  }
 };
 
 std::shared_ptr<Tier> make_ram_tier(std::size_t capacity);
+std::shared_ptr<Tier> make_elastic_ram_tier();
 std::shared_ptr<Tier> make_spill_tier(const std::filesystem::path& folder, std::size_t capacity);
 
 }  // namespace larder::detail

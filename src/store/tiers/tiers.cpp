@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "store/home/keys.hpp"
+#include "store/tiers/yielding.hpp"
 
 namespace larder::detail {
 namespace {
@@ -36,9 +37,16 @@ Tiers::Tiers(const std::vector<std::shared_ptr<Tier>>& tiers, std::shared_ptr<Ho
     }
   }
   if (home_) add(make_ram_tier(outbox_bytes), 0);
+  for (Tier* const tier : yielding_tiers()) tier->allow_yielding();
+  start_yielding(*this);
+}
+
+Tiers::Tiers(std::shared_ptr<Levels> shared) : shared_levels_(std::move(shared)) {
+  start_yielding(*this);
 }
 
 Tiers::~Tiers() {
+  stop_yielding(*this);
   closing_ = true;
   try {
     mover_.wait_until_idle();
@@ -54,6 +62,27 @@ std::shared_ptr<Tag> Tiers::tag(const std::string& name) {
   const auto known = tags_.find(name);
   if (known != tags_.end()) return known->second;
   return tags_.emplace(name, std::make_shared<Tag>(*this, name)).first->second;
+}
+
+std::shared_ptr<Tag> Tiers::anonymous_tag(const std::string& label) {
+  const std::shared_ptr<Tag> made(new Tag(*this, label), [this](Tag* ended) {
+    const std::unique_ptr<Tag> owner(ended);
+    const std::scoped_lock lock(tags_mutex_);
+    anonymous_tags_.erase(ended);
+  });
+  const std::scoped_lock lock(tags_mutex_);
+  anonymous_tags_[made.get()] = made;
+  return made;
+}
+
+std::vector<std::shared_ptr<Tag>> Tiers::all_tags() {
+  std::vector<std::shared_ptr<Tag>> all = tags();
+  const std::scoped_lock lock(tags_mutex_);
+  all.reserve(all.size() + anonymous_tags_.size());
+  for (const auto& [address, weak] : anonymous_tags_) {
+    if (std::shared_ptr<Tag> alive = weak.lock()) all.push_back(std::move(alive));
+  }
+  return all;
 }
 
 std::shared_ptr<Tag> Tiers::find_tag(const std::string& name) {
@@ -115,6 +144,8 @@ Level* Tiers::choice(float score, std::size_t rank) {
 std::string Tiers::describe_full(std::size_t bytes) const {
   std::string text;
   for (const Level& level : levels_) {
+    if (bytes <= level.room() && level.tier->is_memory())
+      text += concat("tier ram has met the host's memory limit at ", format_size(level.used), "; ");
     if (bytes <= level.room()) continue;
     text += concat("tier ", level.tier->name(), " is full, with ", format_size(level.used), " of ",
                    format_size(level.tier->capacity()), " used; ");

@@ -17,6 +17,9 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   explicit Tiers(const std::vector<std::shared_ptr<Tier>>& tiers,
                  std::shared_ptr<Home> home = nullptr,
                  const std::vector<std::optional<float>>& scores = {});
+  using Levels = std::deque<Level>;
+  /// Another store, with names of its own, in the tiers of one that has no home.
+  explicit Tiers(std::shared_ptr<Levels> shared);
   Tiers(const Tiers&) = delete;
   Tiers& operator=(const Tiers&) = delete;
   /// Saves what the home lacks. A failure is printed, and fails the process.
@@ -24,10 +27,15 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
 
   const std::shared_ptr<Home>& home() const { return home_; }
 
+  const std::shared_ptr<Levels>& levels() const { return shared_levels_; }
+
+  /// One that has no name in the store, and goes with its last owner. It must not outlive this.
+  std::shared_ptr<Tag> anonymous_tag(const std::string& label);
   /// Makes the tag if it is new.
   std::shared_ptr<Tag> tag(const std::string& name);
   /// Null for a new tag, unless the home may have it.
   std::shared_ptr<Tag> find_tag(const std::string& name);
+  /// Those with names.
   std::vector<std::shared_ptr<Tag>> tags();
   void erase_tag(const std::string& name);
   /// Drops a tag from the tiers, and leaves the home alone. Needs its catalog entry's mutex.
@@ -53,18 +61,26 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   /// Waits for the moves that were asked for so far.
   void settle();
 
+  /// Those in memory whose blobs have somewhere else to go.
+  std::vector<Tier*> yielding_tiers() const;
+  /// Moves down the blobs that are leaving a tier.
+  void move_out_of(const Tier& tier);
+
   void pin(const Pinner& pinner);
   std::vector<TierStats> stats() const;
 
  private:
   std::size_t tier_count() const { return levels_.size() - (home_ ? 1 : 0); }
+  std::vector<std::shared_ptr<Tag>> all_tags();
   void rebalance();
 
-  std::deque<Level> levels_;
+  std::shared_ptr<Levels> shared_levels_ = std::make_shared<Levels>();
+  Levels& levels_ = *shared_levels_;
   std::shared_ptr<Home> home_;
 
   std::mutex tags_mutex_;
   std::map<std::string, std::shared_ptr<Tag>> tags_;
+  std::map<const Tag*, std::weak_ptr<Tag>> anonymous_tags_;
 
   std::mutex waiting_mutex_;
   std::map<std::pair<Tag*, BlobName>, std::weak_ptr<Tag>> waiting_;

@@ -103,10 +103,15 @@ class Reservation {
     store_release(&view.health, ViewState::failed);
   }
 
+  KOKKOS_FUNCTION static bool has_frames(const CacheState& cache) {
+    KOKKOS_IF_ON_HOST((return __atomic_load_n(&cache.data, __ATOMIC_ACQUIRE) != nullptr;))
+    KOKKOS_IF_ON_DEVICE((return cache.data != nullptr;))
+  }
+
   // A device cannot ask, so there the launch does, as it copies the View.
   KOKKOS_FUNCTION void require_frames(ViewState& view) {
     const std::uint64_t notice = load_acquire<Scope::system>(view.notice);
-    if ((notice & Notice::with_loops) == 0 && view.cache->data != nullptr) return;
+    if ((notice & Notice::with_loops) == 0 && has_frames(*view.cache)) return;
     KOKKOS_IF_ON_HOST((if (const Word error = take_from_loops(view.array)) {
       fail({.trouble = Trouble::store, .view = view.id, .first = error});
     }))
