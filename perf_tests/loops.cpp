@@ -1,7 +1,7 @@
 // Ordinary loops over paged Views. Where they fit, the same body on ordinary pooled Views is the
 // peer. Where they do not, programs that move the data by hand are.
 
-#include <random>
+#include <deque>
 
 #include "by_hand.hpp"
 #include "loop_bodies.hpp"
