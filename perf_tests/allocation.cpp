@@ -12,6 +12,7 @@
 #include <larder/ledger/trace.hpp>
 
 #include "comparison.hpp"
+#include "peer_spaces.hpp"
 #include "peers.hpp"
 
 namespace bench {
@@ -115,8 +116,8 @@ void play_against_peers(benchmark::State& state, const Allocator& larder, const 
   std::deque<Player> players;
   std::vector<Peer> peers;
   for (const Allocator& peer : installed_peers(Callers::one))
-    peers.push_back(
-        {peer.name, [&, &player = players.emplace_back(peer, script)] { player.play(steps); }});
+    peers.push_back(without_tools(
+        peer.name, [steps, &player = players.emplace_back(peer, script)] { player.play(steps); }));
   compare(state, static_cast<double>(steps), [&] { own.play(steps); }, peers);
   require(state, own.has_separate_blocks(), "Larder");
   for (const Player& player : players) require(state, player.has_separate_blocks(), player.name());
@@ -154,8 +155,12 @@ void on_all_cores(benchmark::State& state, const Allocator& larder) {
     return [&, peer, count] { return seconds_on_threads(state, peer, script, count); };
   };
   std::vector<Timed> all{{"", on(larder, cores)}, {"itself on one thread", on(larder, 1)}};
-  for (const Allocator& peer : installed_peers(Callers::several))
-    all.emplace_back(peer.name, on(peer, cores));
+  for (const Allocator& peer : installed_peers(Callers::several)) {
+    all.emplace_back(peer.name, [timed = on(peer, cores)] {
+      const WithoutTools paused;
+      return timed();
+    });
+  }
   compare_timed(state, 2.0 * static_cast<double>(calls_a_round()), all);
 }
 

@@ -39,6 +39,11 @@ void compare(benchmark::State& state, double operations, const std::function<voi
 using Timed = std::pair<std::string, std::function<double()>>;
 void compare_timed(benchmark::State& state, double operations, std::vector<Timed> larder_and_peers);
 
+/// How often a comparison calls Larder, and each peer.
+inline std::size_t calls_in(const benchmark::State& state) {
+  return static_cast<std::size_t>(state.max_iterations) + 1;
+}
+
 /// Fails the benchmark unless `agrees`.
 void require(benchmark::State& state, bool agrees, const std::string& peer);
 

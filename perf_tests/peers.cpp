@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <iostream>
 #include <memory>
 
 #ifdef LARDER_HAS_UMPIRE
@@ -17,6 +18,7 @@
 
 #include <larder/spaces/spaces.hpp>
 
+#include "peer_spaces.hpp"
 #include "spaces/pools.hpp"
 
 namespace bench {
@@ -24,6 +26,9 @@ namespace {
 
 using larder::detail::has_device;
 using Exec = Kokkos::DefaultExecutionSpace;
+
+// For the pools that are given their size at the start.
+[[maybe_unused]] constexpr std::size_t fixed_pool_bytes = 8192 * MiB;
 
 // The first is the default one. A host's instances are all that one, since its work is synchronous.
 const std::vector<Exec>& instances() {
@@ -107,7 +112,7 @@ template <template <class> class Resource>
 Allocator rmm_resource(std::string name) {
   static rmm::mr::cuda_memory_resource upstream;
   const auto pool =
-      std::make_shared<Resource<rmm::mr::cuda_memory_resource>>(&upstream, std::size_t{8} << 30);
+      std::make_shared<Resource<rmm::mr::cuda_memory_resource>>(&upstream, fixed_pool_bytes);
   return {std::move(name),
           [pool](std::size_t bytes, std::size_t stream) {
             return pool->allocate(bytes, stream_of(stream));
@@ -119,6 +124,18 @@ Allocator rmm_resource(std::string name) {
 #endif
 
 }  // namespace
+
+#ifdef LARDER_HAS_YAKL
+yakl::DeviceSpace yakl_space() {
+  if (yakl::get_yakl_instance().is_initialized()) return {};
+  // It announces its pool on the standard output, where the results go.
+  std::streambuf* const results = std::cout.rdbuf(std::cerr.rdbuf());
+  yakl::init(yakl::InitConfig().set_pool_size_mb(fixed_pool_bytes / MiB));
+  std::cout.rdbuf(results);
+  Kokkos::push_finalize_hook(yakl::finalize);
+  return {};
+}
+#endif
 
 Allocator larder_space(bool ordered) {
   std::vector<larder::DeviceSpace> spaces(streams);
@@ -142,8 +159,10 @@ Allocator larder_pool() {
 }
 
 std::vector<Allocator> installed_peers([[maybe_unused]] Callers callers) {
-  std::vector<Allocator> peers{
-      allocator_of("stock Kokkos", std::vector<larder::DeviceSpace::stock_space>(streams))};
+  std::vector<Allocator> peers;
+  for_each_peer_space<larder::DeviceSpace::stock_space>([&](const char* name, const auto& space) {
+    peers.push_back(allocator_of(name, std::vector(streams, space)));
+  });
 #ifdef KOKKOS_ENABLE_CUDA
   peers.push_back(driver_pool());
 #endif
@@ -165,7 +184,7 @@ std::string missing_peers() {
   const std::vector<Allocator> installed = installed_peers(Callers::one);
   std::string missing = has_device ? "" : "pinned zero-copy,managed memory";
   for (const char* name :
-       {"cudaMallocAsync", "Umpire", "RMM pool", "glibc", "mimalloc", "jemalloc"}) {
+       {"cudaMallocAsync", "Umpire", "YAKL", "RMM pool", "glibc", "mimalloc", "jemalloc"}) {
     if (std::ranges::count(installed, name, &Allocator::name) == 0)
       missing += (missing.empty() ? "" : ",") + std::string(name);
   }

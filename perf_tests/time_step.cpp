@@ -1,8 +1,14 @@
 // A time step that makes three temporaries and runs four kernels, with no fence between steps.
 
+#include <sys/mman.h>
+
+#include <memory>
+#include <numeric>
+
 #include <larder/larder.hpp>
 
 #include "comparison.hpp"
+#include "peer_spaces.hpp"
 
 namespace bench {
 
@@ -34,35 +40,95 @@ void step_with_temporaries(const View& u, std::size_t steps, bool zeroed) {
   Kokkos::fence();
 }
 
+/// The three arrays of a step that allocates nothing. On the host they are in huge pages, as the
+/// pool's slabs are, and a stock View's header apart, so that they do not contend for cache sets.
+template <class Stock>
+class Preallocated {
+ public:
+  using View = Kokkos::View<double*, Stock>;
+
+  explicit Preallocated(std::size_t size) {
+    if constexpr (std::is_same_v<Stock, Kokkos::HostSpace>) {
+      const std::size_t pitch = size + 128 / sizeof(double);
+      double* const first = map(views_.size() * pitch * sizeof(double));
+      for (std::size_t i = 0; i < views_.size(); ++i) views_[i] = View(first + i * pitch, size);
+    } else {
+      for (View& view : views_) view = View("bench/kept", size);
+    }
+  }
+
+  template <class Exec>
+  void step(const View& u, std::size_t steps, bool zeroed) const {
+    for (; steps > 0; --steps) {
+      for (const View& view : views_) {
+        if (zeroed) Kokkos::deep_copy(Exec(), view, 0.0);
+      }
+      run_kernels<Exec>(u.data(), views_[0].data(), views_[1].data(), views_[2].data(), u.size());
+    }
+    Kokkos::fence();
+  }
+
+ private:
+  // Not from malloc, which may hand out memory that is in small pages already.
+  double* map(std::size_t bytes) {
+    constexpr std::size_t huge_page = 2 * MiB;
+    std::size_t room = bytes + 2 * huge_page;
+    void* start = ::mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    mapping_.reset(start, [room](void* mapped) { ::munmap(mapped, room); });
+    ::madvise(start, room, MADV_HUGEPAGE);
+    return static_cast<double*>(std::align(huge_page, bytes, start, room));
+  }
+
+  std::shared_ptr<void> mapping_;
+  std::array<View, 3> views_;
+};
+
+/// Starts as 0, 1, 2 and so on. Every step adds exactly a half to each element.
+template <class Stock>
+struct Solution {
+  explicit Solution(std::size_t size) : u("bench/u", size) {
+    const auto host = Kokkos::create_mirror_view(Kokkos::HostSpace(), u);
+    std::iota(host.data(), host.data() + size, 0.0);
+    Kokkos::deep_copy(u, host);
+  }
+
+  bool is_after(std::size_t steps) const {
+    const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), u);
+    for (std::size_t i = 0; i < host.size(); ++i) {
+      if (host(i) != static_cast<double>(2 * i + steps) / 2) return false;
+    }
+    return true;
+  }
+
+  Kokkos::View<double*, Stock> u;
+};
+
 // The preallocated step zeroes its Views where the others' are zeroed.
 template <class Space, class Exec>
 void time_step(benchmark::State& state, std::size_t bytes, bool zeroed) {
   using Stock = typename Space::stock_space;
-  using Vector = Kokkos::View<double*, Stock>;
   larder::trim();
   const std::size_t size = bytes / sizeof(double);
   const std::size_t steps = is_short ? 2 : std::clamp<std::size_t>(64 * MiB / bytes, 1, 1000);
-  const std::array u{Vector("u", size), Vector("u", size), Vector("u", size)};
-  const std::array kept{Vector("a", size), Vector("b", size), Vector("c", size)};
-  const auto preallocated = [&] {
-    for (std::size_t step = 0; step < steps; ++step) {
-      for (const Vector& view : kept) {
-        if (zeroed) Kokkos::deep_copy(Exec(), view, 0.0);
-      }
-      run_kernels<Exec>(u[1].data(), kept[0].data(), kept[1].data(), kept[2].data(), size);
-    }
-    Kokkos::fence();
-  };
-  compare(state, static_cast<double>(steps),
-          [&] { step_with_temporaries<Space, Exec>(u[0], steps, zeroed); },
-          {{"preallocated", preallocated},
-           {"stock Kokkos", [&] { step_with_temporaries<Stock, Exec>(u[2], steps, zeroed); }}});
+  const Solution<Stock> own(size);
+  const Preallocated<Stock> kept(size);
+  std::vector<Solution<Stock>> theirs;
+  std::vector<Peer> peers{without_tools("preallocated", [&, u = theirs.emplace_back(size).u] {
+    kept.template step<Exec>(u, steps, zeroed);
+  })};
+  for_each_peer_space<Stock>([&]<class Other>(const char* name, Other) {
+    peers.push_back(without_tools(name, [=, u = theirs.emplace_back(size).u] {
+      step_with_temporaries<Other, Exec>(u, steps, zeroed);
+    }));
+  });
+  compare(
+      state, static_cast<double>(steps),
+      [&] { step_with_temporaries<Space, Exec>(own.u, steps, zeroed); }, peers);
   state.counters["reserved_MiB"] = static_cast<double>(larder::pool_stats<Space>().reserved) / MiB;
-  std::array<double, 3> last{};
-  for (std::size_t i = 0; i < u.size(); ++i)
-    Kokkos::deep_copy(last[i], Kokkos::subview(u[i], size - 1));
-  require(state, last[0] > 0 && last[1] == last[0], "preallocated");
-  require(state, last[2] == last[0], "stock Kokkos");
+  require(state, own.is_after(steps * calls_in(state)), "Larder");
+  for (std::size_t i = 0; i < peers.size(); ++i)
+    require(state, theirs[i].is_after(steps * calls_in(state)), peers[i].name);
 }
 
 template <class Space, class Exec = Kokkos::DefaultExecutionSpace>

@@ -6,6 +6,7 @@
 #include <larder/larder.hpp>
 
 #include "comparison.hpp"
+#include "peer_spaces.hpp"
 
 namespace bench {
 namespace {
@@ -23,9 +24,11 @@ void create_and_drop(std::size_t bytes, int count) {
 
 void view(benchmark::State& state, std::size_t bytes) {
   const int count = is_short ? 20 : 2000;
-  compare(
-      state, count, [&] { create_and_drop<larder::DeviceSpace>(bytes, count); },
-      {{"stock Kokkos", [&] { create_and_drop<larder::DeviceSpace::stock_space>(bytes, count); }}});
+  std::vector<Peer> peers;
+  for_each_peer_space<larder::DeviceSpace::stock_space>([&]<class Space>(const char* name, Space) {
+    peers.push_back(without_tools(name, [=] { create_and_drop<Space>(bytes, count); }));
+  });
+  compare(state, count, [&] { create_and_drop<larder::DeviceSpace>(bytes, count); }, peers);
 }
 
 template <class Step>

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from .results import Disagreement, Row, Run, Word, output_of
 
-# Each malloc is told to keep what is freed, as a pool does. The last lets jemalloc be loaded late.
-KEEPING_MEMORY = {
+# Each malloc is told to keep what is freed and to ask for huge pages, as Larder's pool does. The
+# room for thread-local storage lets jemalloc be loaded late.
+LIKE_A_POOL = {
     "GLIBC_TUNABLES": f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**40}:"
-    "glibc.rtld.optional_static_tls=8192",
+    "glibc.malloc.hugetlb=1:glibc.rtld.optional_static_tls=8192",
     "MIMALLOC_ALLOW_DECOMMIT": "0",
     "MIMALLOC_PAGE_RESET": "0",
-    "MALLOC_CONF": "oversize_threshold:0,dirty_decay_ms:-1,muzzy_decay_ms:-1",
+    "MIMALLOC_LARGE_OS_PAGES": "1",
+    "MALLOC_CONF": "oversize_threshold:0,dirty_decay_ms:-1,muzzy_decay_ms:-1,thp:always",
 }
 LAUNCHING = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -89,13 +91,13 @@ def in_one_process(run: Run, options: Sequence[str]) -> None:
     """Stock Views are timed again under each malloc, unless `options` choose the benchmarks."""
     program = [run.build / "perf_tests/larder_benchmarks"]
     traces = [f"--trace={trace}" for trace in record_traces(run)]
-    run.rows += benchmark(run, program, [*traces, *options], KEEPING_MEMORY)
+    run.rows += benchmark(run, program, [*traces, *options], LIKE_A_POOL)
     if run.machine.get("execution_space") not in ("OpenMP", "Serial", "Threads") or options:
         return
     mallocs = {"glibc as it comes": {"GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=8192"}}
     for name in ("mimalloc", "jemalloc"):
         if library := ctypes.util.find_library(name):
-            mallocs[name] = KEEPING_MEMORY | {"LD_PRELOAD": library}
+            mallocs[name] = LIKE_A_POOL | {"LD_PRELOAD": library}
     for name, variables in mallocs.items():
         rows = benchmark(run, program, ["--benchmark_filter=^view/|^time_step/device/"], variables)
         run.rows += [
