@@ -28,13 +28,13 @@ class CachedFile {
 
   const std::string& path() const { return path_; }
 
-  /// It is mapped once, and stays so.
+  /// It is mapped once, with every page faulted in, and stays so.
   void* mapping() {
-    return mapping_ != nullptr ? mapping_ : mapping_ = map(PROT_READ | PROT_WRITE);
+    return mapping_ != nullptr ? mapping_ : mapping_ = map(PROT_READ | PROT_WRITE, MAP_POPULATE);
   }
   /// The caller unmaps it.
-  void* map(int protection) const {
-    void* const start = ::mmap(nullptr, size_, protection, MAP_SHARED, descriptor_, 0);
+  void* map(int protection, int flags = 0) const {
+    void* const start = ::mmap(nullptr, size_, protection, MAP_SHARED | flags, descriptor_, 0);
     check(start != MAP_FAILED);
     return start;
   }

@@ -12,6 +12,7 @@ inline constexpr std::size_t plane = std::size_t{side} * side;
 inline constexpr int width = 16;
 inline constexpr int clusters = 8;
 
+using Exec = Kokkos::DefaultExecutionSpace;
 using Plain = Kokkos::View<double*, larder::DeviceSpace>;  // In huge pages, as frames are.
 using Sums = Kokkos::View<double*, Kokkos::HostSpace>;
 
@@ -22,17 +23,18 @@ KOKKOS_INLINE_FUNCTION double sum_of_row(const double* row) {
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-inline double sum(const double* x, std::size_t planes) {
+inline double sum(const double* x, std::size_t planes, const Exec& exec = {}) {
   double total = 0;
   Kokkos::parallel_reduce(
-      "bench::sum", planes * plane / width,
+      "bench::sum", Kokkos::RangePolicy<Exec>(exec, 0, planes * plane / width),
       KOKKOS_LAMBDA(std::size_t i, double& own) { own += sum_of_row(x + i * width); }, total);
   return total;
 }
 
-inline void update(double* x, std::size_t planes) {
+inline void update(double* x, std::size_t planes, const Exec& exec = {}) {
   Kokkos::parallel_for(
-      "bench::update", planes * plane, KOKKOS_LAMBDA(std::size_t i) { x[i] = 0.5 * x[i] + 1; });
+      "bench::update", Kokkos::RangePolicy<Exec>(exec, 0, planes * plane),
+      KOKKOS_LAMBDA(std::size_t i) { x[i] = 0.5 * x[i] + 1; });
 }
 
 KOKKOS_INLINE_FUNCTION double blend(double own, double a, double b, double c, double d, double e,
@@ -43,11 +45,11 @@ KOKKOS_INLINE_FUNCTION double blend(double own, double a, double b, double c, do
 // The planes beyond its input are at `below` and `above`. Rows go in blocks, so that the three
 // planes of a block stay in a core's cache.
 inline void smooth(double* out, const double* in, const double* below, const double* above,
-                   int planes) {
+                   int planes, const Exec& exec = {}) {
   constexpr int block = larder::detail::has_device ? 1 : 32;
   using Policy = Kokkos::TeamPolicy<>;
   Kokkos::parallel_for(
-      "bench::smooth", Policy(side / block * planes, larder::detail::has_device ? 128 : 1),
+      "bench::smooth", Policy(exec, side / block * planes, larder::detail::has_device ? 128 : 1),
       KOKKOS_LAMBDA(const Policy::member_type& team) {
         const int i = team.league_rank() % planes;
         for (int j = team.league_rank() / planes * block, last = j + block; j < last; ++j) {
@@ -94,12 +96,21 @@ struct Assignment {
   }
 };
 
-inline double k_means(const double* points, const double* centres, std::size_t planes) {
+/// One number that every cluster's sums go into. It is exact while the points are small integers.
+inline double digest_of(const Sums& sums) {
+  double digest = 0;
+  for (std::size_t i = 0; i < sums.size(); ++i) digest += static_cast<double>(i + 1) * sums(i);
+  return digest;
+}
+
+inline double k_means(const double* points, const double* centres, std::size_t planes,
+                      const Exec& exec = {}) {
   const Sums sums("sums", clusters * width);
-  Kokkos::parallel_reduce("bench::k_means", planes * plane / width,
+  Kokkos::parallel_reduce("bench::k_means",
+                          Kokkos::RangePolicy<Exec>(exec, 0, planes * plane / width),
                           Assignment{.points = points, .centres = centres}, sums);
-  Kokkos::fence();
-  return sums(0);
+  exec.fence();
+  return digest_of(sums);
 }
 
 inline void gather(double* out, const double* table, const std::int64_t* rows, std::size_t count) {

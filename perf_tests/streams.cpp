@@ -11,12 +11,25 @@ namespace bench {
 
 using Number = std::uint64_t;
 using Numbers = larder::PagedView<const Number*>;
+using Pinned = Kokkos::View<Number*, larder::PinnedSpace>;  // In huge pages, as tiers are.
+using OnDevice = Kokkos::View<Number*, larder::DeviceSpace>;
 using larder::detail::has_device;
 
 std::vector<Number> counting() {
   std::vector<Number> values((is_short ? 32 : 512) * MiB / sizeof(Number));
   std::iota(values.begin(), values.end(), 0);
   return values;
+}
+
+Pinned pinned_copy_of(const std::vector<Number>& values) {
+  const Pinned pinned("pinned", values.size());
+  std::ranges::copy(values, pinned.data());
+  return pinned;
+}
+
+bool holds(const OnDevice& view, std::span<const Number> values) {
+  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
+  return std::ranges::equal(std::span(host.data(), host.size()), values);
 }
 
 Numbers in_ram_tier(const std::vector<Number>& values, const larder::Paging& paging) {
@@ -103,8 +116,8 @@ void cached_file(benchmark::State& state, std::size_t page_bytes) {
     return buffer.data();
   };
   compare(state, 1, [&] { check(paged_sum(x), "Larder"); },
-          {{"mmap", by_a_fresh_mapping},
-           {"mmap, kept", [&] { in_place(file.mapping()); }},
+          {{"mmap", [&] { in_place(file.mapping()); }},
+           {"mmap anew", by_a_fresh_mapping},
            {"pread", [&] { check(host_sum(bytes, page_bytes, read_page), "pread"); }}});
   note_rate(state, bytes);
 }
@@ -113,17 +126,18 @@ void cached_file(benchmark::State& state, std::size_t page_bytes) {
 void ram_tier(benchmark::State& state, std::size_t page_bytes) {
   const std::vector<Number> values = counting();
   const Numbers x = in_ram_tier(values, small_cache(page_bytes));
-  const Kokkos::View<Number*, Kokkos::SharedHostPinnedSpace> pinned("pinned", values.size());
-  const Kokkos::View<Number*> on_device("on device", values.size());
+  const Pinned pinned = pinned_copy_of(values);
+  const OnDevice on_device("on device", values.size());
   compare(
       state, 1,
       [&] { require(state, paged_sum(x) == values.size() * (values.size() - 1) / 2, "Larder"); },
       {{"pinned copy", [&] { Kokkos::deep_copy(on_device, pinned); }}});
+  require(state, holds(on_device, values), "pinned copy");
   note_rate(state, std::span(values).size_bytes());
 }
 
-// One team takes one page after another, in a cache of one frame. Returns their first elements'
-// sum.
+// One team takes one page after another, in a cache of one frame. Returns the sum of their first
+// and last elements.
 Number fault_in_turn(const Numbers& x) {
   Number result = 0;
   Kokkos::parallel_reduce(
@@ -133,8 +147,9 @@ Number fault_in_turn(const Numbers& x) {
         for (std::size_t page = 0; page < x.page_count(); ++page) {
           const larder::Range range = x.page_range(page);
           if (!pager.fetch(x, range, larder::read)) return;
-          const Number first = pager.hold(x, range)(0);
-          Kokkos::single(Kokkos::PerTeam(team), [&] { total += first; });
+          const auto held = pager.hold(x, range);
+          const Number ends = held(0) + held(range.size() - 1);
+          Kokkos::single(Kokkos::PerTeam(team), [&] { total += ends; });
           pager.unpin(x, range);
         }
       },
@@ -149,8 +164,8 @@ void fault(benchmark::State& state, std::size_t page_bytes, larder::Transport tr
   std::iota(values.begin(), values.end(), 0);
   const Numbers x = in_ram_tier(
       values, {.page_bytes = page_bytes, .cache_bytes = page_bytes, .transport = transport});
-  const Kokkos::View<Number*, larder::PinnedSpace> pinned("pinned", values.size());
-  const Kokkos::View<Number*, larder::DeviceSpace> frame("frame", size);
+  const Pinned pinned = pinned_copy_of(values);
+  const OnDevice frame("frame", size);
   const auto copy_each = [&] {
     const Kokkos::DefaultExecutionSpace exec;
     for (std::size_t at = 0; at < values.size(); at += size) {
@@ -161,8 +176,9 @@ void fault(benchmark::State& state, std::size_t page_bytes, larder::Transport tr
     }
   };
   compare(state, static_cast<double>(pages),
-          [&] { require(state, fault_in_turn(x) == size * pages * (pages - 1) / 2, "Larder"); },
+          [&] { require(state, fault_in_turn(x) == pages * (values.size() - 1), "Larder"); },
           {{"one copy", copy_each}});
+  require(state, holds(frame, std::span(values).last(size)), "one copy");
   state.counters["us"] = state.counters["larder_s"] * 1e6;
 }
 

@@ -2,6 +2,7 @@
 // hand. The data is in a RAM tier or, on a CPU, in a cached file too.
 
 #include <memory>
+#include <numeric>
 #include <random>
 
 #include "by_hand.hpp"
@@ -18,8 +19,14 @@ struct Case {
 class Arena {
  public:
   explicit Arena(const Case& chosen) : values_((is_short ? 24 : side) * plane), case_(chosen) {
-    for (std::size_t i = 0; i < values_.size(); ++i) values_[i] = static_cast<double>(i * i % 1021);
-    peers.push_back(std::make_unique<Buffered>(values_, chosen.is_in_a_file, cache_bytes()));
+    // With no period, so that no page can stand in for another.
+    std::ranges::generate(values_,
+                          [random = std::mt19937(1)]() mutable { return random() % 1021; });
+    for (const Buffered::Buffers buffers : {Buffered::two, Buffered::one}) {
+      if (buffers == Buffered::two || !has_device)
+        peers.push_back(
+            std::make_unique<Buffered>(values_, buffers, chosen.is_in_a_file, cache_bytes()));
+    }
     if (chosen.is_in_a_file) {
       file_.emplace(std::as_bytes(std::span(values_)));
       peers.push_back(std::make_unique<MappedFile>(values_));
@@ -32,6 +39,7 @@ class Arena {
     peers.push_back(std::make_unique<InMemory<Kokkos::SharedSpace>>("managed memory", values_));
   }
 
+  const Values& values() const { return values_; }
   std::size_t planes() const { return values_.size() / plane; }
   std::size_t bytes() const { return values_.size() * sizeof(double); }
   std::size_t cache_bytes() const {
@@ -60,20 +68,24 @@ class Arena {
     return open<Rows>({values_.size() / width, width}, {page_rows, width});
   }
 
-  /// Each peer's work returns a part of `expected`, which Larder's returns whole.
+  /// Each peer's work returns a part of the total, which Larder's returns whole. Every round's
+  /// counts.
   void compare_totals(benchmark::State& state, const std::function<double()>& larder,
                       const std::function<double(const Slab&)>& work) {
-    std::vector<double> totals(peers.size());
-    double expected = 0;
+    Values own;
+    std::vector<Values> theirs(peers.size());
     std::vector<Peer> runs;
     for (std::size_t i = 0; i < peers.size(); ++i) {
-      const Sweep sweep{Sweep::reads, [&, i](const Slab& slab) { totals[i] += work(slab); }};
-      peers[i]->tune(sweep);
-      runs.push_back({peers[i]->name(), [&, i, sweep] { totals[i] = 0, peers[i]->sweep(sweep); }});
+      peers[i]->tune({Sweep::reads, work});
+      const Sweep sweep{Sweep::reads, [&, i](const Slab& slab) { theirs[i].back() += work(slab); }};
+      runs.push_back({peers[i]->name(), [&, i, sweep] {
+                        theirs[i].push_back(0);
+                        peers[i]->sweep(sweep);
+                      }});
     }
-    compare(state, 1, [&] { expected = larder(); }, runs);
+    compare(state, 1, [&] { own.push_back(larder()); }, runs);
     for (std::size_t i = 0; i < peers.size(); ++i)
-      require(state, expected > 0 && totals[i] == expected, peers[i]->name());
+      require(state, own.back() > 0 && theirs[i] == own, peers[i]->name());
   }
 
   void compare_arrays(benchmark::State& state, const std::function<void()>& larder,
@@ -84,14 +96,18 @@ class Arena {
       runs.push_back({peer->name(), [&] { peer->sweep(sweep); }});
     }
     compare(state, 1, larder, runs);
+    if (sweep.kind == Sweep::has_halo) {
+      // Every round writes the same, so a tile that one skipped would still hold the right values.
+      result.write({0, values_.size()}, values_.data());
+      larder();
+    }
     Values found(values_.size());
     result.read({0, found.size()}, found.data());
+    const auto is_close = [](double a, double b) { return std::abs(a - b) < 1e-9; };
     for (const auto& peer : peers) {
-      bool agrees = true;
-      for (std::size_t i = 0; i < found.size(); i += 9973)
-        agrees =
-            agrees && std::abs(found[i] - peer->result(sweep.kind == Sweep::has_halo, i)) < 1e-9;
-      require(state, agrees, peer->name());
+      require(state,
+              std::ranges::equal(found, peer->result(sweep.kind == Sweep::has_halo), is_close),
+              peer->name());
     }
   }
 
@@ -107,7 +123,8 @@ void stream(benchmark::State& state, const Case& chosen) {
   Arena arena(chosen);
   const Rows x = arena.rows(4096);
   arena.compare_totals(
-      state, [&] { return sum(x); }, [](const Slab& slab) { return sum(slab.in, slab.planes); });
+      state, [&] { return sum(x); },
+      [](const Slab& slab) { return sum(slab.in, slab.planes, slab.exec); });
 }
 
 void k_means_step(benchmark::State& state, const Case& chosen) {
@@ -119,14 +136,15 @@ void k_means_step(benchmark::State& state, const Case& chosen) {
       KOKKOS_LAMBDA(std::size_t i) { centres(i) = static_cast<double>(i * i % 1021); });
   arena.compare_totals(
       state, [&] { return k_means(points, centres.data()); },
-      [&](const Slab& slab) { return k_means(slab.in, centres.data(), slab.planes); });
+      [&](const Slab& slab) { return k_means(slab.in, centres.data(), slab.planes, slab.exec); });
 }
 
 void update_in_place(benchmark::State& state, const Case& chosen) {
   Arena arena(chosen);
   const auto x = arena.open<Cube>({arena.planes(), side, side}, {1, side / 2, side});
-  arena.compare_arrays(state, [&] { update(x); }, x,
-                       {Sweep::updates, [](const Slab& slab) { update(slab.out, slab.planes); }});
+  arena.compare_arrays(state, [&] { update(x); }, x, {Sweep::updates, [](const Slab& slab) {
+                                                        update(slab.out, slab.planes, slab.exec);
+                                                      }});
 }
 
 void stencil_on(benchmark::State& state, const Case& chosen, const std::vector<std::size_t>& page) {
@@ -135,11 +153,11 @@ void stencil_on(benchmark::State& state, const Case& chosen, const std::vector<s
   const auto next = arena.in_ram<Cube>({arena.planes(), side, side}, page);
   arena.compare_arrays(state, [&] { smooth(next, u); }, next,
                        {Sweep::has_halo, [](const Slab& slab) {
-                          smooth(slab.out, slab.in, slab.below, slab.above, slab.planes);
+                          smooth(slab.out, slab.in, slab.below, slab.above, slab.planes, slab.exec);
                         }});
   if (chosen.times_the_cache <= 1) return;
   state.counters["loads_per_sweep"] = static_cast<double>(u.stats().bytes_read) /
-                                      static_cast<double>(arena.bytes() * (state.iterations() + 1));
+                                      static_cast<double>(arena.bytes() * (calls_in(state) + 1));
 }
 
 // Out of core, the cache holds three planes of pages. A file is read in whole planes.
@@ -156,40 +174,48 @@ void random_rows(benchmark::State& state, const Case& chosen) {
   Arena arena(chosen);
   const Rows table = arena.rows(512);
   const std::size_t batch = table.extent(0) / 100;
-  std::vector<std::int64_t> listed(batch * static_cast<std::size_t>(state.max_iterations + 1));
+  std::vector<std::int64_t> listed(batch * calls_in(state));
   std::ranges::generate(
       listed, [&, random = std::mt19937_64(1)]() mutable { return random() % table.extent(0); });
   const Kokkos::View<std::int64_t*> rows("rows", listed.size());
   Kokkos::deep_copy(rows,
                     Kokkos::View<std::int64_t*, Kokkos::HostSpace>(listed.data(), listed.size()));
   using Out = Kokkos::View<double**, Kokkos::LayoutRight, larder::DeviceSpace>;
-  const Out expected("out", batch, width);
-  std::vector<Out> outs;
-  std::vector<Peer> runs;
-  runs.reserve(arena.peers.size());
+  // `gather` is given where its batch begins in the list. What it gathered is checked untimed.
+  const auto checked = [&](const std::string& name, const auto& gather) {
+    return [&, name, gather, out = Out("out", batch, width), at = std::size_t{0}]() mutable {
+      const double seconds = seconds_of([&] { gather(out, at); });
+      const auto found = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), out);
+      bool agrees = true;
+      for (std::size_t i = 0; i < batch; ++i, ++at)
+        agrees = agrees && std::equal(&found(i, 0), &found(i, 0) + width,
+                                      &arena.values()[listed[at] * width]);
+      require(state, agrees, name);
+      return seconds;
+    };
+  };
+  std::vector<Timed> all{{"", checked("Larder", [&](const Out& out, std::size_t at) {
+                            larder::gather(Exec(), out, table,
+                                           std::span(listed).subspan(at, batch));
+                            table.check();
+                          })}};
   for (const auto& peer : arena.peers) {
-    runs.push_back(
-        {peer->name(),
-         [&, out = outs.emplace_back("out", batch, width), at = std::size_t{0}]() mutable {
-           peer->gather(out.data(), rows.data() + at, std::span(listed).subspan(at, batch));
-           at += batch;
-         }});
+    all.emplace_back(peer->name(), checked(peer->name(), [&](const Out& out, std::size_t at) {
+                       peer->gather(out.data(), rows.data() + at,
+                                    std::span(listed).subspan(at, batch));
+                     }));
   }
-  compare(
-      state, static_cast<double>(batch),
-      [&, at = std::size_t{0}]() mutable {
-        larder::gather(Kokkos::DefaultExecutionSpace(), expected, table,
-                       std::span(listed).subspan(at, batch));
-        table.check();
-        at += batch;
-      },
-      runs);
-  const auto right = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), expected);
-  for (std::size_t i = 0; i < outs.size(); ++i) {
-    const auto found = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), outs[i]);
-    require(state, std::equal(right.data(), right.data() + right.size(), found.data()),
-            runs[i].name);
+  compare_timed(state, static_cast<double>(batch), all);
+}
+
+bool is_all(const Cube& x, double value) {
+  Values slab(x.extent(1) * x.extent(2));
+  for (std::size_t at = 0; at < x.size(); at += slab.size()) {
+    x.read({at, at + slab.size()}, slab.data());
+    if (!std::ranges::all_of(slab, [&](double each) { return std::abs(each - value) < 1e-9; }))
+      return false;
   }
+  return true;
 }
 
 void tenfold(benchmark::State& state) {
@@ -204,10 +230,12 @@ void tenfold(benchmark::State& state) {
   update(large[0]);
   compare(state, 1, [&] { smooth(large[1], large[0]); },
           {{"itself on a tenth", [&] { smooth(small[1], small[0]); }}});
+  require(state, is_all(large[1], 1.5) && is_all(small[1], 1.5), "Larder");
 }
 
 void snapshot(benchmark::State& state, std::size_t page_bytes) {
-  const Values values((is_short ? 24 : side) * plane, 1.0);
+  Values values((is_short ? 24 : side) * plane);
+  std::iota(values.begin(), values.end(), 1.0);
   const auto x = larder::PagedView<double*>::create(larder::Store::open("ram:2GiB"), "x",
                                                     {values.size()}, {.page_bytes = page_bytes});
   Values copy(values.size());
@@ -215,6 +243,12 @@ void snapshot(benchmark::State& state, std::size_t page_bytes) {
   int taken = 0;
   compare(state, 1, [&] { x.snapshot(std::to_string(++taken)); },
           {{"a copy", [&] { benchmark::DoNotOptimize(std::ranges::copy(values, copy.begin())); }}});
+  require(state, copy == values, "a copy");
+  const auto kept = x.snapshot("last");
+  std::ranges::fill(copy, 0);
+  x.write({0, copy.size()}, copy.data());
+  kept.read({0, copy.size()}, copy.data());
+  require(state, copy == values, "Larder");
 }
 
 // One pass, as the caller times this whole process against its peer.

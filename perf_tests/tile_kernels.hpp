@@ -58,7 +58,7 @@ inline double k_means(const Rows& points, const double* centres) {
                              [&](int i) { assign(&rows(i, 0), centres, own); });
       },
       sums);
-  return sums(0);
+  return digest_of(sums);
 }
 
 }  // namespace bench

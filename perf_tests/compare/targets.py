@@ -21,7 +21,7 @@ class Target:
 
 TARGETS = (
     Target("a step with temporaries of 1 MiB and up", r"time_step/.*MiB\|preallocated", 1.05),
-    Target("a View's creation, against the best malloc", r"view/.*\|stock.*", 1, "CPU"),
+    Target("a View's creation, against the best peer", r"view/.*", 1, "CPU"),
     Target(
         "the pool alone, against GPU pools",
         r"allocation/(one_size/.*|churn)/pool" + GPU_POOLS,
@@ -59,7 +59,7 @@ TARGETS = (
     Target("a resident stencil", r"paging/stencil/ram/x0.5\|in core", 1.1),
     Target(
         "eight times the cache",
-        r"paging/(update|stencil|k_means)/ram/x8\|double buffering",
+        r"paging/(update|stencil|k_means)/ram/x8\|(double buffering|one buffer)",
         SPEED_0_9,
     ),
     Target("loads a stencil sweep", r"paging/stencil/ram/x8\|loads_per_sweep", 1.1),
