@@ -72,7 +72,15 @@ class Home:
         evict(self.folder)
         array = self.larder.Store(self.folder).open("a")
         step = 24 * PAGE
-        return timed(lambda: [array[at : at + step][0] for at in range(0, self.values.size, step)])
+        found: list[Any] = []
+        seconds = timed(
+            lambda: found.extend(
+                array[at : at + step][:: PAGE // 2].copy()
+                for at in range(0, self.values.size, step)
+            )
+        )
+        require(np.array_equal(np.concatenate(found), self.values[:: PAGE // 2]), "dir/cold_read")
+        return seconds
 
     def read(self, opener: Callable[[Path], Any]) -> float:
         found: list[Any] = []
@@ -98,7 +106,9 @@ def against_library(
     def write(flush: bool) -> float:
         shutil.copy(home.folder / "a/zarr.json", empty(folder))
         seconds = timed(lambda: opener(folder).__setitem__(..., home.values))
-        return seconds + (timed(os.sync) if flush else 0)
+        seconds += timed(os.sync) if flush else 0
+        require(np.array_equal(home.larder.open_file(folder)[...], home.values), f"{name}'s write")
+        return seconds
 
     home.write()
     run.compare(
@@ -124,7 +134,9 @@ def open_tensorstore(path: Path) -> Any:
 
 def convert(run: Run, folder: Path, mebibytes: int) -> float:
     """From .npy to .zarr and back. It notes the most memory that was resident."""
-    np.lib.format.open_memmap(empty(folder) / "a.npy", "w+", "f8", (mebibytes, PAGE))
+    rows = np.lib.format.open_memmap(empty(folder) / "a.npy", "w+", "f8", (mebibytes, PAGE))
+    np.add.outer(np.arange(mebibytes), np.random.default_rng(1).random(PAGE), out=rows)
+    rows.flush()
     seconds, figure = 0.0, f"convert/{mebibytes}MiB|resident_MiB"
     for source, target in (("a.npy", "b.zarr"), ("b.zarr", "c.npy")):
         words: list[Word] = [
@@ -142,6 +154,7 @@ def convert(run: Run, folder: Path, mebibytes: int) -> float:
         run.figures[figure] = max(
             run.figures.get(figure, 0), int((folder / "resident").read_text()) / 1024
         )
+    require(np.array_equal(np.load(folder / "c.npy", mmap_mode="r"), rows), "convert")
     return seconds
 
 

@@ -151,6 +151,11 @@ void time(const Words& words) {
     without = seconds_of(false) / static_cast<double>(steps);
     ratio = seconds_of(true) / static_cast<double>(steps) / without;
   }
+  // Every step adds exactly a half.
+  const double expected = static_cast<double>((2 * rounds.size() + 1) * steps) / 2;
+  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), u);
+  if (std::count(host.data(), host.data() + size, expected) != static_cast<std::ptrdiff_t>(size))
+    Kokkos::abort("the steps' result is wrong");
   std::sort(rounds.begin(), rounds.end());
   const auto [ratio, without] = rounds[7];
   std::printf("%g %g %g %g %g\n", rounds[4].first, ratio, rounds[11].first, ratio * without,
