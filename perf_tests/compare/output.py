@@ -52,6 +52,25 @@ def work_table(rows: Sequence[Row]) -> str:
     return table(["case", "Larder", *peers], cases.values())
 
 
+def against_the_best(rows: Sequence[Row]) -> list[Row]:
+    """For each case that users can reach, its row for the fastest peer."""
+    best: dict[str, Row] = {}
+    for row in rows:
+        is_public = not (row.work == "allocation" and row.case.endswith("/pool"))
+        if is_public and not row.peer.startswith("itself"):
+            best[row.case] = max(row, best.get(row.case, row), key=lambda each: each.ratio)
+    return sorted(best.values(), key=lambda each: each.ratio)
+
+
+def summary(run: Run) -> str:
+    ranges = (
+        [work, number(best[0].ratio), number(best[-1].ratio), f"{best[-1].case}, {best[-1].peer}"]
+        for work, rows in by_work(run).items()
+        if (best := against_the_best(rows))
+    )
+    return table(["work", "best", "worst", "where the worst is"], ranges)
+
+
 def as_text(run: Run) -> str:
     text = "# Larder against its peers\n\n" + "".join(
         f"- {key}: {value}\n" for key, value in run.machine.items()
@@ -60,6 +79,7 @@ def as_text(run: Run) -> str:
     text += "A ratio is Larder's time over the peer's: the rounds' median, and their quartiles.\n"
     if run.is_short:
         text += "This was a short run, so its times mean nothing.\n"
+    text += f"\n## Against each case's fastest peer\n\n{summary(run)}"
     for work, rows in by_work(run).items():
         text += f"\n## {work}\n\n{work_table(rows)}"
     figures = ([*name.rsplit("|", 1), number(value)] for name, value in run.figures.items())
