@@ -115,17 +115,16 @@ class SlabByHand {
 };
 
 // The example starts at rest nearly everywhere, where a tile that was skipped would look right.
-// Here every tile reacts.
-void start_unevenly(const Field& field, const Field::box_type& box, larder::Generation first) {
+// Here each cube of 32 cells a side has a spot, which is still spreading at the last step.
+void start_with_spots(const Field& field, const Field::box_type& box, larder::Generation first) {
   larder::for_each_tile(
       "bench::start", larder::TilePolicy(box, larder::overwrites(field).at(first)),
       KOKKOS_LAMBDA(const larder::Tile<3>& tile, Field::tile_type out) {
         const auto corner = tile.box.begin;
         tile.for_each([&](int i, int j, int k) {
-          const auto mixed =
-              (corner[0] + i) / 8 * 5 + (corner[1] + j) / 8 * 3 + (corner[2] + k) / 8;
-          out(i, j, k) = {0.3F + 0.05F * static_cast<float>(mixed % 7),
-                          0.1F + 0.03F * static_cast<float>(mixed % 11)};
+          const bool is_spot =
+              (corner[0] + i) % 32 < 12 && (corner[1] + j) % 32 < 9 && (corner[2] + k) % 32 < 7;
+          out(i, j, k) = is_spot ? Cell{0.25F, 0.5F} : Cell{1, 0};
         });
       });
 }
@@ -140,7 +139,7 @@ void gray_scott_on_ranks(benchmark::State& state, std::size_t side, std::vector<
   if (box.extent(1) * box.extent(2) != side * side)
     return state.SkipWithError("the ranks' boxes are not slabs");
   std::uint64_t generation = 1;
-  start_unevenly(now, box, {generation});
+  start_with_spots(now, box, {generation});
   SlabByHand by_hand(now, box);
   const int steps = side > 128 ? 4 : 40;
   const auto timed = [&](auto step) {
