@@ -29,7 +29,7 @@ library_files() {
 
 kernel_files() {
   files unit_tests/spaces/interface_test.cpp unit_tests/paged/protocol/script.cpp \
-    examples/paged/{gray_scott,k_means}.cpp examples/standardise/kernels.cpp
+    unit_tests/paged/loops/{policy,checked}_test.cpp examples/paged/k_means.cpp examples/standardise/kernels.cpp
 }
 
 # nvcc may be a link or a wrapper, so only it knows where its headers are.
@@ -48,6 +48,11 @@ compile_cuda() {
   { kernel_files && library_files cuda; } | xargs -P "${jobs:?}" -I {} \
     nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr --Ofast-compile=max \
     -Werror cross-execution-space-call -isystem "$overlay" "${includes[@]}" -c {} -o /dev/null
+  # shellcheck disable=SC2016 # The inner shell expands them.
+  printf '%s\n' PLAIN PAGED | xargs -P "$jobs" -I {} bash -c '"$@" 2>"build/ci-gpu/$0.log"' {} \
+    nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr -DNDEBUG -D{} \
+    -cubin -Xptxas -v -isystem "$overlay" "${includes[@]}" perf_tests/gray_scott_alone.cpp -o /dev/null
+  "$deps/python/bin/python" -B .ci/registers.py build/ci-gpu/{PLAIN,PAGED}.log
   clang-tidy-19 --quiet src/backend/cuda.cpp -- -std=c++20 "${includes[@]}" -isystem "$(cuda_headers)"
 }
 

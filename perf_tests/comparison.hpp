@@ -60,6 +60,9 @@ void add_time_steps();
 void add_ledger();
 void add_streams();
 void add_sweeps();
+void add_loops();
+void add_cold_loops(const std::string& folder);
+void add_flat_costs();
 void add_remote(const std::string& url);
 
 }  // namespace bench

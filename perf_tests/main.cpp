@@ -1,4 +1,5 @@
-// usage: larder_benchmarks [--short] [--trace=FILE...] [--remote=URL] [Google Benchmark's options]
+// usage: larder_benchmarks [--short] [--trace=FILE...] [--remote=URL] [--cold=FOLDER]
+//                          [Google Benchmark's options]
 
 #include <Kokkos_Core.hpp>
 #include <algorithm>
@@ -14,7 +15,9 @@ int main(int argc, char** argv) {
     bench::is_short = bench::is_short || word == "--short";
     if (word.starts_with("--trace=")) traces.push_back(value);
     if (word.starts_with("--remote=")) bench::add_remote(value);
-    return word == "--short" || word.starts_with("--trace=") || word.starts_with("--remote=");
+    if (word.starts_with("--cold=")) bench::add_cold_loops(value);
+    return word == "--short" || word.starts_with("--trace=") || word.starts_with("--remote=") ||
+           word.starts_with("--cold=");
   };
   argc = static_cast<int>(std::remove_if(argv + 1, argv + argc, take) - argv);
   benchmark::Initialize(&argc, argv);
@@ -26,8 +29,10 @@ int main(int argc, char** argv) {
   bench::add_time_steps();
   bench::add_streams();
   bench::add_sweeps();
+  bench::add_loops();
   bench::add_allocation(traces);
   bench::add_ledger();
+  bench::add_flat_costs();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   return 0;

@@ -81,14 +81,16 @@ target_link_libraries(larder_scenarios PRIVATE Larder::larder)
 add_library(larder_region_tool MODULE programs/region_tool.cpp)
 add_dependencies(larder_tests larder_region_tool larder_demo larder_fields larder_shelves)
 
-set(programs
+string(REGEX MATCH "CUDA|HIP|SYCL" device "${Kokkos_DEVICES}")
+set(programs HAS_DEVICE=$<BOOL:${device}>
   DEMO=$<TARGET_FILE:larder_demo> FIELDS=$<TARGET_FILE:larder_fields>
   SHELVES=$<TARGET_FILE:larder_shelves> SCENARIOS=$<TARGET_FILE:larder_scenarios>
   REGION_TOOL=$<TARGET_FILE:larder_region_tool> HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}>)
 set(suites demo programs reports)
-# The tests of tile loops have met the sanitizers already, and each example takes long to compile.
+# The tests of loops have met the sanitizers already, and each example takes long to compile. A
+# sanitizer's own memory would also break the limits.
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
-  list(APPEND suites examples)
+  list(APPEND suites examples limits)
   foreach(example conjugate_gradients gray_scott k_means logistic producer)
     add_dependencies(larder_tests larder_${example})
     string(TOUPPER ${example} name)

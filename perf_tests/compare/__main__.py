@@ -9,13 +9,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .buckets import compare_buckets
+from .loops import compare_loops
 from .native import in_one_process, on_ranks
 from .output import save
 from .results import Disagreement, Run
 from .stores import compare_stores
 from .unedited import compare_unedited
 
-PARTS = ("memory", "ranks", "unedited", "stores", "s3")
+PARTS = ("memory", "loops", "ranks", "unedited", "stores", "s3")
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -58,6 +59,7 @@ def main() -> int:
     output.mkdir(parents=True, exist_ok=True)
     parts: tuple[Callable[[Run], None], ...] = (
         lambda run: in_one_process(run, options),
+        compare_loops,
         on_ranks,
         compare_unedited,
         compare_stores,

@@ -1,6 +1,8 @@
 // Whole programs, for what shows only at start-up, at finalize or in the exit status.
 // test_programs.py runs them by name.
 
+#include <sys/resource.h>
+
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <csignal>
 #include <iostream>
@@ -23,6 +25,38 @@ void late_frees() {
   freed_by_hook = Vector("static/freed by a hook", 100);
   static larder::MemoryResource resource("static/container");
   static const std::pmr::vector<int> container(10, &resource);
+}
+
+void fill_and_sum(const larder::PagedView<double*>& x, double value, double& sum) {
+  larder::parallel_reduce(
+      x.size(), larder::uses(larder::updates(x)),
+      KOKKOS_LAMBDA(std::size_t i, double& own) { own += x(i) += value; }, sum);
+}
+
+// The sizes follow LARDER_LIMIT_HOST, as they are for one of 96 MiB.
+void one_limit() {
+  const std::size_t limit = larder::settings().limit_host;
+  const std::size_t size =
+      (limit != larder::unlimited ? limit / 96 : 1U << 20) * 160 / sizeof(double);
+  using Paged = larder::PagedView<double*>;
+  const std::array views{Paged::create(larder::Store::temporary(), "x", {size}),
+                         Paged::create(larder::Store::temporary(), "x", {size}), Paged("x", size)};
+  double sum = 0;
+  for (const Paged& x : views) fill_and_sum(x, 1, sum);
+  const Kokkos::View<double*, larder::HostSpace> on_host("on the host", size * 64 / 160);
+  const Vector on_device("on the device", size * 40 / 160);
+  for (const Paged& x : views) {
+    fill_and_sum(x, 2, sum);
+    std::cout << "mean " << sum / static_cast<double>(size) << '\n';
+  }
+  rusage used{};
+  ::getrusage(RUSAGE_SELF, &used);
+  std::cout << "peak " << used.ru_maxrss / 1024 << " MiB\n";
+}
+
+void small_address_space() {
+  const rlimit limit{4'096'000'000, 4'096'000'000};
+  if (::setrlimit(RLIMIT_AS, &limit) == 0) one_limit();
 }
 
 void unchecked_failure() {
@@ -99,6 +133,8 @@ int main(int argc, char** argv) try {
     return 0;
   }
   const std::map<std::string, void (*)()> scenarios{{"late_frees", late_frees},
+                                                    {"one_limit", one_limit},
+                                                    {"small_address_space", small_address_space},
                                                     {"unchecked_failure", unchecked_failure},
                                                     {"hostile_labels", hostile_labels},
                                                     {"many_events", many_events},

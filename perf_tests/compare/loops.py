@@ -1,0 +1,63 @@
+"""Loops from a cold disk against fio, and the time to compile one."""
+
+import json
+import resource
+import shlex
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from .native import benchmark
+from .results import Run, output_of
+from .stores import DURABLE, empty, fio
+
+
+def against_fio(run: Run) -> None:
+    mebibytes = 32 if run.is_short else 512
+    source, target = empty(run.scratch / "source"), run.scratch / "target"
+    fio(source, mebibytes, *DURABLE)
+    read = partial(fio, source, mebibytes, "--rw=read", "--invalidate=1")
+    write = partial(fio, target, mebibytes, *DURABLE)
+
+    def in_turn() -> float:
+        empty(target)
+        return read() + write()
+
+    def at_once() -> float:
+        empty(target)
+        with ThreadPoolExecutor() as threads:
+            return max(each.result() for each in [threads.submit(read), threads.submit(write)])
+
+    def loop(work: str) -> float:
+        options = [f"--cold={empty(run.scratch / 'home')}", f"--benchmark_filter=^cold/{work}"]
+        benchmark(run, [run.build / "perf_tests/larder_benchmarks"], options, {})
+        return run.figures.pop(f"cold/{work}|seconds")
+
+    for work in ("update", "stencil"):
+        peers = {"fio, reading then writing": in_turn, "fio, both at once": at_once}
+        run.compare(f"loops/cold/{work}", partial(loop, work), peers, rounds=5)
+
+
+def against_plain_compilation(run: Run) -> None:
+    entries = json.loads((run.build / "compile_commands.json").read_text())
+    entry = next(each for each in entries if each["file"].endswith("gray_scott_alone.cpp"))
+    words = [word for word in shlex.split(entry["command"]) if word != "-DPAGED"]
+    words[words.index("-o") + 1] = str(run.scratch / "alone.o")
+
+    def compile_with(*options: str) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        output_of([*words, *options], folder=run.build)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    paged = partial(compile_with, "-DPAGED")
+    run.compare("compiling/gray_scott", paged, {"Kokkos": compile_with}, rounds=3)
+
+
+def compare_loops(run: Run) -> None:
+    if shutil.which("fio"):
+        against_fio(run)
+    else:
+        run.missing.add("fio")
+    if not run.is_short:
+        against_plain_compilation(run)
