@@ -33,7 +33,7 @@ Word take_from_loops(PagedArray* array) noexcept {
 }
 
 Word host_milliseconds() noexcept {
-  const auto now = std::chrono::steady_clock::now().time_since_revision();
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
   return static_cast<Word>(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());
 }
 
