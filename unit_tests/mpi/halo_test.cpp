@@ -213,6 +213,26 @@ TEST_F(HaloLoops, ASilentRankIsNamedAtTheTimeout) {
   EXPECT_THAT(thrown<PagingError>(loop), mentions("failed before"));
 }
 
+TEST_F(HaloLoops, RedAndBlackSweepsReadTheNeighboursButMayNotWriteThem) {
+  for (const std::size_t frames : {3, 24}) {
+    Fields fields = start(Store::open("ram:1MiB"), "u", {24, 2, 2},
+                          {.cache_bytes = frames * 32, .page_shape = {1, 2, 2}});
+    std::vector<std::uint64_t>& values = fields.model.values;
+    for (const int colour : {0, 1, 0}) {
+      sweep_planes(fields.now, fields.box, colour, false);
+      for (std::size_t at = 4; at < 92; ++at) {
+        if (static_cast<int>(at / 4 % 2) == colour) values[at] = values[at - 4] + values[at + 4];
+      }
+    }
+    EXPECT_TRUE(fields.is_right());
+    const auto scatter = [&] { sweep_planes(fields.now, fields.box, 1, true); };
+    if (is_last()) scatter();
+    if (!is_last()) {
+      EXPECT_THAT(thrown<UsageError>(scatter), mentions("'u-a'", "another rank owns"));
+    }
+  }
+}
+
 TEST_F(HaloLoops, ViewsInDifferentBoxesAreRefused) {
   SKIP_ON_ONE_RANK();
   const Store store = Store::open("ram:1MiB");

@@ -70,4 +70,15 @@ void step(const Cube& now, const Cube& next, const Box<3>& box, const CubeHalo& 
       });
 }
 
+void sweep_planes(const Cube& cube, const Box<3>& box, int colour, bool scatters) {
+  const int last = cube.extent_int(0) - 1;
+  larder::parallel_for(
+      "sweep", policy_over(box), uses(updates(cube, {1, 0, 0})),
+      KOKKOS_LAMBDA(int i, int j, int k) {
+        if (i % 2 != colour || i == 0 || i == last) return;
+        if (scatters) cube(i + 1, j, k) += cube(i, j, k);
+        if (!scatters) cube(i, j, k) = cube(i - 1, j, k) + cube(i + 1, j, k);
+      });
+}
+
 }  // namespace larder::test

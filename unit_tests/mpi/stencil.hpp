@@ -23,6 +23,10 @@ struct Model {
 void step(const Cube& now, const Cube& next, const Box<3>& box, const CubeHalo& halo,
           std::uint64_t read);
 
+/// A plain loop: each plane of one colour becomes the sum of its two neighbours, or is added to the
+/// next.
+void sweep_planes(const Cube& cube, const Box<3>& box, int colour, bool scatters);
+
 inline std::vector<std::uint64_t> values_in(const Cube& cube, const Box<3>& box) {
   std::vector<std::uint64_t> values(box.size());
   cube.read(box, values.data());
