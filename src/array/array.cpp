@@ -60,9 +60,14 @@ void Array::write(const StridedSpan& in) {
     const StridedBox whole = grid().strided_box_of(page);
     const StridedSpan part = in.part(in.section.within(whole.section));
     const StridedBox stored = whole.part(part.section);
+    const std::vector<Run> runs = whole.runs_of(part.section);
+    const auto write_into = [&](std::byte* blob) {
+      copy(StridedSpan(whole, blob).part(part.section), part);
+    };
+    if (!part.matches(stored) && tag_->patch_memory(page, {whole.bytes(), runs}, write_into))
+      continue;
     Bytes buffer(part.matches(stored) ? 0 : stored.span());
     if (!buffer.empty()) copy({stored, buffer.data()}, part);
-    const std::vector<Run> runs = whole.runs_of(part.section);
     tag_->patch(page, {whole.bytes(), runs, buffer.empty() ? part.data : buffer.data()},
                 [&](std::span<std::byte> bytes) { read_origin(page, {whole, bytes.data()}); });
   }

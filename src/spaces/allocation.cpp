@@ -114,6 +114,7 @@ void Allocation::allocate(const Request& request, const Placement& placement, vo
   } catch (...) {
     close_entry(entry_);
     pool_->release(block_, 0, in_force);
+    if (pool_->slabs_taken() != slabs) pool_->trim();
     throw;
   }
   if (watched_by_asan) {

@@ -271,6 +271,28 @@ class Planner {
     });
   }
 
+  // A thin part would spend more on its overlap than it gains.
+  void shrink_along(std::size_t axis, std::size_t least) {
+    least = std::min(extents_[axis], round_up(least, periods_[axis]));
+    shrink(axis, periods_[axis], [&](const Axes& extents) { return is_small_enough(extents); });
+    extents_[axis] = std::max(extents_[axis], least);
+  }
+
+  // Where pages are tiles in memory, each thread gets one row of them, to load, compute and store.
+  void shrink_to_what_pays() {
+    const std::size_t slowest = order_[0];
+    const bool has_tiles =
+        !overlaps_transfers() && std::ranges::any_of(order_, [&](std::size_t axis) {
+          return axis != slowest && periods_[axis] > 1 && periods_[axis] < extents_[axis];
+        });
+    shrink_along(slowest, std::max(4 * spread_along(slowest),
+                                   has_tiles ? loop_.queue->threads() * periods_[slowest] : 0));
+    for (std::size_t place = 1; has_tiles && place < order_.size(); ++place) {
+      if (periods_[order_[place]] > 1)
+        shrink_along(order_[place], 16 * spread_along(order_[place]));
+    }
+  }
+
   void cut() {
     extents_ = range_.extents();
     const std::optional<Budget> for_pages = choose_depth();
@@ -279,13 +301,7 @@ class Planner {
     if (for_pages) round_to_pages(budget);
     for (const std::size_t axis : order_) shrink(axis, periods_[axis], has_room);
     if (for_pages) {
-      const std::size_t slowest = order_[0];
-      const std::size_t least =
-          std::min(extents_[slowest], round_up(4 * spread_along(slowest), periods_[slowest]));
-      shrink(slowest, periods_[slowest],
-             [&](const Axes& extents) { return is_small_enough(extents); });
-      extents_[slowest] = std::max(extents_[slowest], least);
-      return;
+      return shrink_to_what_pays();
     }
     const bool is_tiles = loop_.kind == Loop::Kind::tiles;
     for (Group& group : groups_) group.most += is_tiles ? halo_allowance : 0;

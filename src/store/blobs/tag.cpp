@@ -115,17 +115,19 @@ void Tag::note_unsaved(Locked& blob, std::span<const Run> runs) {
   if (&blob->placed->level == tiers_.outbox()) tiers_.write_behind(shared_from_this(), blob.name);
 }
 
-bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
-  if (entry.placed.use_count() != 1 || entry.placed->version.use_count() != 1) return false;
+std::shared_ptr<Version> Tag::unshared_version(const Entry& entry, std::size_t size) {
+  if (entry.placed.use_count() != 1 || entry.placed->version.use_count() != 1) return nullptr;
   // The copies order this thread after the readers and snapshots that have let go.
   const std::shared_ptr<Placed> placed = entry.placed;
-  const std::shared_ptr<Version> version = placed->version;
-  if (version->size() != patch.size || (patch.runs.size() > 1 && version->memory() == nullptr)) {
-    return false;
-  }
+  return placed->version->size() == size ? placed->version : nullptr;
+}
+
+bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
+  const std::shared_ptr<Version> version = unshared_version(entry, patch.size);
+  if (!version || (patch.runs.size() > 1 && version->memory() == nullptr)) return false;
   for (const Run run : patch.runs) {
-    placed->level.write(*version, run.begin,
-                        {patch.bytes + (run.begin - patch.runs.front().begin), run.size()});
+    entry.placed->level.write(*version, run.begin,
+                              {patch.bytes + (run.begin - patch.runs.front().begin), run.size()});
   }
   return true;
 }
@@ -177,6 +179,17 @@ void Tag::put(const BlobName& name, ByteView bytes, std::optional<float> score) 
 
 void Tag::patch(const BlobName& name, const Patch& patch, const Origin& origin) {
   change(name, patch, origin, nullptr);
+}
+
+bool Tag::patch_memory(const BlobName& name, const Patch& patch,
+                       const std::function<void(std::byte*)>& write) {
+  Locked blob(*this, name);
+  const std::shared_ptr<Version> version = unshared_version(*blob, patch.size);
+  if (!version || version->memory() == nullptr) return false;
+  write(version->memory());
+  for (const Run run : patch.runs) blob->placed->level.bytes_written += run.size();
+  note_unsaved(blob, patch.runs);
+  return true;
 }
 
 std::shared_ptr<Version> Tag::draft(const BlobName& name, std::size_t size) {

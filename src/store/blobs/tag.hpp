@@ -51,6 +51,11 @@ class Tag : public std::enable_shared_from_this<Tag> {
   /// A failure may leave the runs half changed.
   void patch(const BlobName& name, const Patch& patch, const Origin& origin);
 
+  /// The same by a call that writes those runs itself. Returns false, and does nothing, unless the
+  /// blob is in memory that no one else holds.
+  bool patch_memory(const BlobName& name, const Patch& patch,
+                    const std::function<void(std::byte*)>& write);
+
   /// Pinned memory in which to write the next version of a blob, or null if there is none.
   std::shared_ptr<Version> draft(const BlobName& name, std::size_t size);
   void commit(const BlobName& name, const std::shared_ptr<Version>& draft);
@@ -119,6 +124,7 @@ class Tag : public std::enable_shared_from_this<Tag> {
   bool place(Locked& blob, ByteView bytes, const std::shared_ptr<Version>& draft,
              std::string& obstacles);
   void note_unsaved(Locked& blob, std::span<const Run> runs);
+  static std::shared_ptr<Version> unshared_version(const Entry& entry, std::size_t size);
   bool patch_in_place(Entry& entry, const Patch& patch);
   void change(const BlobName& name, const Patch& patch, const Origin& origin,
               const std::shared_ptr<Version>& draft);

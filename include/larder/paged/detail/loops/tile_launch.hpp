@@ -32,7 +32,7 @@ class TileLaunch<TilePolicy<Exec, Operands...>, checked> {
   template <class Work>
   struct Tiles {
     struct Source {
-      TypedWindow<std::byte, rank, 0> window;  ///< Its offsets count elements.
+      Window window;
       Kokkos::Array<std::int64_t, rank> halo;
     };
 
@@ -88,7 +88,7 @@ class TileLaunch<TilePolicy<Exec, Operands...>, checked> {
                                                                   source.window.strides[axis]);
       }
       auto view = box_view<typename Operand::tile_type>(
-          source.window.data +
+          static_cast<std::byte*>(source.window.data) +
               offset * static_cast<std::ptrdiff_t>(sizeof(typename View::value_type)),
           extents, block);
       if constexpr (checked) {
@@ -157,7 +157,7 @@ class TileLaunch<TilePolicy<Exec, Operands...>, checked> {
                                                 static_cast<std::int64_t>(part.range.end[axis]));
     }
     for (std::size_t view = 0; view < views; ++view) {
-      tiles.sources[view].window = TypedWindow<std::byte, rank, 0>::of(part.windows[view]);
+      tiles.sources[view].window = part.windows[view];
       for (std::size_t axis = 0; axis < rank; ++axis)
         tiles.sources[view].halo[axis] = declarations_[view].footprint.last[axis];
     }

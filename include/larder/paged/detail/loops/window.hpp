@@ -122,8 +122,8 @@ struct Window {
 /// The same for one type, whose `fastest` axis has no gaps.
 template <class T, std::size_t rank, std::size_t fastest>
 struct TypedWindow {
-  T* data = nullptr;
-  std::ptrdiff_t bias = 0;
+  /// Where element zero would be. Folding the bias in saves each View a register.
+  T* origin = nullptr;
   std::ptrdiff_t strides[rank] = {};
   Watch* watch = nullptr;
   /// A device has no thread-local variables, so there each iteration copies its functor, and sets
@@ -131,14 +131,17 @@ struct TypedWindow {
   const std::int64_t* iteration = nullptr;
 
   KOKKOS_FORCEINLINE_FUNCTION static TypedWindow of(const Window& window) {
-    TypedWindow typed{static_cast<T*>(window.data), window.bias, {}, window.watch};
+    const std::uintptr_t zero = reinterpret_cast<std::uintptr_t>(window.data) +
+                                static_cast<std::uintptr_t>(window.bias) * sizeof(T);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie far outside the window.
+    TypedWindow typed{reinterpret_cast<T*>(zero), {}, window.watch};
     for (std::size_t axis = 0; axis < rank; ++axis) typed.strides[axis] = window.strides[axis];
     return typed;
   }
 
   template <class... Indices>
   KOKKOS_FORCEINLINE_FUNCTION T& at(Indices... indices) const {
-    return data[offset(std::make_index_sequence<rank>(), indices...)];
+    return origin[offset(std::make_index_sequence<rank>(), indices...)];
   }
 
   template <class... Indices>
@@ -156,8 +159,7 @@ struct TypedWindow {
   template <std::size_t... axis, class... Indices>
   KOKKOS_FORCEINLINE_FUNCTION std::ptrdiff_t offset(std::index_sequence<axis...> /*axes*/,
                                                     Indices... indices) const {
-    return (bias + ... +
-            (static_cast<std::ptrdiff_t>(indices) * (axis == fastest ? 1 : strides[axis])));
+    return (... + (static_cast<std::ptrdiff_t>(indices) * (axis == fastest ? 1 : strides[axis])));
   }
 };
 
