@@ -79,7 +79,7 @@ if(LARDER_HAS_S3)
   add_library(larder_s3 MODULE
     store/s3/account.cpp store/s3/bucket.cpp store/s3/client.cpp store/s3/connections.cpp
     store/s3/downloads.cpp store/s3/home.cpp store/s3/node_cache.cpp store/s3/read_ahead.cpp
-    store/s3/signing.cpp store/s3/xml.cpp)
+    store/s3/credential_process.cpp store/s3/signing.cpp store/s3/xml.cpp)
   larder_library_options(larder_s3)
   target_link_libraries(larder_s3 PRIVATE Larder::base CURL::libcurl OpenSSL::Crypto EXPAT::EXPAT)
   set_target_properties(larder_s3 PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)

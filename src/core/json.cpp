@@ -11,6 +11,17 @@ namespace {
 // The library copies and prints values by recursion.
 constexpr int deepest_nesting = 64;
 
+// Null if there is none.
+Json member_of(std::string_view json, const std::string& key) {
+  try {
+    return parse_json(json, "it").at(key);
+  } catch (const Json::exception&) {
+    return nullptr;
+  } catch (const FormatError&) {
+    return nullptr;
+  }
+}
+
 }  // namespace
 
 Json parse_json(std::string_view text, std::string_view subject) {
@@ -55,13 +66,13 @@ std::string cause_of(const Json::exception& error) {
 }
 
 std::optional<std::string> string_member(std::string_view json, const std::string& key) {
-  try {
-    return parse_json(json, "it").at(key).get<std::string>();
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  } catch (const FormatError&) {
-    return std::nullopt;
-  }
+  const Json member = member_of(json, key);
+  return member.is_string() ? std::optional(member.get<std::string>()) : std::nullopt;
+}
+
+std::optional<std::int64_t> integer_member(std::string_view json, const std::string& key) {
+  const Json member = member_of(json, key);
+  return member.is_number_integer() ? std::optional(member.get<std::int64_t>()) : std::nullopt;
 }
 
 std::string as_in_json(const std::string& text) {

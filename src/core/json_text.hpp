@@ -2,14 +2,16 @@
 
 // What files need of JSON that do not include its library.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace larder::detail {
 
-/// Empty unless `json` is an object, and has a string under that key.
+/// Empty unless `json` is an object, and has such a value under that key.
 std::optional<std::string> string_member(std::string_view json, const std::string& key);
+std::optional<std::int64_t> integer_member(std::string_view json, const std::string& key);
 
 /// `text` as it is read back from JSON, which cannot hold invalid UTF-8.
 std::string as_in_json(const std::string& text);

@@ -41,6 +41,22 @@ def error(status, code, message="injected"):
     return Reply(status, f"<Error><Code>{code}</Code><Message>{message}</Message></Error>".encode())
 
 
+def check_digests(request):
+    """As a bucket with object locks does, it asks for an MD5 or a checksum."""
+    headers, sha256 = request.headers, hashlib.sha256(request.body)
+    if headers["x-amz-content-sha256"] not in ("UNSIGNED-PAYLOAD", sha256.hexdigest()):
+        return error(400, "XAmzContentSHA256Mismatch")
+    digests = {"content-md5": hashlib.md5(request.body), "x-amz-checksum-sha256": sha256}
+    right = [
+        headers[name] == base64.b64encode(digest.digest()).decode()
+        for name, digest in digests.items()
+        if name in headers
+    ]
+    if not right:
+        return error(400, "InvalidRequest")
+    return None if all(right) else error(400, "BadDigest")
+
+
 def forwarding_to(port):
     def forward(request):
         connection = http.client.HTTPConnection("127.0.0.1", port)
@@ -57,9 +73,13 @@ def forwarding_to(port):
 
 
 class InMemory:
-    """Enough of S3 for Larder, as AWS documents it. A listing has three names a page."""
+    """Enough of S3 for Larder, as AWS documents it. A listing has three names a page.
 
-    def __init__(self, heeds_conditions=True):
+    With `bare_etags`, If-Match is compared with the ETag less its quotes, as in Ceph's gateway.
+    """
+
+    def __init__(self, heeds_conditions=True, bare_etags=False):
+        self.bare_etags = bare_etags
         self.objects = {}
         self.heeds_conditions = heeds_conditions
         self.lock = threading.Lock()
@@ -80,6 +100,8 @@ class InMemory:
 
     def fails_a_condition(self, request):
         headers, old = request.headers, self.etag(request.key)
+        if old and self.bare_etags:
+            old = old.strip('"')
         differs = headers.get("if-match", old) != old or "if-none-match" in headers
         return self.heeds_conditions and old is not None and differs
 
@@ -93,9 +115,8 @@ class InMemory:
                 return error(404, "NoSuchKey")
             self.objects[request.key] = self.objects[key]
             return Reply(200, b' \n<?xml version="1.0"?><CopyObjectResult/>')
-        digest = base64.b64encode(hashlib.md5(request.body).digest()).decode()
-        if request.body and headers.get("content-md5") != digest:
-            return error(400, "BadDigest")
+        if request.body and (refusal := check_digests(request)):
+            return refusal
         if self.heeds_conditions and "if-match" in headers and old is None:
             return error(404, "NoSuchKey")
         notes = {name: value for name, value in headers.items() if name.startswith("x-amz-meta-")}

@@ -44,7 +44,8 @@ TEST(Signing, EncodesEveryByteReversibly) {
 
 TEST(Signing, DigestsABodyInParts) {
   const std::array parts{bytes_of("message"), ByteView(), bytes_of(" digest")};
-  EXPECT_EQ(md5_in_base64(parts), "+WtpfXy3k41SWi8xqvFh0A==");  // RFC 1321's f96b697d...61d0.
+  // RFC 1321's f96b697d...61d0.
+  EXPECT_EQ(digest_headers(parts).at("content-md5"), "+WtpfXy3k41SWi8xqvFh0A==");
 }
 
 }  // namespace

@@ -1,42 +1,17 @@
 """The command against a service in memory: credentials, TLS, and replies that only AWS gives."""
 
 import itertools
+import os
 import ssl
 import subprocess
 
 import numpy as np
-from programs import ProgramTest
-from seaweed import KEY_ID, SECRET, free_ports, variables_for
-from servers import Front, InMemory, Reply, error
-
-VALUES = np.arange(600.0).reshape(30, 20)
-ARRAY = "s3://bucket/a b+%&é/x.zarr"
-NO_KEYS = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
+from bucket_test import ARRAY, NO_KEYS, VALUES, BucketTest
+from seaweed import KEY_ID, SECRET, free_ports
+from servers import InMemory, Reply, error
 
 
-class Replies(ProgramTest):
-    def setUp(self):
-        super().setUp()
-        self.serve(InMemory())
-        np.save(self.folder / "in.npy", VALUES)
-
-    def serve(self, service, tls=None):
-        self.front = Front(service, tls)
-        self.addCleanup(self.front.close)
-
-    def larder(self, *arguments, status=0, **variables):
-        variables = variables_for(self.front.url, self.folder) | variables
-        result = self.run_program("CLI", *arguments, status=status, **variables)
-        self.assertNotIn(SECRET, result.stdout + result.stderr)
-        return result.stderr if status else result.stdout
-
-    def upload(self, *options, **variables):
-        return self.larder("convert", "in.npy", ARRAY, "--page-shape=3,20", *options, **variables)
-
-    def assert_downloads(self, source=ARRAY, expected=VALUES, *options):
-        self.larder("convert", source, "out.npy", "--force", *options)
-        np.testing.assert_array_equal(np.load(self.folder / "out.npy"), expected)
-
+class Replies(BucketTest):
     def test_odd_keys_and_paged_listings(self):
         self.upload()
         self.assert_downloads()
@@ -156,6 +131,50 @@ class Replies(ProgramTest):
         objects["y.zarr/.larder/writer-1"] = (b"another-node 7", {})
         said = self.larder("convert", "in.npy", "s3://bucket/y.zarr", status=1)
         self.assertRegex(said, "another-node 7.*ignores the conditions")
+
+    def test_a_service_that_wants_bare_etags_has_many_writers(self):
+        self.serve(InMemory(bare_etags=True))
+        self.upload()
+        np.save(self.folder / "in.npy", VALUES + 1)
+        self.upload("--force")
+        self.assert_downloads(ARRAY, VALUES + 1)
+        changes = [request for request, _ in self.front.log if request.method != "GET"]
+        self.assertEqual([each.key for each in changes if "/writer-" in each.key], [])
+        pages = [each for each in changes if each.is_page]
+        self.assertGreaterEqual(len(pages), 30)
+        for request in pages:
+            self.assertTrue(request.headers.keys() & {"if-match", "if-none-match"})
+
+    def test_throttling_is_waited_out_for_longer_than_an_outage(self):
+        self.upload()
+        # In the time that an outage is given, the backoff leaves room for eleven attempts at most.
+        for refusal, status in ((error(503, "SlowDown"), 0), (error(500, "InternalError"), 1)):
+            replies = iter([refusal] * 12 + [error(500, "InternalError")])
+            self.front.fault = lambda request, service, replies=replies: (
+                next(replies, None) or service(request)
+            )
+            said = self.larder("ls", ARRAY, status=status, LARDER_PAGING_TIMEOUT=2)
+            self.assertIn("HTTP 500" if status else "float64", said)
+
+    def test_throttling_that_never_ends_is_named(self):
+        self.front.fault = lambda *_: error(503, "SlowDown")
+        said = self.larder("ls", ARRAY, status=1, LARDER_PAGING_TIMEOUT=0.2)
+        self.assertRegex(said, "(?s)asks to slow down.*attempts; the last: HTTP 503 SlowDown")
+
+    def test_bodies_are_validated_on_a_system_without_md5(self):
+        damaged = set()
+
+        def damage_once(request, service):
+            if request.body and request.is_page and request.key not in damaged:
+                damaged.add(request.key)
+                request.body = b"?" + request.body[1:]
+            return service(request)
+
+        self.front.fault = damage_once
+        self.upload(LD_PRELOAD=os.environ["WITHOUT_MD5"], ASAN_OPTIONS="verify_asan_link_order=0")
+        self.assertEqual(len(damaged), 10)
+        self.assertFalse(any("content-md5" in request.headers for request, _ in self.front.log))
+        self.assert_downloads()
 
     def test_secrets_stay_out_of_messages(self):
         token = "a-session-token"

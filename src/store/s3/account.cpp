@@ -64,7 +64,9 @@ Sections read_sections(const std::string& path) {
     } else if (section != nullptr && equals != std::string::npos && line[0] != '#' &&
                line[0] != ';') {
       const std::string key = lowercase(strip(line.substr(0, equals)));
-      const std::string_view value = bare_value(line.substr(equals + 1));
+      const std::string_view rest = line.substr(equals + 1);
+      // A command may hold the marks that begin a comment.
+      const std::string_view value = key == "credential_process" ? strip(rest) : bare_value(rest);
       const std::size_t indent = raw.find_first_not_of(" \t");
       const bool is_nested = !parent.empty() && indent > parent_indent;
       (*section)[is_nested ? concat(parent, '.', key) : key] = value;
@@ -81,6 +83,7 @@ struct Profile {
       first_of({variable("AWS_PROFILE"), variable("AWS_DEFAULT_PROFILE"), "default"});
   Fields values;
   Fields services;
+  bool has_keys_in_keys_file = false;
 
   Profile() {
     const std::string config_path = shared_file("AWS_CONFIG_FILE", "config");
@@ -92,16 +95,45 @@ struct Profile {
                               quote(config_path), " nor ", quote(keys_path)));
     }
     values = keys[name];
+    has_keys_in_keys_file = values.contains("aws_access_key_id");
     values.merge(config["profile " + name]);
     if (name == "default") values.merge(config[name]);
     services = config["services " + values["services"]];
   }
 };
 
-// It goes into a header, where a line break would begin another.
 void require_word(const std::string& value, const std::string& what) {
-  if (std::ranges::all_of(value, [](char each) { return each > ' ' && each < 127; })) return;
+  if (is_header_word(value)) return;
   throw StoreError(concat(what, " has a space, or a character that is not printable ASCII"));
+}
+
+void refuse_source(Profile& profile, const char* key) {
+  if (profile.values[key].empty()) return;
+  throw StoreError(
+      concat("the AWS profile ", quote(profile.name), " gets its credentials by ", key,
+             ", which Larder does not do; name another profile in AWS_PROFILE that has "
+             "credential_process = aws configure export-credentials --profile ",
+             quote(profile.name)));
+}
+
+// In the order of AWS's own tools. Beside a role, keys serve only to assume it: signing with them
+// would act as somebody else.
+void take_from_profile(Account& account, Profile& profile) {
+  refuse_source(profile, "role_arn");
+  account.credentials_source = "the AWS profile " + quote(profile.name);
+  const std::string& command = profile.values["credential_process"];
+  if (!command.empty() && !profile.has_keys_in_keys_file) {
+    account.credentials = {};
+    account.process = CredentialProcess{profile.name, command};
+    account.credentials_source =
+        "the output of the credential_process of " + account.credentials_source;
+    return;
+  }
+  account.credentials = {profile.values["aws_access_key_id"],
+                         profile.values["aws_secret_access_key"],
+                         profile.values["aws_session_token"]};
+  if (!account.credentials.key_id.empty()) return;
+  for (const char* const key : {"sso_session", "sso_start_url"}) refuse_source(profile, key);
 }
 
 void find_credentials(Account& account, Profile& profile) {
@@ -109,18 +141,7 @@ void find_credentials(Account& account, Profile& profile) {
   found = {variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"),
            variable("AWS_SESSION_TOKEN")};
   account.credentials_source = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
-  if (found.key_id.empty() && found.secret.empty()) {
-    found = {profile.values["aws_access_key_id"], profile.values["aws_secret_access_key"],
-             profile.values["aws_session_token"]};
-    account.credentials_source = "the AWS profile " + quote(profile.name);
-    for (const char* const other :
-         {"role_arn", "sso_session", "sso_start_url", "credential_process"}) {
-      if (!found.key_id.empty() || profile.values[other].empty()) continue;
-      throw StoreError(concat(account.credentials_source, " gets its credentials by ", other,
-                              ", which Larder does not do; run: eval \"$(aws configure "
-                              "export-credentials --format env)\""));
-    }
-  }
+  if (found.key_id.empty() && found.secret.empty()) take_from_profile(account, profile);
   const std::string subject = "the credentials in " + account.credentials_source;
   if (found.key_id.empty() != found.secret.empty())
     throw StoreError(concat(subject, " lack the ", found.secret.empty() ? "secret" : "key's ID"));

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "store/s3/credential_process.hpp"
 #include "store/s3/signing.hpp"
 
 namespace larder::detail::s3 {
@@ -10,7 +11,8 @@ namespace larder::detail::s3 {
 /// What the `AWS_*` variables and the shared profile files say. Nothing else is ever asked.
 struct Account {
   Credentials credentials;
-  std::string credentials_source;  ///< For messages.
+  std::optional<CredentialProcess> process;  ///< Where the credentials come from, if it is set.
+  std::string credentials_source;            ///< For messages.
   std::string region;
 
   /// Of a custom endpoint. Without a host, it is AWS's own for the region.

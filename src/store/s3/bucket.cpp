@@ -30,6 +30,11 @@ Call put_of(const std::string& key, std::span<const ByteView> parts,
   return call;
 }
 
+std::string without_quotes(std::string etag) {
+  std::erase(etag, '"');
+  return etag;
+}
+
 bool is_absent(const Answer& answer) { return answer.status == 404 && answer.code == "NoSuchKey"; }
 
 // Empty if the reply does not hold what was asked for. One that ends with its connection has no
@@ -93,7 +98,8 @@ std::optional<Piece> Bucket::probe(const std::string& key) {
 
 std::optional<std::string> Bucket::put(const std::string& key, std::span<const ByteView> parts,
                                        const Condition& condition) {
-  const Call call = put_of(key, parts, condition);
+  Call call = put_of(key, parts, condition);
+  if (call.headers.contains("if-match")) call.headers["if-match"] = as_condition(*condition.etag);
   Answer answer = client_.send(call);
   if (answer.succeeded()) return answer.headers["etag"];
   if (condition.etag && (answer.status == 412 || is_absent(answer))) return std::nullopt;
@@ -109,14 +115,25 @@ bool Bucket::heeds_conditions(const std::string& key) {
     if (answer.status == 401 || answer.status == 403) client_.refuse(call, answer);
     return answer.status;
   };
+  const std::string wrong(32, '0');
   bool heeds = false;
-  if (status_of("") == 412 && status_of('"' + std::string(32, '0') + '"') == 412) {
+  if (status_of("") == 412 && status_of('"' + wrong + '"') == 412) {
     // After a lost reply, the object may have a new ETag for the same bytes.
-    for (int tries = 0; tries < 8 && !heeds; ++tries)
-      heeds = status_of(probe(key).value_or(Piece()).etag) == 200;
+    for (int tries = 0; tries < 8 && !heeds; ++tries) {
+      const std::string etag = probe(key).value_or(Piece()).etag;
+      heeds = status_of(etag) == 200;
+      if (heeds) break;
+      // Ceph's gateway gives an ETag in quotes, but compares If-Match with what is inside them.
+      heeds = status_of(without_quotes(etag)) == 200 && status_of(wrong) == 412;
+      wants_bare_etags_ = heeds;
+    }
   }
   remove(key);
   return heeds;
+}
+
+std::string Bucket::as_condition(const std::string& etag) const {
+  return wants_bare_etags_ ? without_quotes(etag) : etag;
 }
 
 Answer Bucket::send_if_it_can(Call call, const std::string& condition, const std::string& value) {
@@ -143,7 +160,7 @@ bool Bucket::copy(const std::string& from, const std::string& to) {
 
 bool Bucket::remove(const std::string& key, const std::string& etag) {
   const Call call{"remove", "DELETE", key};
-  const Answer answer = send_if_it_can(call, "if-match", etag);
+  const Answer answer = send_if_it_can(call, "if-match", as_condition(etag));
   if (answer.succeeded() || is_absent(answer)) return true;
   if (answer.status == 412) return false;
   client_.refuse(call, answer);

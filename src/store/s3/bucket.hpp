@@ -32,7 +32,8 @@ class Bucket {
   /// Returns the new ETag, or nothing if the condition fails.
   std::optional<std::string> put(const std::string& key, std::span<const ByteView> parts,
                                  const Condition& condition);
-  /// Whether the service heeds both conditions, tried on a key that is then removed.
+  /// Whether the service heeds both conditions, tried on a key that is then removed. That also
+  /// shows how it wants an ETag written, for all later conditions.
   bool heeds_conditions(const std::string& key);
 
   /// Returns false if `from` is absent. It leaves an object at `to` alone, where the service can.
@@ -43,10 +44,12 @@ class Bucket {
   std::vector<Home::Listed> list(const std::string& prefix);
 
  private:
+  std::string as_condition(const std::string& etag) const;
   /// Leaves out a condition that the service refuses as unknown.
   Answer send_if_it_can(Call call, const std::string& condition, const std::string& value);
 
   Client client_;
+  std::atomic<bool> wants_bare_etags_{false};
 };
 
 }  // namespace larder::detail::s3

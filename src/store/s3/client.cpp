@@ -5,6 +5,7 @@
 #include <thread>
 
 #include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
 #include <larder/core/settings.hpp>
 
 #include "core/text.hpp"
@@ -14,9 +15,20 @@ namespace {
 
 constexpr std::size_t fewest_attempts = 3;
 constexpr std::size_t attempts_to_reach = 6;
+constexpr std::size_t most_renewals = 3;
 
 bool is_among(const std::string& code, std::initializer_list<std::string_view> codes) {
   return std::ranges::count(codes, code) != 0;
+}
+
+bool is_throttled(const Answer& answer) {
+  return answer.status == 429 || answer.code.starts_with("SlowDown");
+}
+
+// Services differ in what they say of credentials that have run out.
+bool may_have_expired(const Answer& answer) {
+  return is_among(answer.code,
+                  {"ExpiredToken", "TokenRefreshRequired", "InvalidToken", "InvalidAccessKeyId"});
 }
 
 // 409 is what AWS says to one of two conditional writes that race. An error in a 200 is a copy
@@ -24,9 +36,10 @@ bool is_among(const std::string& code, std::initializer_list<std::string_view> c
 bool may_pass(const Answer& answer) {
   const long status = answer.status;
   return answer.failure != HttpReply::Failure::none || (status >= 500 && status != 501) ||
-         status == 408 || status == 409 || status == 429 ||
+         status == 408 || status == 409 || is_throttled(answer) ||
          (status == 200 && !answer.code.empty()) ||
-         is_among(answer.code, {"RequestTimeout", "BadDigest", "IncompleteBody", "SlowDown"});
+         is_among(answer.code,
+                  {"RequestTimeout", "BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch"});
 }
 
 std::string describe(const Answer& answer) {
@@ -47,20 +60,28 @@ void require_plain_key(const std::string& key) {
 
 }  // namespace
 
-bool Backoff::wait() {
-  const Seconds left = patience_ - (std::chrono::steady_clock::now() - start_);
+bool Backoff::wait(const Connections* connections) {
+  const Seconds left = patience_ - waited();
   if (left.count() <= 0 && attempts_ >= fewest_attempts) return false;
   thread_local std::minstd_rand random(std::random_device{}());
-  const double bound = std::min(0.01 * std::exp2(static_cast<double>(attempts_++)), 2.0);
+  const double bound =
+      std::min(0.01 * std::exp2(static_cast<double>(attempts_++)), longest_nap_.count());
   const double nap = std::uniform_real_distribution(bound / 4, bound)(random);
-  std::this_thread::sleep_for(Seconds(std::clamp(left.count(), 0.0, nap)));
+  constexpr Seconds slice(0.1);
+  for (Seconds rest(std::clamp(left.count(), 0.0, nap)); rest.count() > 0; rest -= slice) {
+    if (connections != nullptr && connections->is_closed()) return false;
+    std::this_thread::sleep_for(std::min(rest, slice));
+  }
   return true;
 }
 
-// It gives up before a team that waits for it does, so that the error names the cause.
+// It gives up before a team that waits for it does, so that the error names the cause. Throttling
+// is the exception: it lasts until the service has scaled, and other requests get through
+// meanwhile.
 Client::Client(std::string bucket)
     : bucket_(std::move(bucket)),
       patience_(0.7 * settings().paging_timeout),
+      throttled_patience_(10 * settings().paging_timeout),
       connections_(account_.ca_bundle, patience_ / 4) {}
 
 // A dot in the name would not match AWS's certificate.
@@ -88,12 +109,33 @@ Credentials Client::credentials() const {
   return account_.credentials;
 }
 
-// Temporary credentials are shorter than a run, and something else may have rewritten their file.
-bool Client::renew_credentials(const Credentials& refused) {
-  const Credentials fresh = Account::from_environment().credentials;
+Credentials Client::current_credentials() {
+  if (!account_.process) return credentials();
+  Credentials fresh = account_.process->credentials();
   const std::scoped_lock lock(credentials_mutex_);
   account_.credentials = fresh;
-  return fresh.token != refused.token;
+  return fresh;
+}
+
+// Temporary credentials are shorter than a run, and something else may have rewritten their file.
+bool Client::renew_credentials(const Credentials& refused) {
+  if (account_.process) return account_.process->credentials(refused) != refused;
+  const Account reread = Account::from_environment();
+  const Credentials fresh =
+      reread.process ? reread.process->credentials(refused) : reread.credentials;
+  const std::scoped_lock lock(credentials_mutex_);
+  account_.credentials = fresh;
+  return fresh != refused;
+}
+
+// A kernel's own timeout may come first, and would not name this cause.
+bool Client::wait_out_throttling(Backoff& backoff) {
+  if (backoff.waited() > patience_ / 2 && !has_told_of_throttling_.exchange(true)) {
+    say(concat(origin(), " asks to slow down; each request is tried for up to ",
+               throttled_patience_.count(),
+               " s. Lower LARDER_S3_CONNECTIONS, or use larger pages"));
+  }
+  return backoff.wait(&connections_);
 }
 
 bool Client::move_to_region(const Answer& answer) {
@@ -135,33 +177,39 @@ Answer Client::attempt(const Call& call, Fields headers, const Credentials& sign
 Answer Client::send(const Call& call) {
   require_plain_key(call.key);
   Fields headers = call.headers;
-  // The MD5 is signed, so it validates the body, and a second pass over that is spared.
-  headers["x-amz-content-sha256"] = call.body.empty() ? sha256_in_hex("") : "UNSIGNED-PAYLOAD";
-  if (!call.body.empty()) headers["content-md5"] = md5_in_base64(call.body);
-  for (Backoff backoff(patience_);;) {
-    const Credentials signer = credentials();
+  headers.merge(digest_headers(call.body));
+  Backoff failures(patience_);
+  Backoff throttling(throttled_patience_, throttled_patience_ / 30);
+  for (std::size_t attempts = 1, renewals = 0;; ++attempts) {
+    const Credentials signer = current_credentials();
     Answer answer = attempt(call, headers, signer);
     if (answer.failure == HttpReply::Failure::untrusted) {
       fail(call, concat("the TLS certificate of ", host(), " cannot be verified: ", answer.cause,
                         "; name the authority's own in AWS_CA_BUNDLE"));
     }
-    if (!may_pass(answer) && !(answer.code == "ExpiredToken" && renew_credentials(signer)))
-      return answer;
+    if (may_have_expired(answer) && renewals++ < most_renewals && renew_credentials(signer))
+      continue;
+    if (!may_pass(answer)) return answer;
     const bool is_unreachable = answer.failure == HttpReply::Failure::unreachable && !has_answered_;
-    if (backoff.attempts() == account_.most_attempts || connections_.is_closed() ||
-        (is_unreachable && backoff.attempts() >= attempts_to_reach) || !backoff.wait()) {
+    const std::size_t allowed = account_.most_attempts != 0 ? account_.most_attempts : unlimited;
+    if (attempts - renewals >= allowed || connections_.is_closed() ||
+        (is_unreachable && attempts >= attempts_to_reach) ||
+        !(is_throttled(answer) ? wait_out_throttling(throttling) : failures.wait(&connections_))) {
       fail(call, concat(origin(), is_unreachable ? " cannot be reached" : " failed", " in ",
-                        backoff.attempts(), " attempts; the last: ", describe(answer)));
+                        attempts, " attempts; the last: ", describe(answer)));
     }
+    // The service is up, so a later failure begins a new outage.
+    if (is_throttled(answer)) failures = Backoff(patience_);
   }
 }
 
 std::string Client::advice_for(const Call& call, const Answer& answer) const {
   if (answer.code == "NoSuchBucket")
     return concat("there is no bucket ", quote(bucket_), " at ", origin(), "; create it first");
-  if (is_among(answer.code, {"InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken",
-                             "InvalidToken", "TokenRefreshRequired"})) {
-    return "the service refuses the credentials in " + account_.credentials_source;
+  if (may_have_expired(answer) || answer.code == "SignatureDoesNotMatch") {
+    const bool cannot_renew = answer.code == "ExpiredToken" && !account_.process;
+    return concat("the service refuses the credentials in ", account_.credentials_source,
+                  cannot_renew ? "; those of a profile's credential_process would be renewed" : "");
   }
   if (answer.code == "RequestTimeTooSkewed") return "this machine's clock is wrong";
   if (answer.status / 100 == 3) return "the bucket is elsewhere; check AWS_REGION and the endpoint";

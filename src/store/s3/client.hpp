@@ -27,14 +27,17 @@ struct Answer : HttpReply {
 /// Sleeps for random times whose bound doubles, until its patience has run out.
 class Backoff {
  public:
-  explicit Backoff(Seconds patience) : patience_(patience) {}
+  explicit Backoff(Seconds patience, Seconds longest_nap = Seconds(2))
+      : patience_(patience), longest_nap_(longest_nap) {}
 
-  /// Returns false at once if it is time to give up.
-  bool wait();
+  /// Returns false at once if it is time to give up, and soon after `connections` are closed.
+  bool wait(const Connections* connections = nullptr);
+  Seconds waited() const { return std::chrono::steady_clock::now() - start_; }
   std::size_t attempts() const { return attempts_; }
 
  private:
   Seconds patience_;
+  Seconds longest_nap_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::size_t attempts_ = 1;
 };
@@ -64,7 +67,9 @@ class Client {
   std::string origin() const { return (account_.uses_tls ? "https://" : "http://") + host(); }
   std::string path_of(const std::string& key) const;
   Credentials credentials() const;
+  Credentials current_credentials();
   bool renew_credentials(const Credentials& refused);
+  bool wait_out_throttling(Backoff& backoff);
   Answer attempt(const Call& call, Fields headers, const Credentials& signer);
   std::string advice_for(const Call& call, const Answer& answer) const;
   [[noreturn]] void fail(const Call& call, std::string cause) const;
@@ -72,8 +77,10 @@ class Client {
   std::string bucket_;
   Account account_ = Account::from_environment();
   Seconds patience_;
+  Seconds throttled_patience_;
   Connections connections_;
   std::atomic<bool> has_answered_{false};
+  std::atomic<bool> has_told_of_throttling_{false};
   mutable std::mutex credentials_mutex_;
 };
 

@@ -92,7 +92,9 @@ class S3Home final : public Home, public std::enable_shared_from_this<S3Home> {
     until_unopposed(outdating.object, [&] {
       const std::optional<Piece> old = bucket_.probe(outdating.object);
       was_there = was_there || old;
-      return !old || bucket_.remove(outdating.object, old->etag);
+      if (!old || bucket_.remove(outdating.object, old->etag)) return true;
+      heeds_conditions();  // The service may want the ETag written in another way.
+      return false;
     });
     return was_there;
   }

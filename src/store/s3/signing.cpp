@@ -1,11 +1,14 @@
 #include "store/s3/signing.hpp"
 
+#include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <ctime>
+#include <optional>
 
 #include <larder/core/error.hpp>
 
@@ -20,7 +23,7 @@ std::string as_text(const Digest& digest, unsigned size) {
   return {reinterpret_cast<const char*>(digest.data()), size};
 }
 
-std::string digest_of(const EVP_MD* kind, std::span<const ByteView> parts) {
+std::optional<std::string> digest_of(const EVP_MD* kind, std::span<const ByteView> parts) {
   const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(),
                                                                    EVP_MD_CTX_free);
   bool sound = context && EVP_DigestInit_ex(context.get(), kind, nullptr) == 1;
@@ -30,7 +33,21 @@ std::string digest_of(const EVP_MD* kind, std::span<const ByteView> parts) {
   unsigned size = 0;
   if (sound && EVP_DigestFinal_ex(context.get(), digest.data(), &size) == 1)
     return as_text(digest, size);
-  throw StoreError("OpenSSL refuses a digest that S3 needs, MD5 or SHA-256");
+  ERR_clear_error();  // Or this thread's next TLS call would take the error for its own.
+  return std::nullopt;
+}
+
+std::string sha256_of(std::span<const ByteView> parts) {
+  if (auto digest = digest_of(EVP_sha256(), parts)) return std::move(*digest);
+  throw StoreError("OpenSSL refuses SHA-256, which S3 needs");
+}
+
+std::string in_base64(std::string_view digest) {
+  Digest text{};
+  const int size =
+      EVP_EncodeBlock(text.data(), reinterpret_cast<const unsigned char*>(digest.data()),
+                      static_cast<int>(digest.size()));
+  return as_text(text, static_cast<unsigned>(size));
 }
 
 std::string hmac(std::string_view key, std::string_view text) {
@@ -62,6 +79,10 @@ std::string percent_encode(std::string_view text, std::string_view kept) {
 
 }  // namespace
 
+bool is_header_word(std::string_view text) {
+  return std::ranges::all_of(text, [](char each) { return each > ' ' && each < 127; });
+}
+
 std::string encode_path(std::string_view path) { return percent_encode(path, "-._~/"); }
 
 std::string encode_query(const Fields& query) {
@@ -88,16 +109,17 @@ std::string decode_url(std::string_view text) {
 
 std::string sha256_in_hex(std::string_view text) {
   const ByteView bytes = bytes_of(text);
-  return in_hex(digest_of(EVP_sha256(), {&bytes, 1}));
+  return in_hex(sha256_of({&bytes, 1}));
 }
 
-std::string md5_in_base64(std::span<const ByteView> parts) {
-  const std::string digest = digest_of(EVP_md5(), parts);
-  Digest text{};
-  const int size =
-      EVP_EncodeBlock(text.data(), reinterpret_cast<const unsigned char*>(digest.data()),
-                      static_cast<int>(digest.size()));
-  return as_text(text, static_cast<unsigned>(size));
+// Every service checks an MD5. It is signed, so a second pass over the body is spared. A system in
+// FIPS mode has no MD5, and a bucket with object locks then asks for a checksum in its place.
+Fields digest_headers(std::span<const ByteView> body) {
+  if (body.empty()) return {{"x-amz-content-sha256", sha256_in_hex("")}};
+  if (const auto md5 = digest_of(EVP_md5(), body))
+    return {{"content-md5", in_base64(*md5)}, {"x-amz-content-sha256", "UNSIGNED-PAYLOAD"}};
+  const std::string sha256 = sha256_of(body);
+  return {{"x-amz-checksum-sha256", in_base64(sha256)}, {"x-amz-content-sha256", in_hex(sha256)}};
 }
 
 std::string amz_date(std::chrono::system_clock::time_point time) {

@@ -16,7 +16,12 @@ struct Credentials {
   std::string key_id;  ///< Empty for none, and then nothing is signed.
   std::string secret;
   std::string token{};
+
+  bool operator==(const Credentials&) const = default;
 };
+
+/// Whether it can go into a header, where a line break would begin another.
+bool is_header_word(std::string_view text);
 
 struct Signable {
   std::string method;
@@ -38,6 +43,8 @@ std::string encode_query(const Fields& query);
 std::string decode_url(std::string_view text);
 
 std::string sha256_in_hex(std::string_view text);
-std::string md5_in_base64(std::span<const ByteView> parts);
+
+/// The headers by which the service validates a body, `x-amz-content-sha256` among them.
+Fields digest_headers(std::span<const ByteView> body);
 
 }  // namespace larder::detail::s3
