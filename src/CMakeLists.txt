@@ -37,7 +37,8 @@ add_library(larder_base SHARED
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp
   array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
-  array/formats/dtype.cpp array/formats/formats.cpp array/formats/netcdf.cpp array/formats/npy.cpp
+  array/formats/dtype.cpp array/formats/formats.cpp array/formats/hdf5.cpp array/formats/netcdf.cpp
+  array/formats/npy.cpp
   array/generations/generations.cpp array/generations/stamps.cpp
   array/geometry/grid.cpp array/geometry/partition.cpp array/geometry/section_set.cpp
   array/geometry/strided.cpp

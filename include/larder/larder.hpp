@@ -1,5 +1,6 @@
 #pragma once
 
+#include <larder/array/hdf5.hpp>
 #include <larder/config.hpp>
 #include <larder/core/error.hpp>
 #include <larder/core/messages.hpp>

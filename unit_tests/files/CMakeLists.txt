@@ -16,3 +16,11 @@ foreach(suite IN LISTS suites)
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(files_${suite} PROPERTIES TIMEOUT 600 ENVIRONMENT "${variables};${quiet_threads}")
 endforeach()
+
+if(LARDER_HAS_HDF5)
+  larder_test_program(larder_hdf5_tests hdf5_test.cpp)
+  target_link_libraries(larder_hdf5_tests
+    PRIVATE Larder::base HDF5::HDF5 GTest::gmock_main ${CMAKE_DL_LIBS})
+  set_target_properties(larder_hdf5_tests PROPERTIES ENABLE_EXPORTS ON) # For its stand-ins.
+  add_test(NAME files_hdf5 COMMAND larder_hdf5_tests --gtest_brief=1)
+endif()

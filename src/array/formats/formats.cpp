@@ -7,7 +7,7 @@
 #include <larder/core/size.hpp>
 
 #include "array/formats/dtype.hpp"
-#include "array/formats/hdf5_module.hpp"
+#include "array/formats/hdf5.hpp"
 #include "array/formats/netcdf.hpp"
 #include "array/formats/npy.hpp"
 #include "array/zarr/zarr_array.hpp"
@@ -53,18 +53,6 @@ Format recognise(const Object& file) {
   if (start.starts_with("\x1f\x8b")) throw FormatError("it is compressed; unpack it with gunzip");
   throw FormatError(
       "it is not a .npy file, nor HDF5 or netCDF; if it is raw binary, give its type and shape");
-}
-
-const Hdf5Module& hdf5(const fs::path& path) {
-  if (is_s3_url(path.native()))
-    throw FormatError("HDF5 and netCDF-4 are read from local files alone; download it first");
-#ifdef LARDER_HDF5_MODULE
-  static const auto* const module =
-      static_cast<const Hdf5Module*>(load_module(LARDER_HDF5_MODULE, hdf5_module_symbol));
-  return *module;
-#else
-  throw FormatError("it is an HDF5 or netCDF-4 file, and this Larder was built without HDF5");
-#endif
 }
 
 FlatLayout raw_layout(const Object& file, const FileOptions& options) {
@@ -149,11 +137,9 @@ std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& option
   const Format format = is_raw ? Format::npy : recognise(*file);
   if (format == Format::hdf5) {
     const bool by_chunks = reading == Reading::once_by_units;
-    auto reader =
-        options.dataset.empty() ? nullptr : hdf5(path).open(path, options.dataset, by_chunks);
+    auto reader = options.dataset.empty() ? nullptr : open_hdf5(path, options.dataset, by_chunks);
     if (!reader)
-      reader =
-          hdf5(path).open(path, choose_dataset(hdf5(path).list(path), options.dataset), by_chunks);
+      reader = open_hdf5(path, choose_dataset(list_hdf5(path), options.dataset), by_chunks);
     if (!reader) throw FormatError("its dataset has just been removed");
     return adapt_reader(std::move(reader), quote(path.native()));
   }
@@ -239,7 +225,7 @@ std::vector<std::string> list_datasets(const std::filesystem::path& path) {
     const std::unique_ptr<Object> file = open_object(path);
     const Format format = recognise(*file);
     if (format == Format::npy) return {""};
-    return format == Format::hdf5 ? hdf5(path).list(path) : keys_of(read_netcdf_header(*file));
+    return format == Format::hdf5 ? list_hdf5(path) : keys_of(read_netcdf_header(*file));
   });
   std::ranges::sort(names);
   return names;

@@ -6,12 +6,15 @@
 // does not load the library, and one that links an HDF5 of its own starts with that alone.
 namespace larder::detail {
 
-/// Both throw `FormatError`, with the cause alone.
+/// Its functions throw `FormatError`, with the cause alone. The module takes no lock: they, and the
+/// readers that they return, are for one thread at a time.
 struct Hdf5Module {
   std::vector<std::string> (*list)(const std::string& path);
   /// Null if the name is not a dataset's. `by_chunks` promises that each chunk is read once.
   std::unique_ptr<ArrayReader> (*open)(const std::string& path, const std::string& dataset,
                                        bool by_chunks);
+  /// An address in the HDF5 library that it is bound to, or null if that is thread-safe.
+  const void* (*unsafe_library)();
 };
 
 inline constexpr const char* hdf5_module_symbol = "larder_hdf5_module";

@@ -1,6 +1,6 @@
 #include <hdf5.h>
 
-#include <mutex>
+#include <cerrno>
 
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
@@ -12,24 +12,18 @@ namespace {
 
 using Kind = ElementType::Kind;
 
-// The library is rarely built thread-safe, and prints its errors unless told not to.
-class Turn {
+// The library prints its errors unless told not to.
+class Silence {
  public:
-  Turn() : lock_(mutex()) {
+  Silence() {
     H5Eget_auto2(H5E_DEFAULT, &printer_, &argument_);
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+  ~Silence() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
 
  private:
-  static std::recursive_mutex& mutex() {
-    static auto* const only = new std::recursive_mutex;
-    return *only;
-  }
-
-  std::scoped_lock<std::recursive_mutex> lock_;
   H5E_auto2_t printer_ = nullptr;
   void* argument_ = nullptr;
 };
@@ -45,6 +39,17 @@ Result checked(Result result) {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note, &causes);
   for (const std::string& cause : causes) {
+    if (cause.find("lock file") != std::string::npos ||
+        cause.find("lock the file") != std::string::npos) {
+      const bool is_taken =
+          cause.find("errno = " + std::to_string(EWOULDBLOCK) + ',') != std::string::npos;
+      throw FormatError(
+          "HDF5: " + causes.front() +
+          (is_taken
+               ? "; a program has it open for writing: close it there, or read it as it is with "
+               : "; its file system may have no locks: if nothing is writing it, set ") +
+          "HDF5_USE_FILE_LOCKING=FALSE");
+    }
     if (cause.find(" version") != std::string::npos || cause.find("unknown datatype class") == 0) {
       throw FormatError(
           "it is too new for the installed " H5_VERS_INFO ", or damaged (" + cause +
@@ -63,7 +68,7 @@ class Id {
   Id(const Id&) = delete;
   Id& operator=(const Id&) = delete;
   ~Id() {
-    const Turn turn;
+    const Silence silence;
     H5Idec_ref(id_);
   }
   operator hid_t() const { return id_; }  // NOLINT(google-explicit-constructor)
@@ -169,7 +174,7 @@ class Hdf5Reader final : public ArrayReader {
   std::vector<std::size_t> chunk_shape() const override { return chunk_; }
 
   void read(const Section& section, std::span<std::byte> out) const override {
-    const Turn turn;
+    const Silence silence;
     const Axes extents = section.extents();
     const std::vector<hsize_t> start(section.begin.begin(), section.begin.end());
     const std::vector<hsize_t> count(extents.begin(), extents.end());
@@ -206,7 +211,7 @@ bool is_bare_dimension(hid_t dataset) {
 }
 
 std::vector<std::string> list(const std::string& path) {
-  const Turn turn;
+  const Silence silence;
   const Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
   std::vector<std::string> names;
   const auto note = [](hid_t /*group*/, const char* name, const H5L_info_t* /*link*/, void* all) {
@@ -226,7 +231,7 @@ std::vector<std::string> list(const std::string& path) {
 
 std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& dataset,
                                   bool by_chunks) {
-  const Turn turn;
+  const Silence silence;
   {
     const Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
     if (H5Lexists(file, dataset.c_str(), H5P_DEFAULT) <= 0) return nullptr;
@@ -236,8 +241,16 @@ std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& da
   return std::make_unique<Hdf5Reader>(path, dataset, by_chunks);
 }
 
+// The header that this was compiled with may be another build's.
+const void* unsafe_library() {
+  hbool_t is_safe = false;
+  H5is_library_threadsafe(&is_safe);
+  return is_safe ? nullptr : reinterpret_cast<const void*>(&H5Fopen);
+}
+
 }  // namespace
 }  // namespace larder::detail
 
 extern "C" __attribute__((visibility("default")))
-const larder::detail::Hdf5Module larder_hdf5_module{larder::detail::list, larder::detail::open};
+const larder::detail::Hdf5Module larder_hdf5_module{larder::detail::list, larder::detail::open,
+                                                    larder::detail::unsafe_library};
