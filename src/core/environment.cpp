@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include <larder/core/error.hpp>
 #include <larder/core/messages.hpp>
@@ -51,6 +51,11 @@ std::size_t read_limit(Text text) {
 }
 
 Amount read_amount(Text text) {
+  if (const auto share = read_number<double>(text);
+      share && *share > 0 && *share <= 1 && !read_number<std::size_t>(text)) {
+    throw UsageError(
+        concat("a number alone counts bytes; for a share of the memory write ", *share * 100, '%'));
+  }
   if (!text.ends_with('%')) return {.bytes = read_limit(text)};
   const auto percent = read_number<double>(strip(text.substr(0, text.size() - 1)));
   if (!percent || !(*percent >= 0 && *percent <= 100)) {
@@ -81,9 +86,10 @@ PerPlace<bool> read_pooled_places(Text text) {
       bits |= bit[*where];
     } else if (number && *number < 16) {
       bits |= *number;
-    } else if (lower == "all" || lower == "on") {
+    } else if (lower == "all" || lower == "on" || lower == "true" || lower == "yes") {
       bits = 15;
-    } else if (!word.empty() && lower != "none" && lower != "off") {
+    } else if (!word.empty() && lower != "none" && lower != "off" && lower != "false" &&
+               lower != "no") {
       throw UsageError(
           "it accepts all, none, a list of unified, device, pinned and host, "
           "or the sum of their bits 1, 2, 4 and 8");
@@ -134,11 +140,41 @@ Budget read_budget(Text part) {
   return budget;
 }
 
+// Whether it is a number with at most a unit after it. Parsing says what else is wrong with it.
+bool looks_like_limit(Text text) {
+  try {
+    if (!read_number<double>(text)) read_limit(text);
+    return true;
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+// Spaces may part budgets, and may also stand in a size or a name. So a budget ends at the last
+// space that has a size before it and a name after it. Removes that budget from `list`.
+Text take_budget(Text& list) {
+  std::size_t equals = list.find('=');
+  for (std::size_t next = 0; (next = list.find('=', equals + 1)) != Text::npos; equals = next) {
+    for (std::size_t end = next - 1; end > equals; --end) {
+      const bool is_space = list[end] == ' ' || list[end] == '\t';
+      if (is_space && !strip(list.substr(end, next - end)).empty() &&
+          looks_like_limit(strip(list.substr(equals + 1, end - equals)))) {
+        return strip(std::exchange(list, strip(list.substr(end))).substr(0, end));
+      }
+    }
+  }
+  return std::exchange(list, {});
+}
+
 std::vector<Budget> read_budgets(Text text) {
+  std::vector<Text> parts;
+  for (Text list : detail::split(text, ",;\n\r")) {
+    while (!list.empty()) parts.push_back(take_budget(list));
+  }
   std::vector<Budget> budgets;
-  for (const Text part : detail::split(text, ",;\n")) {
+  for (const Text part : parts) {
     try {
-      if (!part.empty()) budgets.push_back(read_budget(part));
+      budgets.push_back(read_budget(part));
     } catch (const UsageError& error) {
       throw UsageError(concat("in the part ", quote(part), ", ", error.what()));
     }
@@ -152,14 +188,15 @@ std::size_t read_connections(Text text) {
   return *count;
 }
 
-// A folder's name may hold colons, but a size begins with a digit and has no slash.
+// A folder's name may hold colons, but a size begins with a number and has no slash.
 NodeCacheSetting read_node_cache(Text text) {
   const std::string word = lowercase(text);
   if (word == "off" || word == "none" || word == "no" || word == "false") return {.bytes = 0};
   if (word == "on" || word == "yes" || word == "true" || word == "1") return {};
   const std::size_t colon = text.rfind(':');
   const Text last = strip(text.substr(colon == Text::npos ? 0 : colon + 1));
-  if (last.empty() || last[0] < '0' || last[0] > '9' || last.find('/') != Text::npos)
+  const Text digits = last.substr(last.starts_with('.') ? 1 : 0);
+  if (digits.empty() || digits[0] < '0' || digits[0] > '9' || last.find('/') != Text::npos)
     return {std::string(text)};
   return {std::string(colon == Text::npos ? "" : strip(text.substr(0, colon))), parse_size(last)};
 }
@@ -172,29 +209,50 @@ Halos read_halos(Text text) {
 
 std::string read_text(Text text) { return std::string(text); }
 
+std::string note_on_pool(Text text) {
+  return text != "1"
+             ? ""
+             : "pools unified memory alone; write all to pool every space, or unified to keep this";
+}
+
+std::string note_on_amount(Text text) {
+  const std::size_t number = read_number<std::size_t>(text).value_or(0);
+  if (number == 0 || number > 100) return "";
+  return concat("counts bytes; for a share of the memory write ", number == 1 ? 100 : number, '%');
+}
+
+// A file of variables, unlike a shell, passes its quotes on.
+Text without_quotes(Text text) {
+  const bool is_quoted =
+      text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
+  return is_quoted ? strip(text.substr(1, text.size() - 2)) : text;
+}
+
 struct Variable {
   Text name;
   void (*read)(Settings&, Text);
+  /// What to say of a value that is valid, but seldom meant. Empty for all others.
+  std::string (*note)(Text) = nullptr;
 };
 
 template <auto field, auto read>
-constexpr Variable variable(Text name) {
-  return {name, [](Settings& settings, Text text) { settings.*field = read(text); }};
+constexpr Variable variable(Text name, std::string (*note)(Text) = nullptr) {
+  return {name, [](Settings& settings, Text text) { settings.*field = read(text); }, note};
 }
 
 constexpr std::array variables{
-    variable<&Settings::pool, read_pooled_places>("LARDER_POOL"),
+    variable<&Settings::pool, read_pooled_places>("LARDER_POOL", note_on_pool),
     variable<&Settings::pool_max_block_size, read_limit>("LARDER_POOL_MAX_BLOCK_SIZE"),
-    variable<&Settings::pool_limit, read_amount>("LARDER_POOL_LIMIT"),
-    variable<&Settings::pool_max_cached, read_amount>("LARDER_POOL_MAX_CACHED"),
+    variable<&Settings::pool_limit, read_amount>("LARDER_POOL_LIMIT", note_on_amount),
+    variable<&Settings::pool_max_cached, read_amount>("LARDER_POOL_MAX_CACHED", note_on_amount),
     variable<&Settings::sync, read_sync>("LARDER_SYNC"),
     variable<&Settings::check, read_switch>("LARDER_CHECK"),
     variable<&Settings::print_level, read_print_level>("LARDER_PRINT_LEVEL"),
     variable<&Settings::messages, read_switch>("LARDER_MESSAGES"),
     variable<&Settings::message_threshold, read_limit>("LARDER_MESSAGE_THRESHOLD"),
     variable<&Settings::jump_threshold, read_limit>("LARDER_JUMP_THRESHOLD"),
-    variable<&Settings::limit_host, read_host_limit>("LARDER_LIMIT_HOST"),
-    Variable{"LARDER_LIMIT_DEVICE", read_device_limit},
+    variable<&Settings::limit_host, read_host_limit>("LARDER_LIMIT_HOST", note_on_amount),
+    Variable{"LARDER_LIMIT_DEVICE", read_device_limit, note_on_amount},
     variable<&Settings::budgets, read_budgets>("LARDER_BUDGETS"),
     variable<&Settings::report, read_text>("LARDER_REPORT"),
     variable<&Settings::trace, read_text>("LARDER_TRACE"),
@@ -206,23 +264,9 @@ constexpr std::array variables{
     variable<&Settings::halos, read_halos>("LARDER_HALOS"),
 };
 
-std::size_t edit_distance(Text from, Text to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 0; i < to.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i] ? 0 : 1);
-      diagonal = row[i + 1];
-      row[i + 1] = std::min({replaced, diagonal + 1, row[i] + 1});
-    }
-  }
-  return row.back();
-}
-
 void warn_of_unknown(Text name) {
   const auto nearest = std::ranges::min(variables, {}, [&](const Variable& known) {
-    return edit_distance(lowercase(name), lowercase(known.name));
+    return detail::edit_distance(lowercase(name), lowercase(known.name));
   });
   detail::say(
       concat(quote(name), " is not a setting and is ignored; did you mean ", nearest.name, "?"));
@@ -241,7 +285,7 @@ Settings Settings::from_environment() {
       continue;
     }
     const auto* const known = std::ranges::find(variables, name, &Variable::name);
-    const Text value = strip(assignment.substr(equals + 1));
+    const Text value = without_quotes(strip(assignment.substr(equals + 1)));
     if (known == variables.end()) {
       warn_of_unknown(name);
     } else if (!value.empty()) {
@@ -250,6 +294,8 @@ Settings Settings::from_environment() {
       } catch (const UsageError& error) {
         throw UsageError(concat(name, " is ", quote(value), ": ", error.what()));
       }
+      const std::string note = known->note != nullptr ? known->note(value) : "";
+      if (!note.empty()) detail::say(concat(name, " is ", quote(value), ", which ", note));
     }
   }
   return settings;

@@ -21,7 +21,13 @@ void write_to_stderr(std::string_view message) {
   (void)std::fprintf(stderr, "larder: %.*s\n", static_cast<int>(message.size()), message.data());
 }
 
-[[noreturn]] void exit_with_failure() {
+bool must_fail = false;
+bool destructors_have_run = false;
+
+// It waits for the static objects, since one of them may finalize Kokkos and so write the report.
+void exit_with_failure() {
+  must_fail = true;
+  if (!destructors_have_run) return;
   std::cout.flush();
   (void)std::fflush(nullptr);
   std::_Exit(EXIT_FAILURE);
@@ -37,6 +43,12 @@ void spoil_exit_status() {
 #else
   (void)std::atexit(exit_with_failure);
 #endif
+}
+
+// The lowest priority that a library may use, which runs last.
+[[gnu::destructor(101)]] void fail_after_destructors() {
+  destructors_have_run = true;
+  if (must_fail) exit_with_failure();
 }
 
 }  // namespace

@@ -43,6 +43,13 @@ std::size_t parse_size(std::string_view text) {
   }
   std::size_t whole = 0;  // A double cannot hold every whole number.
   if (std::from_chars(first, last, whole).ptr == number_end) return whole * *unit;
+  // Scripts print large sizes with decimals, but a small one is a share, or has lost its unit.
+  const bool has_decimals = number != std::floor(number) || lower.find('.') != std::string::npos;
+  if (number_end == last && has_decimals && number > 0 && number < 1000) {
+    throw UsageError(detail::concat(detail::quote(text),
+                                    " is not a size, as it has no unit: write one such as ", lower,
+                                    "GiB"));
+  }
   return static_cast<std::size_t>(std::llround(bytes));
 }
 

@@ -25,6 +25,9 @@ std::string lowercase(std::string_view text);
 /// The stripped pieces of `text` between any of the `separators`, empty ones too.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+/// How many letters must be added, removed or replaced to turn one text into the other.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+
 /// `text` cut to `longest_label` bytes at a character boundary, with `...` where it was cut.
 std::string shorten(std::string_view text);
 

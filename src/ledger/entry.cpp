@@ -36,10 +36,11 @@ class Route {
   }
 
   // Needs the shard's lock.
-  Account* known_account(const Shard& shard) const {
+  Account* known_account(const LedgerState& state, const Shard& shard) const {
     const Shard::Shortcut& shortcut = shard.shortcuts[index_];
-    const bool same =
-        shortcut.scope == scope_ && shortcut.regions == regions_ && shortcut.prefix == prefix_;
+    const bool same = shortcut.scope == scope_ && shortcut.regions == regions_ &&
+                      shortcut.prefix == prefix_ &&
+                      shortcut.late_shelves == state.late_shelves.load(std::memory_order_relaxed);
     return same ? shortcut.account : nullptr;
   }
 
@@ -48,16 +49,16 @@ class Route {
     std::atomic<Shard*>& slot = state.shard_of_slot[thread_slot()];
     if (slot.load() == nullptr) slot = &state.shards.emplace_back();
     Shard& shard = *slot;
-    if (Account* const known = known_account(shard)) return *known;
+    if (Account* const known = known_account(state, shard)) return *known;
     ShelfNode& shelf = find_shelf(state);
     const std::scoped_lock lock(shard.lock);
     if (shard.undrained.capacity() <= shard.accounts.size()) {
       shard.undrained.reserve(2 * shard.accounts.size() + 8);
     }
     Account& account = shard.accounts.try_emplace(&shelf, Account{&shelf, &shard}).first->second;
-    // A Route that ended above its shelf must be looked up again: the user may yet make the shelf.
-    if (prefix_.size() <= longest_label && state.shelves.size() < most_shelves) {
-      shard.shortcuts[index_] = {scope_, regions_, std::string(prefix_), &account};
+    if (prefix_.size() <= longest_label) {
+      shard.shortcuts[index_] = {scope_, regions_, std::string(prefix_), &account,
+                                 state.late_shelves};
     }
     return account;
   }
@@ -138,6 +139,9 @@ std::optional<std::string> refusal_by_budget(const Account& account, const Reque
   const ShelfNode* const shelf =
       first_over(account.shelf, request.where, request.bytes, &Tally::budget);
   if (shelf == nullptr) return std::nullopt;
+  for (ShelfNode* asked = account.shelf; asked != nullptr; asked = asked->parent) {
+    asked->tally[request.where].has_been_refused = true;
+  }
   const Tally& tally = shelf->tally[request.where];
   return budget_obstacle(shelf->path(), request.where, tally.budget, tally.granted);
 }
@@ -156,6 +160,7 @@ void open_exactly(LedgerState& state, Entry& entry, Account& account) {
     ++tally.count;
     state.note_if_overdrawn(tally);
   }
+  state.ranking.note_change(*account.shelf);
 }
 
 // Needs the state drained. Returns what is to be said once the locks are free.
@@ -249,7 +254,7 @@ void check_budgets(const Request& request) {
   const Route route(request);
   if (Shard* const shard = own_shard(state)) {
     const std::scoped_lock lock(shard->lock);
-    const Account* const account = route.known_account(*shard);
+    const Account* const account = route.known_account(state, *shard);
     if (account != nullptr && account->lines[request.where].credit >= request.bytes) return;
   }
   std::optional<std::string> obstacle;
@@ -313,7 +318,7 @@ void open_entry(Entry& entry, const Request& request, const void* address, Budge
   Shard* const shard = own_shard(state);
   if (shard != nullptr && now < state.watch_from.load(std::memory_order_relaxed)) {
     const std::scoped_lock lock(shard->lock);
-    Account* const account = route.known_account(*shard);
+    Account* const account = route.known_account(state, *shard);
     if (account != nullptr && account->lines[entry.where].credit >= entry.bytes) {
       spend(state, entry, *account, now);
       return;

@@ -1,5 +1,7 @@
 #include "ledger/run.hpp"
 
+#include <cstdio>
+
 #include <larder/core/messages.hpp>
 
 #include "core/system/system.hpp"
@@ -7,6 +9,7 @@
 #include "ledger/report/render.hpp"
 #include "ledger/state.hpp"
 #include "ledger/stock_views.hpp"
+#include "ledger/unused_budgets.hpp"
 
 namespace larder::detail {
 namespace {
@@ -14,6 +17,7 @@ namespace {
 constexpr std::size_t listed_survivors = 20;
 
 std::atomic<bool> finished{false};
+std::atomic<bool> exiting{false};
 std::atomic<std::size_t (*)()> device_figure{nullptr};
 
 void list_survivors(const Report& report) {
@@ -24,6 +28,20 @@ void list_survivors(const Report& report) {
                format_size(usage.live), " in all:\n",
                view_lines(report, report.places[where].live, listed_survivors)));
   }
+}
+
+// The priority puts it after this library's exit handlers, however early those were registered.
+// The message sink may refer to objects that are gone by now.
+[[gnu::destructor(102)]] void end_exit() noexcept {
+  if (!exiting) return;
+  try {
+    for (const std::string& warning : finished ? std::vector<std::string>() : unused_budgets()) {
+      (void)std::fprintf(stderr, "larder: %s\n", warning.c_str());
+    }
+  } catch (const std::exception& error) {
+    (void)std::fprintf(stderr, "larder: %s\n", error.what());
+  }
+  close_trace();
 }
 
 }  // namespace
@@ -38,6 +56,7 @@ void finish_run() noexcept {
   try {
     const Report taken = take_report();
     list_survivors(taken);
+    for (const std::string& warning : unused_budgets()) say(warning);
     if (settings().print_level >= 1) say(strip(render_text(taken)));
     save_configured_report();
   } catch (const std::exception& error) {
@@ -45,9 +64,10 @@ void finish_run() noexcept {
   }
 }
 
-void close_outputs() noexcept {
-  if (!finished.exchange(true)) save_configured_report();
-  close_trace();
+// A GPU's runtime, which the report asks, is shut down before the last destructor runs.
+void begin_exit() noexcept {
+  exiting = true;
+  if (!finished) save_configured_report();
 }
 
 void close_trace() noexcept {

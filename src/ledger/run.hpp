@@ -17,11 +17,13 @@ const void* base_library_anchor() noexcept;
 /// Applies the settings, so that a bad one shows at start-up. Throws `UsageError`.
 void start_run();
 
-/// Lists what is still live, prints statistics if asked, and writes the report.
+/// Lists what is still live and the budgets that were never used, prints statistics if asked, and
+/// writes the report.
 void finish_run() noexcept;
 
-/// Writes the report unless `finish_run` has, and closes the trace. Runs at exit.
-void close_outputs() noexcept;
+/// Runs at exit, and writes the report unless `finish_run` has. A static object's destructor may
+/// yet finalize Kokkos and replace that report, so the trace stays open until all have run.
+void begin_exit() noexcept;
 void close_trace() noexcept;
 
 /// Writes the report that `LARDER_REPORT` names, if any. A failure is said, not thrown.

@@ -44,7 +44,7 @@ void apply(LedgerState& state, const Settings& wanted) {
   state.journal.configure(wanted);
   if (before == nullptr) {
     state.resident_at_start = resident_bytes();
-    (void)std::atexit(close_outputs);
+    (void)std::atexit(begin_exit);
   }
   const Drained drained(state);
   change_budgets(state, before != nullptr ? *before : Settings(), wanted);
@@ -52,12 +52,12 @@ void apply(LedgerState& state, const Settings& wanted) {
   state.applied = &wanted;
 }
 
-// Removes the first name of a path, and the separator after it.
+// Removes the first name of a path, and the separator after it. Spaces around a name do not count.
 std::string_view take_name(std::string_view& path) {
   const std::string_view before_slash = path.substr(0, path.find('/'));
   const std::string_view name = before_slash.substr(0, before_slash.find("::"));
   path.remove_prefix(std::min(path.size(), name.size() + (name == before_slash ? 1 : 2)));
-  return name;
+  return strip(name);
 }
 
 }  // namespace
@@ -80,6 +80,7 @@ ShelfNode& LedgerState::descend(ShelfNode& from, std::string_view path, std::siz
     auto child = shelf->children.find(name);
     if (child == shelf->children.end()) {
       if (shelves.size() >= limit) break;
+      if (shelves.size() >= most_shelves) ++late_shelves;
       shelves.push_back({.name = name, .parent = shelf, .depth = shelf->depth + 1});
       child = shelf->children.emplace(name, &shelves.back()).first;
     }
@@ -129,6 +130,7 @@ Drained::Drained(LedgerState& state) noexcept : state_(state) {
         }
         line.credit = line.count_change = 0;
       }
+      state_.ranking.note_change(*account->shelf);
       account->undrained = false;
     }
     shard.undrained.clear();

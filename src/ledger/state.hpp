@@ -26,6 +26,7 @@
 
 #include "core/system/threads.hpp"
 #include "ledger/journal.hpp"
+#include "ledger/ranking.hpp"
 #include "ledger/timeline.hpp"
 
 namespace larder::detail {
@@ -42,6 +43,7 @@ struct Tally {
   std::size_t peak = 0;
   std::size_t count = 0;
   std::size_t budget = unlimited;
+  bool has_been_refused = false;
 };
 
 struct ShelfNode {
@@ -50,6 +52,7 @@ struct ShelfNode {
   std::size_t depth = 0;
   std::map<std::string, ShelfNode*, std::less<>> children{};
   PerPlace<Tally> tally{};
+  Ranking::Standing standing{};
 
   std::string path() const;
 };
@@ -81,6 +84,7 @@ struct alignas(cache_line) Shard {
     const std::string* regions = nullptr;
     std::string prefix;
     Account* account = nullptr;
+    std::size_t late_shelves = 0;
   };
 
   SpinLock lock;
@@ -101,6 +105,8 @@ struct LedgerState {
   // Read on every allocation and rarely written.
   std::atomic<const Settings*> applied{nullptr};
   std::atomic<bool> any_budget{false};
+  /// Shelves made past `most_shelves`. Each outdates the shortcuts, which may have ended above it.
+  std::atomic<std::size_t> late_shelves{0};
   /// Events from this time on go the slow way, to be sampled or journalled.
   std::atomic<std::int64_t> watch_from{0};
 
@@ -111,6 +117,7 @@ struct LedgerState {
   std::deque<Shard> shards;
   /// Tallies above their budget. Their credit must not be spent, so all events are watched.
   std::set<const Tally*> overdrawn;
+  Ranking ranking;
   Timeline timeline;
   Journal journal;
   std::string last_refusal;

@@ -26,19 +26,9 @@ void thin(std::vector<Timeline::Sample>& samples) {
 }  // namespace
 
 Timeline::Sample Timeline::sample(LedgerState& state, Where where, std::int64_t time) {
-  Sample sample{.time = time, .total = state.root().tally[where].granted};
-  for (const auto& [name, shelf] : state.root().children) {
-    const std::size_t bytes = shelf->tally[where].granted;
-    if (bytes == 0) continue;
-    if (sample.bands.size() < most_bands) {
-      sample.bands.emplace_back(shelf, bytes);
-      continue;
-    }
-    auto& smallest =
-        *std::ranges::min_element(sample.bands, {}, [](auto band) { return band.second; });
-    if (smallest.second < bytes) smallest = {shelf, bytes};
-  }
-  return sample;
+  return {.time = time,
+          .total = state.root().tally[where].granted,
+          .bands = state.ranking.largest(where, most_bands)};
 }
 
 void Timeline::record(LedgerState& state, std::int64_t time) noexcept {

@@ -10,6 +10,7 @@
 #include <larder/core/messages.hpp>
 #include <larder/core/settings.hpp>
 
+#include "core/immortal.hpp"
 #include "core/system/system.hpp"
 #include "ledger/run.hpp"
 #include "tool/launch.hpp"
@@ -39,11 +40,30 @@ bool take_the_end() {
   return true;
 }
 
-void sum_up() noexcept {
+struct LastWords {
+  std::vector<std::string> messages;
+};
+
+std::vector<std::string> summary_or_failure() {
   try {
-    if (take_the_end()) say_summary();
+    return summary();
   } catch (const std::exception& error) {
-    detail::say(error.what());
+    return {error.what()};
+  }
+}
+
+// For a program that never finalizes Kokkos. That is certain only once its static objects have
+// been destroyed, but by then a GPU's runtime no longer answers.
+void prepare_last_words() noexcept {
+  if (watched_process == ::getpid()) detail::immortal<LastWords>().messages = summary_or_failure();
+}
+
+// The priority puts it after this library's exit handlers. The message sink may refer to objects
+// that are gone by now.
+[[gnu::destructor(102)]] void say_last_words() noexcept {
+  if (!take_the_end()) return;
+  for (const std::string& message : detail::immortal<LastWords>().messages) {
+    (void)std::fprintf(stderr, "larder: %s\n", message.c_str());
   }
 }
 
@@ -61,7 +81,7 @@ void begin_run() noexcept {
   tell_listener(Stage::started);
   try {
     keep_ranks_apart();
-    (void)std::atexit(sum_up);  // For a program that never finalizes Kokkos.
+    (void)std::atexit(prepare_last_words);
     detail::start_run();
   } catch (const std::exception& error) {
     stop_program(error.what());
@@ -70,7 +90,8 @@ void begin_run() noexcept {
 
 void end_run() noexcept {
   detail::finish_run();
-  sum_up();
+  if (!take_the_end()) return;
+  for (const std::string& message : summary_or_failure()) detail::say(message);
 }
 
 // Other threads may be inside kernels, so no destructor runs.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <larder/core/messages.hpp>
 #include <larder/core/settings.hpp>
 
 #include "core/system/system.hpp"
@@ -50,40 +49,42 @@ std::string file_line(std::string_view what, const std::string& pattern) {
   return concat("\n  ", what, ": ", detail::printable(detail::path_for_rank(pattern)));
 }
 
-void explain_idle_pool(const Report& report) {
+std::string why_pool_is_idle(const Report& report) {
   const bool switched_off = std::ranges::none_of(all_places, [&](Where where) {
     const bool in_use = report.shelves.front().usage[where].peak > 0 || where == Where::host;
     return in_use && settings().pool[where];
   });
   if (!switched_off && settings().pool_max_block_size != unlimited) {
-    return detail::say("stock Views were not pooled: none was within LARDER_POOL_MAX_BLOCK_SIZE");
+    return "stock Views were not pooled: none was within LARDER_POOL_MAX_BLOCK_SIZE";
   }
-  detail::say(switched_off ? "stock Views were not pooled: LARDER_POOL leaves their memory out"
-                           : "stock Views were not pooled: the program made none, or its calls to "
-                             "Kokkos's allocator bypass the preloaded library; if so, link it "
-                             "with Larder::autopool");
+  return switched_off ? "stock Views were not pooled: LARDER_POOL leaves their memory out"
+                      : "stock Views were not pooled: the program made none, or its calls to "
+                        "Kokkos's allocator bypass the preloaded library; if so, link it "
+                        "with Larder::autopool";
 }
 
 }  // namespace
 
-void say_summary() {
+std::vector<std::string> summary() {
   const detail::StockCounts counts = detail::stock_counts();
   const bool unexplained =
       pool_is_wanted() && counts.pooled == 0 && !detail::is_present(detail::Presence::pool_excuse);
   const bool wanted = std::getenv(summary_variable) != nullptr;
-  if (!wanted && !unexplained) return;
+  if (!wanted && !unexplained) return {};
   const Report report = take_report();
-  if (unexplained) explain_idle_pool(report);
-  if (!wanted) return;
+  std::vector<std::string> messages;
+  if (unexplained) messages.push_back(why_pool_is_idle(report));
+  if (!wanted) return messages;
   const std::size_t rank = detail::process_rank();
   const std::size_t all = counts.pooled + counts.unpooled;
-  detail::say(concat(
+  messages.push_back(concat(
       rank > 0 || detail::ranks_on_node() > 1 ? concat("rank ", rank, ": ") : "", all,
       all == 1 ? " stock allocation" : " stock allocations",
       counts.pooled > 0 || pool_is_wanted() ? concat(", ", counts.pooled, " from the pool") : "",
       detail::ledger_enabled ? peak_lines(report) : "\n  This build has no ledger.",
       pool_lines(report), file_line("report", settings().report),
       file_line("trace", settings().trace)));
+  return messages;
 }
 
 }  // namespace larder::tool

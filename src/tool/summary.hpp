@@ -1,9 +1,12 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 namespace larder::tool {
 
-/// Says in a few lines what the run held, if `larder run` asked for that, and in any case why a
+/// Messages that say what the run held, if `larder run` asked for that, and in any case why a
 /// pool that was asked for served nothing.
-void say_summary();
+std::vector<std::string> summary();
 
 }  // namespace larder::tool

@@ -17,6 +17,8 @@ TEST(Size, ReadsWhatPeopleWrite) {
       {" 7 b\r\n", 7},
       {"0", 0},
       {".5k", 512},
+      {"6871947673.6", 6'871'947'674},
+      {"0.0", 0},
       {"1E", GiB * GiB},
       {"1e3 kB", 1'000'000},
       {"9007199254740993", 9'007'199'254'740'993}};
@@ -24,7 +26,8 @@ TEST(Size, ReadsWhatPeopleWrite) {
 }
 
 TEST(Size, RefusesTheRest) {
-  for (const char* text : {"", "GiB", "-1", "1,5G", "1 000", "12 parsecs", "nan", "inf", "1GiBs"}) {
+  for (const char* text : {"", "GiB", "-1", "1,5G", "1 000", "12 parsecs", "nan", "inf", "1GiBs",
+                           "0.8", "1.0", "8e-1", "1.5", "16.0"}) {
     EXPECT_THAT(thrown<UsageError>([&] { parse_size(text); }), mentions("is not a size", text));
   }
   for (const char* text : {"5EiB", "1e30", "99999999999999999999", "1e999"}) {

@@ -1,3 +1,5 @@
+#include <larder/store/store.hpp>
+
 #include "core/device_memory.hpp"
 #include "core/system/system.hpp"
 #include "support/support.hpp"
@@ -46,6 +48,67 @@ TEST(Settings, NameABadValueAndWhatIsAccepted) {
     EXPECT_THAT(thrown<UsageError>([&] { settings_with(each[0], each[1]); }),
                 mentions(each[0], each[1], each[2]));
   }
+}
+
+TEST(Settings, ReadBudgetsAsPeopleTypeThem) {
+  using testing::FieldsAre;
+  for (const char* const text :
+       {"time step=2GiB,b@host=512", "time step=2GiB b@host=512",
+        "time step = 2 GiB  b @ HOST = 512 B", "\"time step=2 G; b@host=512\"",
+        "time step=2GiB\r\nb@host=512\r\n", "time step=2GiB\tb@host=512"}) {
+    EXPECT_THAT(settings_with("LARDER_BUDGETS", text).budgets,
+                testing::ElementsAre(FieldsAre("time step", 2 * GiB, std::nullopt),
+                                     FieldsAre("b", 512, Where::host)))
+        << text;
+  }
+  // A name may look like a unit, and may hold an equals sign.
+  EXPECT_THAT(
+      settings_with("LARDER_BUDGETS", "a=1 k=none n=3=2 @host=4").budgets,
+      testing::ElementsAre(FieldsAre("a", 1, std::nullopt), FieldsAre("k", unlimited, std::nullopt),
+                           FieldsAre("n=3", 2, std::nullopt), FieldsAre("", 4, Where::host)));
+}
+
+TEST(Settings, TakeNoFractionForBytes) {
+  const CapturedMessages messages;
+  for (const char* const name : {"LARDER_POOL_LIMIT", "LARDER_POOL_MAX_CACHED", "LARDER_LIMIT_HOST",
+                                 "LARDER_LIMIT_DEVICE"}) {
+    for (const auto& each : std::vector<std::array<const char*, 2>>{
+             {"0.8", " 80%"}, {".07", " 7%"}, {"1.0", " 100%"}, {"1.5", " 1.5GiB"}}) {
+      EXPECT_THAT(thrown<UsageError>([&] { settings_with(name, each[0]); }),
+                  mentions(name, each[1]));
+    }
+    settings_with(name, "80");
+    ASSERT_FALSE(messages.lines.empty());
+    EXPECT_THAT(messages.lines.back(), mentions(name, "counts bytes", "80%"));
+  }
+  for (const auto& each :
+       std::vector<std::array<const char*, 2>>{{"LARDER_POOL_MAX_BLOCK_SIZE", "0.5"},
+                                               {"LARDER_MESSAGE_THRESHOLD", "0.5"},
+                                               {"LARDER_JUMP_THRESHOLD", "0.5"},
+                                               {"LARDER_BUDGETS", "a=0.5"},
+                                               {"LARDER_BUDGETS", "a=0.5 b=1G"},
+                                               {"LARDER_NODE_CACHE", "0.5"},
+                                               {"LARDER_NODE_CACHE", "/scratch:.5"}}) {
+    EXPECT_THAT(thrown<UsageError>([&] { settings_with(each[0], each[1]); }),
+                mentions(each[0], "no unit"));
+  }
+  const ScopedSettings halved(settings_with("LARDER_STORE", "ram:0.5, spill"));
+  EXPECT_THAT(thrown<UsageError>([] { Store::temporary(); }), mentions("LARDER_STORE", "no unit"));
+}
+
+TEST(Settings, SayWhatAPoolOfOneMeans) {
+  const CapturedMessages messages;
+  using Places = std::array<bool, 4>;
+  for (const char* const text : {"on", "True", "yes", "15"}) {
+    EXPECT_EQ(settings_with("LARDER_POOL", text).pool.values, (Places{true, true, true, true}));
+  }
+  EXPECT_EQ(settings_with("LARDER_POOL", "false").pool.values, Places{});
+  EXPECT_EQ(settings_with("LARDER_POOL", "unified").pool.values,
+            (Places{false, false, true, false}));
+  EXPECT_THAT(messages.lines, testing::IsEmpty());
+  EXPECT_EQ(settings_with("LARDER_POOL", "1").pool.values, (Places{false, false, true, false}));
+  EXPECT_THAT(messages.lines,
+              testing::ElementsAre(mentions("LARDER_POOL", "unified memory alone")));
 }
 
 TEST(Settings, SuggestTheNearestName) {

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <iostream>
 #include <map>
+#include <optional>
 
 #include <larder/larder.hpp>
 
@@ -15,6 +16,12 @@ using Vector = Kokkos::View<double*, larder::DeviceSpace>;
 Vector outlives_main;
 larder::PagedView<int*> paged_outlives_main;
 Vector freed_by_hook;
+
+// Made before Kokkos starts, so destroyed after the exit handlers that are registered as it does.
+struct {
+  std::optional<Kokkos::ScopeGuard> kokkos;
+  Vector view;
+} application;
 
 void late_frees() {
   outlives_main = Vector("static/survivor", 100);
@@ -32,6 +39,11 @@ void unchecked_failure() {
         larder::Pager pager(team, y.pins(1));
         (void)pager.fetch(y, {0, 11}, larder::read);
       });
+}
+
+void limits() {
+  std::cout << larder::settings().limit_host << ' ' << larder::settings().limit_device << '\n';
+  const Vector view("limits/view", 1000);
 }
 
 void hostile_labels() {
@@ -103,8 +115,15 @@ int main(int argc, char** argv) try {
                                                     {"hostile_labels", hostile_labels},
                                                     {"many_events", many_events},
                                                     {"killed", killed},
+                                                    {"limits", limits},
                                                     {"out_of_memory", out_of_memory},
                                                     {"count_fences", count_fences}};
+  if (arguments.at(0) == "static_guard") {
+    application.kokkos.emplace(argc, argv);
+    application.view = Vector("application/view", 100);
+    scenarios.at(arguments.at(1))();
+    return 0;
+  }
   Kokkos::push_finalize_hook([] { freed_by_hook = {}; });  // Runs after Larder's.
   const Kokkos::ScopeGuard kokkos(argc, argv);
   scenarios.at(arguments.at(0))();

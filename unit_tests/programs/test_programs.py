@@ -18,6 +18,32 @@ class Lifetime(ProgramTest):
         said = self.run_program("SCENARIOS", "unchecked_failure", status=1).stderr
         self.assertRegex(said, "never checked.*'forgotten'.*out of bounds")
 
+    @needs_ledger
+    def test_the_report_follows_a_finalize_in_a_static_destructor(self):
+        for scenario, status in (("limits", 0), ("unchecked_failure", 1)):
+            outputs = {"LARDER_REPORT": f"{scenario}.json", "LARDER_PRINT_LEVEL": 1}
+            result = self.run_program(
+                "SCENARIOS", "static_guard", scenario, status=status, **outputs
+            )
+            self.assertEqual(result.stderr.count("peak reserved"), 1)
+            self.assertNotIn("still alive", result.stderr)
+            device = json.loads((self.folder / f"{scenario}.json").read_text())["places"]["device"]
+            self.assertEqual(device["live"], [])
+            self.assertIn("application/view", [view["label"] for view in device["at_peak"]])
+
+    @needs_ledger
+    def test_limits_are_shares_of_a_ranks_memory(self):
+        def limits(share, ranks, status=0):
+            variables = {"LARDER_LIMIT_HOST": share, "LARDER_LIMIT_DEVICE": share}
+            variables |= {"SLURM_STEP_TASKS_PER_NODE": f"1(x2),{ranks}", "SLURM_NODEID": 2}
+            return self.run_program("SCENARIOS", "limits", status=status, **variables)
+
+        host, device = map(int, limits("100%", 1).stdout.split())
+        host_share, device_share = map(int, limits("50%", 4).stdout.split())
+        self.assertEqual(host_share, host // 8)
+        self.assertTrue(device // 8 <= device_share <= device // 2)
+        self.assertIn("LARDER_LIMIT_DEVICE", limits("0%", 1, status=2).stderr)
+
     def test_print_level_one_gives_statistics(self):
         said = self.run_program("SCENARIOS", "count_fences", LARDER_PRINT_LEVEL=1).stderr
         self.assertIn("peak reserved", said)

@@ -1,5 +1,6 @@
 """`larder run` as a wrapper, and the plug-in under any Kokkos."""
 
+import json
 import os
 import select
 import shutil
@@ -8,7 +9,7 @@ import subprocess
 import sys
 import unittest
 
-from commands import CommandTest, peaks_of
+from commands import CommandTest, peaks_of, shelves_of
 from programs import needs_ledger
 
 INTERFACE = 20240906
@@ -175,6 +176,19 @@ class AnyKokkos(CommandTest):
         self.watch(*mock, options=["--report=r.json", "--trace=t"], status=1, LARDER_LIMIT_HOST=9)
         for saved in ("r.json", "t"):
             self.assertIn("refused memory", self.larder("diff", saved, saved, status=2).stderr)
+
+    @needs_ledger
+    def test_the_run_ends_with_finalize_wherever_that_is_called(self):
+        mock = ("MOCK_KOKKOS", INTERFACE, "5.0.0", "Host=99")
+        options = ["--report=r.json", "--trace=t"]
+        for end, live in (("main", 0), ("static", 0), ("never", 99)):
+            said = self.watch(*mock, options=options, MOCK_END=end, LARDER_BUDGETS="Mock=1G").stderr
+            self.assertEqual(said.count("1 stock allocation"), 1, said)
+            self.assertEqual(said.count("'Mock' was never used; did you mean 'mock'?"), 1, said)
+            traced = self.larder("report", "t", "--format=json")
+            self.assertNotIn("crashed", traced.stderr)
+            for report in (self.saved("r.json"), json.loads(traced.stdout)):
+                self.assertEqual(shelves_of(report)["mock"]["host"]["live"], live, end)
 
     @needs_ledger
     def test_files_stay_where_they_were_asked_for(self):

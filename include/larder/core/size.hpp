@@ -12,7 +12,8 @@ namespace larder {
 inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 /// Reads `1048576`, `1e9`, `512M`, `4Gi`, `1.5 GiB` or `2gb`, in any case and spacing. `GB` is
-/// 10^9; `GiB`, `Gi` and a bare `G` are 2^30. Throws `UsageError` for anything else.
+/// 10^9; `GiB`, `Gi` and a bare `G` are 2^30. Throws `UsageError` for anything else, such as
+/// `0.8` or `1.5` with no unit.
 std::size_t parse_size(std::string_view text);
 
 /// Writes a size for people to read: `640 B`, `1.50 GiB`.
