@@ -228,6 +228,23 @@ Text without_quotes(Text text) {
   return is_quoted ? strip(text.substr(1, text.size() - 2)) : text;
 }
 
+// Text that is copied from a web page has no-break spaces.
+std::string with_plain_spaces(Text text) {
+  constexpr Text no_break = "\xC2\xA0";
+  std::string plain(text);
+  for (std::size_t at = 0; (at = plain.find(no_break, at)) != Text::npos;)
+    plain.replace(at, no_break.size(), " ");
+  return plain;
+}
+
+// A path is taken as it is.
+std::string cleaned(Text name, Text value) {
+  constexpr std::array<Text, 4> with_paths{"LARDER_REPORT", "LARDER_TRACE", "LARDER_STORE",
+                                           "LARDER_NODE_CACHE"};
+  if (std::ranges::count(with_paths, name) != 0) return std::string(without_quotes(strip(value)));
+  return std::string(without_quotes(strip(with_plain_spaces(value))));
+}
+
 struct Variable {
   Text name;
   void (*read)(Settings&, Text);
@@ -264,6 +281,15 @@ constexpr std::array variables{
     variable<&Settings::halos, read_halos>("LARDER_HALOS"),
 };
 
+// LARDER_DEV_* belongs to the build scripts, and names such as Larder_ROOT to CMake.
+bool is_meant_as_setting(Text name) {
+  if (name.starts_with("LARDER_")) return !name.starts_with("LARDER_DEV_");
+  const std::string lower = lowercase(name);
+  return lower.starts_with("larder_") && std::ranges::any_of(variables, [&](const Variable& known) {
+           return lowercase(known.name) == lower;
+         });
+}
+
 void warn_of_unknown(Text name) {
   const auto nearest = std::ranges::min(variables, {}, [&](const Variable& known) {
     return detail::edit_distance(lowercase(name), lowercase(known.name));
@@ -280,12 +306,9 @@ Settings Settings::from_environment() {
     const Text assignment = *entry;
     const std::size_t equals = assignment.find('=');
     const Text name = assignment.substr(0, equals);
-    // LARDER_DEV_* belongs to the build scripts.
-    if (equals == Text::npos || !name.starts_with("LARDER_") || name.starts_with("LARDER_DEV_")) {
-      continue;
-    }
+    if (equals == Text::npos || !is_meant_as_setting(name)) continue;
     const auto* const known = std::ranges::find(variables, name, &Variable::name);
-    const Text value = without_quotes(strip(assignment.substr(equals + 1)));
+    const std::string value = cleaned(name, assignment.substr(equals + 1));
     if (known == variables.end()) {
       warn_of_unknown(name);
     } else if (!value.empty()) {

@@ -22,6 +22,8 @@ TEST(Settings, ComeFromTheEnvironment) {
   EXPECT_EQ(settings_with("LARDER_POOL", "0").pool.values, Places{});
   EXPECT_EQ(settings_with("LARDER_POOL_MAX_CACHED", "25 %").pool_max_cached.of(400), 100U);
   EXPECT_EQ(settings_with("LARDER_POOL_LIMIT", "1 GiB").pool_limit.of(400), GiB);
+  EXPECT_EQ(settings_with("LARDER_POOL_LIMIT", "'1\u00A0GiB'").pool_limit.of(400), GiB);
+  EXPECT_EQ(settings_with("LARDER_TRACE", "a\u00A0b").trace, "a\u00A0b");
   EXPECT_EQ(settings_with("LARDER_SYNC", "STRICT").sync, Sync::strict);
   EXPECT_TRUE(settings_with("LARDER_CHECK", "yes").check);
   EXPECT_FALSE(settings_with("LARDER_CHECK", "").check);
@@ -114,8 +116,10 @@ TEST(Settings, SayWhatAPoolOfOneMeans) {
 TEST(Settings, SuggestTheNearestName) {
   const CapturedMessages messages;
   settings_with("LARDER_POOL_MAX_CACHE", "1G");
-  EXPECT_THAT(messages.lines,
-              testing::ElementsAre(mentions("did you mean LARDER_POOL_MAX_CACHED")));
+  settings_with("larder_limit_host", "1G");
+  settings_with("Larder_ROOT", "/opt");
+  EXPECT_THAT(messages.lines, testing::ElementsAre(mentions("did you mean LARDER_POOL_MAX_CACHED"),
+                                                   mentions("did you mean LARDER_LIMIT_HOST")));
 }
 
 TEST(Settings, TakeAPercentageOfARanksHostMemory) {

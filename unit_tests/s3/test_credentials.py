@@ -57,9 +57,9 @@ class Credentials(BucketTest):
 
     def test_credentials_that_are_refused_in_a_run_are_renewed_once(self):
         self.upload()
-        for status, code in ((400, "ExpiredToken"), (403, "InvalidAccessKeyId")):
+        for refusal in (error(400, "ExpiredToken"), error(403, "InvalidAccessKeyId")):
             self.prepare(issued(1), issued(2))
-            self.front.fault = lambda request, service, refusal=error(status, code): (
+            self.front.fault = lambda request, service, refusal=refusal: (
                 refusal if request.is_page and key_of(request) == "KEY-1" else service(request)
             )
             self.assertIn("Read 10 pages", self.larder("verify", ARRAY, **NO_KEYS))

@@ -215,7 +215,7 @@ class Replies(BucketTest):
             "no_proxy": "",
         }
         variables |= {"https_proxy": self.front.url, "http_proxy": "", "AWS_MAX_ATTEMPTS": 1}
-        for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n")):
+        for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-8", "\r")):
             (self.folder / "aws-config").write_text(config, encoding, newline=newline)
             (self.folder / "aws-credentials").write_text(keys, encoding, newline=newline)
             self.front.fault = lambda *_: error(404, "NoSuchBucket")

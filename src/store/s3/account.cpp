@@ -51,6 +51,7 @@ Sections read_sections(const std::string& path) {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.find('\0') != std::string::npos)
     throw StoreError(quote(path) + " is not plain text; save it as UTF-8");
+  std::ranges::replace(text, '\r', '\n');
   std::istringstream lines(text);
   Fields* section = nullptr;
   std::string parent;
