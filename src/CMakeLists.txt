@@ -27,6 +27,7 @@ add_library(larder_base SHARED
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
   ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp
   ledger/report/report.cpp ledger/report/take_report.cpp
+  ledger/ranking.cpp ledger/unused_budgets.cpp
   ledger/trace/trace.cpp ledger/trace/trace_scanner.cpp ledger/trace/trace_writer.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
   store/catalog.cpp store/open.cpp store/store.cpp
@@ -37,7 +38,8 @@ add_library(larder_base SHARED
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp store/tiers/yielding.cpp
   array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
-  array/formats/dtype.cpp array/formats/formats.cpp array/formats/netcdf.cpp array/formats/npy.cpp
+  array/formats/dtype.cpp array/formats/formats.cpp array/formats/hdf5.cpp array/formats/netcdf.cpp
+  array/formats/npy.cpp
   array/generations/generations.cpp array/generations/stamps.cpp
   array/geometry/grid.cpp array/geometry/partition.cpp array/geometry/section_set.cpp
   array/geometry/strided.cpp
@@ -79,7 +81,7 @@ if(LARDER_HAS_S3)
   add_library(larder_s3 MODULE
     store/s3/account.cpp store/s3/bucket.cpp store/s3/client.cpp store/s3/connections.cpp
     store/s3/downloads.cpp store/s3/home.cpp store/s3/node_cache.cpp store/s3/read_ahead.cpp
-    store/s3/signing.cpp store/s3/xml.cpp)
+    store/s3/credential_process.cpp store/s3/signing.cpp store/s3/xml.cpp)
   larder_library_options(larder_s3)
   target_link_libraries(larder_s3 PRIVATE Larder::base CURL::libcurl OpenSSL::Crypto EXPAT::EXPAT)
   set_target_properties(larder_s3 PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
