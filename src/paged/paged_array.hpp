@@ -7,10 +7,10 @@
 
 #include <larder/paged/detail/array_handle.hpp>
 
+#include "paged/cache/residence.hpp"
 #include "paged/cache/stranded_writes.hpp"
 #include "paged/cache/view_frames.hpp"
 #include "paged/distributed/share.hpp"
-#include "paged/loops/residence.hpp"
 #include "paged/transport/traffic.hpp"
 
 namespace larder::detail {

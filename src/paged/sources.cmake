@@ -7,7 +7,7 @@ set(paged_sources
   paged/distributed/view_generations.cpp
   paged/loops/binder.cpp paged/loops/checker.cpp paged/loops/declarations.cpp paged/loops/loop.cpp
   paged/loops/margin.cpp paged/loops/operand.cpp paged/loops/parts.cpp paged/loops/planner.cpp
-  paged/loops/residence.cpp paged/loops/room.cpp paged/loops/stager.cpp paged/loops/ring.cpp
+  paged/cache/residence.cpp paged/cache/room.cpp paged/loops/stager.cpp paged/loops/ring.cpp
   paged/loops/tiles.cpp
   paged/transport/bus.cpp paged/transport/device_queue.cpp paged/transport/host_queue.cpp
   paged/transport/file_lender.cpp paged/transport/kept_errors.cpp

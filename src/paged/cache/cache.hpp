@@ -14,7 +14,7 @@
 #include <larder/spaces/detail/allocation.hpp>
 
 #include "ledger/limits.hpp"
-#include "paged/loops/room.hpp"
+#include "paged/cache/room.hpp"
 #include "paged/transport/service.hpp"
 
 namespace larder::detail {

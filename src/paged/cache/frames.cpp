@@ -3,7 +3,7 @@
 #include <larder/spaces/detail/kokkos_teams.hpp>
 
 #include "paged/cache/cache.hpp"
-#include "paged/loops/residence.hpp"
+#include "paged/cache/residence.hpp"
 #include "spaces/pools.hpp"
 
 namespace larder::detail {

@@ -1,4 +1,4 @@
-#include "paged/loops/residence.hpp"
+#include "paged/cache/residence.hpp"
 
 #include "core/text.hpp"
 #include "paged/paged_array.hpp"

@@ -1,9 +1,9 @@
-#include "paged/loops/room.hpp"
+#include "paged/cache/room.hpp"
 
 #include <set>
 
 #include "core/immortal.hpp"
-#include "paged/loops/residence.hpp"
+#include "paged/cache/residence.hpp"
 #include "spaces/limits.hpp"
 #include "spaces/pools.hpp"
 

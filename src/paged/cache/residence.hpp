@@ -1,7 +1,7 @@
 #pragma once
 
+#include "paged/cache/room.hpp"
 #include "paged/loops/margin.hpp"
-#include "paged/loops/room.hpp"
 
 namespace larder::detail {
 
