@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <tuple>
 
 #include <larder/paged/detail/loops/loop.hpp>
@@ -78,7 +79,7 @@ struct TileOperand {
   halo_type halo{};
   Generation generation{};
   detail::Footprint footprint{};
-  Region mapping{};
+  std::optional<Region> mapping{};
 
  private:
   static std::int64_t entry(All /*whole*/) { return detail::Footprint::all; }
@@ -145,7 +146,7 @@ Declaration declaration_of(const TileOperand<View, how, Region>& operand) {
   }
   if constexpr (!std::is_null_pointer_v<Region>) {
     declared.region = [&operand](const Section& iterations) {
-      const auto found = operand.mapping(box_of<loop_rank>(iterations));
+      const auto found = operand.mapping.value()(box_of<loop_rank>(iterations));
       if constexpr (std::is_same_v<decltype(found), const Range> && View::rank() == 1) {
         return Section{{found.begin}, {found.end}};
       } else {

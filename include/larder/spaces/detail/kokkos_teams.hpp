@@ -11,6 +11,10 @@
 
 namespace larder::detail {
 
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1301
+#endif
 template <int which>
 struct LeagueFields {
 #if defined(__GNUC__) && !defined(__clang__)
@@ -23,6 +27,9 @@ struct LeagueFields {
 #pragma GCC diagnostic pop
 #endif
 };
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif
 
 template <int which, auto rank, auto size>
 struct NameLeagueFields {
