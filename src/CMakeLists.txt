@@ -23,6 +23,7 @@ add_library(larder_base SHARED
   core/size.cpp core/text.cpp
   core/system/call_stack.cpp core/system/file.cpp core/system/mapping.cpp core/system/system.cpp
   core/system/threads.cpp core/system/workers.cpp
+  core/system/children.cpp core/system/fork.cpp
   ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
   ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp
@@ -31,7 +32,8 @@ add_library(larder_base SHARED
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
   store/catalog.cpp store/open.cpp store/store.cpp
   store/blobs/blob_backing.cpp store/blobs/tag.cpp store/blobs/tag_moving.cpp
-  store/blobs/tag_saving.cpp
+  store/blobs/tag_forking.cpp store/blobs/tag_saving.cpp
+  store/tiers/forking.cpp store/tiers/spill_file.cpp
   store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp

@@ -34,6 +34,12 @@ set_target_properties(larder_base_tests PROPERTIES ENABLE_EXPORTS ON) # For call
 # Compiling tests is mostly reading headers, so each program's files are compiled in two halves.
 set_target_properties(larder_base_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 add_test(NAME base COMMAND larder_base_tests --gtest_brief=1)
+
+# What processes and machines that share stores and files do to each other.
+larder_test_program(larder_sharing_tests store/fork_test.cpp)
+target_link_libraries(larder_sharing_tests PRIVATE Larder::base GTest::gmock_main)
+set_target_properties(larder_sharing_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+add_test(NAME sharing COMMAND larder_sharing_tests --gtest_brief=1)
 if(Larder_ENABLE_FUZZER)
   add_executable(larder_fuzz_parsers fuzz/parsers.cpp)
   larder_target_options(larder_fuzz_parsers)

@@ -24,6 +24,7 @@ void Array::require_kept(const Section& section) const {
 // Once the array is finished in the home, it has all that the source had.
 void Array::read_origin(std::size_t page, const StridedSpan& out) const {
   require_kept(out.section);
+  const ForkDelay delay;  // Homes and sources have locks of their own.
   const bool from_source = source_ && !(home_ && home_->is_finished());
   if (home_ && home_->read(page, out)) return;
   from_source ? source_->read(out) : fill(out, spec_.fill);
@@ -47,7 +48,10 @@ void Array::read(std::size_t page, const StridedSpan& out) const {
 }
 
 void Array::read(const StridedSpan& out) const {
-  if (tag_ == nullptr) return source_->read(out);
+  if (tag_ == nullptr) {
+    const ForkDelay delay;
+    return source_->read(out);
+  }
   for (const std::size_t page : grid().pages_of(out.section)) {
     read(page, grid().part_on(page, out));
   }
@@ -69,6 +73,7 @@ void Array::write(const StridedSpan& in) {
 }
 
 void Array::read_ahead(const Section& section) const {
+  const ForkDelay delay;
   if (tag_ == nullptr) return source_->read_ahead(section);
   for (const std::size_t page : grid().pages_of(section)) {
     if (const Found found = find(page)) {
@@ -147,16 +152,19 @@ void Array::sync() const {
 }
 
 void Array::add_listener(Listener& listener) {
+  const ForkDelay delay;
   const std::scoped_lock lock(listeners_mutex_);
   listeners_.push_back(&listener);
 }
 
 void Array::remove_listener(Listener& listener) {
+  const ForkDelay delay;
   const std::scoped_lock lock(listeners_mutex_);
   std::erase(listeners_, &listener);
 }
 
 void Array::announce(const Section& section, const Listener* author) const {
+  const ForkDelay delay;
   const std::shared_lock lock(listeners_mutex_);
   for (Listener* const listener : listeners_) {
     if (listener != author) listener->changed(section);

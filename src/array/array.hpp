@@ -134,10 +134,10 @@ class Array final : public OpenArray {
   std::shared_ptr<Reader> source_;
   std::optional<Section> kept_;
   std::atomic<bool> written_{false};
-  mutable std::mutex finishing_;
+  mutable Mutex finishing_;
   Generations generations_{*this};
 
-  mutable std::shared_mutex listeners_mutex_;
+  mutable std::shared_mutex listeners_mutex_;  ///< Held within a `ForkDelay`.
   std::vector<Listener*> listeners_;
 };
 

@@ -85,7 +85,8 @@ void Array::add_to_catalog(Tag& tag, ArraySpec spec, std::shared_ptr<ZarrArray> 
 }
 
 void Array::close() {
-  if (!home_->is_finished()) remove_array_folder(*home_->home(), home_->folder());
+  if (!home_->is_finished() && !tag_->is_parents())
+    remove_array_folder(*home_->home(), home_->folder());
 }
 
 std::shared_ptr<Array> Array::create(const std::shared_ptr<Tiers>& tiers, const std::string& name,

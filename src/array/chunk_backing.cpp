@@ -74,6 +74,7 @@ class ChunkBacking final : public Backing {
   }
 
   void finish() override { finish_(); }
+  bool is_finished() const override { return home_->is_finished(); }
 
  private:
   template <class Action>

@@ -61,6 +61,7 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     tag_->share_with(*copy->tag_);
     return copy;
   }
+  if (home_ && home_->is_finished()) tag_->require_writable();  // Or it would lack what is unsaved.
   sync();
   return use(tiers()->shared_from_this(), name, [&](Tag& tag) {
     require_vacant(tag);
@@ -87,6 +88,7 @@ void Array::materialize() {
   if (tag_ == nullptr) {
     throw UsageError(concat(quote(name_), " is a const View of a file, and has no store to fill"));
   }
+  tag_->require_writable();
   written_ = true;
   if (home_) {
     const bool may_share = home_->is_finished();

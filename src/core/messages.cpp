@@ -4,15 +4,17 @@
 #include <cstdlib>
 #include <iostream>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "core/immortal.hpp"
+#include "core/system/fork.hpp"
 
 namespace larder {
 namespace {
 
 struct Outlet {
-  std::recursive_mutex mutex;
+  detail::RecursiveMutex mutex;
   MessageSink sink;
   bool speaking = false;  // What a sink causes to be said goes past it, or it would never return.
 };
@@ -27,15 +29,22 @@ void write_to_stderr(std::string_view message) {
   std::_Exit(EXIT_FAILURE);
 }
 
+// A child inherits the handlers, and none of the blame.
+std::optional<detail::ProcessMark> failed_process;
+
+void fail_if_to_blame() {
+  if (!failed_process->is_inherited()) exit_with_failure();
+}
+
 void spoil_exit_status() {
 #ifdef __GLIBC__
   (void)on_exit(
       [](int status, void*) {
-        if (status == 0) exit_with_failure();
+        if (status == 0) fail_if_to_blame();
       },
       nullptr);
 #else
-  (void)std::atexit(exit_with_failure);
+  (void)std::atexit(fail_if_to_blame);
 #endif
 }
 
@@ -70,8 +79,8 @@ void detail::say_and_abort(std::string_view message) noexcept {
 
 void detail::say_and_fail_at_exit(std::string_view message) noexcept {
   say(message);
-  static std::once_flag once;
-  std::call_once(once, spoil_exit_status);
+  const std::scoped_lock lock(immortal<Outlet>().mutex);
+  if (!std::exchange(failed_process, ProcessMark())) spoil_exit_status();
 }
 
 }  // namespace larder

@@ -1,6 +1,7 @@
 #include "ledger/refusal.hpp"
 
 #include "core/immortal.hpp"
+#include "core/system/fork.hpp"
 #include "core/text.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
@@ -14,7 +15,7 @@ constexpr std::size_t listed_holders = 5;
 constexpr int most_attempts = 1000;
 
 struct Handler {
-  std::mutex mutex;
+  detail::Mutex mutex;
   OutOfMemoryHandler function;
 };
 

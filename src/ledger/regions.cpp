@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/immortal.hpp"
+#include "core/system/fork.hpp"
 #include "core/text.hpp"
 #include "ledger/run.hpp"
 #include "ledger/state.hpp"
@@ -21,7 +22,7 @@ struct Region {
 };
 
 struct Regions {
-  std::mutex mutex;
+  Mutex mutex;
   std::deque<Region> all;
   std::map<std::pair<const Region*, std::string_view>, const Region*> known;
 };

@@ -35,6 +35,7 @@ void start_run() { ledger_state(); }
 void finish_run() noexcept {
   if (finished.exchange(true)) return;
   unshelve_kokkos_scratch();
+  if (ledger_state_unchecked().is_inherited) return;
   try {
     const Report taken = take_report();
     list_survivors(taken);
@@ -57,6 +58,7 @@ void close_trace() noexcept {
 }
 
 void save_configured_report() noexcept {
+  if (ledger_state_unchecked().is_inherited) return;
   try {
     if (!settings().report.empty()) save_report(path_for_rank(settings().report));
   } catch (const std::exception& error) {

@@ -24,6 +24,7 @@
 #include <larder/core/settings.hpp>
 #include <larder/ledger/detail/entry.hpp>
 
+#include "core/system/fork.hpp"
 #include "core/system/threads.hpp"
 #include "ledger/journal.hpp"
 #include "ledger/timeline.hpp"
@@ -104,7 +105,7 @@ struct LedgerState {
   /// Events from this time on go the slow way, to be sampled or journalled.
   std::atomic<std::int64_t> watch_from{0};
 
-  alignas(cache_line) std::mutex mutex;
+  alignas(cache_line) Mutex mutex;
   PerPlace<Peak> peaks;  ///< Written with every lock held.
   std::deque<ShelfNode> shelves{1};
   std::array<std::atomic<Shard*>, thread_slots> shard_of_slot{};
@@ -116,6 +117,17 @@ struct LedgerState {
   std::string last_refusal;
   std::int64_t start = precise_time();
   std::size_t resident_at_start = 0;
+  /// A parent began the run, so the final report is the parent's to give.
+  bool is_inherited = false;
+  ForkHook on_fork{{.hold =
+                        [this] {
+                          for (Shard& shard : shards) shard.lock.lock();
+                        },
+                    .release =
+                        [this] {
+                          for (Shard& shard : shards) shard.lock.unlock();
+                        },
+                    .in_child = [this] { is_inherited = applied.load() != nullptr; }}};
 
   ShelfNode& root() { return shelves.front(); }
   /// Needs `mutex`. Stops at the nearest shelf that exists once there are `limit` shelves.

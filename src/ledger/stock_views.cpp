@@ -8,6 +8,7 @@
 #include <larder/core/size.hpp>
 
 #include "core/immortal.hpp"
+#include "core/system/fork.hpp"
 #include "core/system/threads.hpp"
 #include "ledger/address_table.hpp"
 
@@ -23,7 +24,16 @@ struct alignas(cache_line) StockShard {
 };
 
 constexpr unsigned stock_shard_bits = 6;
-using StockShards = std::array<StockShard, std::size_t{1} << stock_shard_bits>;
+struct StockShards : std::array<StockShard, std::size_t{1} << stock_shard_bits> {
+  ForkHook on_fork{{.hold =
+                        [this] {
+                          for (StockShard& shard : *this) shard.lock.lock();
+                        },
+                    .release =
+                        [this] {
+                          for (StockShard& shard : *this) shard.lock.unlock();
+                        }}};
+};
 
 StockShard& stock_shard(const void* address) {
   return immortal<StockShards>()[scatter(address) >> (64 - stock_shard_bits)];

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/system/fork.hpp"
 #include "core/system/threads.hpp"
 #include "pool/heap.hpp"
 #include "pool/upstream.hpp"
@@ -55,6 +56,10 @@ class alignas(cache_line) Arena {
 
   void for_each_owner(const std::function<void(void*)>& visit);
 
+  /// Keeps every other thread out, across a fork.
+  void hold() noexcept { lock_.lock(); }
+  void release() noexcept { lock_.unlock(); }
+
   std::size_t live() const { return live_.get(); }
   /// Freed bytes with no marker yet, and those together with the batches.
   std::size_t pending() const { return pending_bytes_.get(); }
@@ -80,7 +85,7 @@ class alignas(cache_line) Arena {
   Slabs slabs_;
   Heap heap_;
 
-  std::mutex batches_mutex_;  ///< Taken before `lock_`.
+  Mutex batches_mutex_;  ///< Taken before `lock_`.
   std::deque<Batch> batches_;
 };
 

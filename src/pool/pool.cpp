@@ -43,6 +43,11 @@ void Pool::for_each_arena(const Visit& visit) const {
   }
 }
 
+void Pool::for_all_arenas(void (Arena::*step)()) {
+  (unpooled_.*step)();
+  for (Arena& arena : arena_storage_) (arena.*step)();
+}
+
 Arena& Pool::own_arena(std::size_t band) {
   const std::size_t slot = thread_slot();
   std::atomic<Arena*>& known = arenas_[slot * bands + band];
@@ -253,6 +258,7 @@ void Pool::close() {
 }
 
 void Pool::for_each_owner(const std::function<void(void*)>& visit) {
+  const ForkDelay delay;  // A visitor may take a `Mutex` under an arena's lock.
   unpooled_.for_each_owner(visit);
   for_each_arena([&](Arena& arena) { arena.for_each_owner(visit); });
 }

@@ -8,6 +8,7 @@
 #include <larder/core/settings.hpp>
 #include <larder/ledger/report.hpp>
 
+#include "core/system/fork.hpp"
 #include "pool/arena.hpp"
 
 namespace larder::detail {
@@ -56,6 +57,7 @@ class Pool {
 
   template <class Visit>
   void for_each_arena(const Visit& visit) const;
+  void for_all_arenas(void (Arena::*step)());
   Arena& own_arena(std::size_t band);
   std::size_t live() const;
   std::size_t largest_batch(const Arena& arena) const;
@@ -75,7 +77,7 @@ class Pool {
   std::array<std::atomic<Arena*>, thread_slots * bands> arenas_{};
   Arena unpooled_;  ///< A slab for each block, given back when the block is.
 
-  std::mutex growth_mutex_;  ///< Guards what follows. Taken before any lock of an arena.
+  Mutex growth_mutex_;  ///< Guards what follows. Taken before any lock of an arena.
   std::deque<Arena> arena_storage_;
   Gauge reserved_;
   Gauge peak_reserved_;
@@ -83,6 +85,9 @@ class Pool {
   Gauge slabs_taken_;
   Gauge slabs_given_;
   std::atomic<std::size_t> waits_{0};
+
+  ForkHook on_fork_{{.hold = [this] { for_all_arenas(&Arena::hold); },
+                     .release = [this] { for_all_arenas(&Arena::release); }}};
 };
 
 }  // namespace larder::detail

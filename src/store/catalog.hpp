@@ -7,6 +7,8 @@
 #include <mutex>
 #include <string>
 
+#include "core/system/fork.hpp"
+
 namespace larder::detail {
 
 class Tag;
@@ -23,7 +25,7 @@ class OpenArray {
 
 /// A tag's line in the catalog.
 struct CatalogEntry {
-  std::mutex mutex;
+  Mutex mutex;
   std::shared_ptr<OpenArray> array;
   std::size_t users = 0;
   bool erased = false;  ///< The store has forgotten this tag, and makes another of its name.

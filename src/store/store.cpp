@@ -38,6 +38,7 @@ void Store::put(std::string_view tag, std::string_view name, std::span<const std
 }
 
 std::optional<Blob> Store::get(std::string_view tag, std::string_view name) const {
+  const detail::ForkDelay delay;
   const auto [array, blobs] = OpenTag(tiers_, tag);
   if (!blobs) return std::nullopt;
   if (const detail::Found found = blobs->find(BlobName(name))) {
@@ -51,6 +52,7 @@ std::optional<Blob> Store::get(std::string_view tag, std::string_view name) cons
 }
 
 std::vector<std::string> Store::list(std::string_view tag) const {
+  const detail::ForkDelay delay;
   const auto [array, blobs] = OpenTag(tiers_, tag);
   if (!blobs) return {};
   std::vector<BlobName> all = blobs->list();

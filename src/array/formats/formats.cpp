@@ -12,6 +12,7 @@
 #include "array/formats/npy.hpp"
 #include "array/zarr/zarr_array.hpp"
 #include "core/immortal.hpp"
+#include "core/system/fork.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "store/home/keys.hpp"
@@ -26,7 +27,7 @@ namespace fs = std::filesystem;
 enum class Format : std::uint8_t { npy, netcdf, hdf5 };
 
 struct OwnFormats {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::string, FormatOpener> openers;
 };
 
@@ -172,6 +173,7 @@ std::shared_ptr<Reader> open_any(const fs::path& path, const FileOptions& option
 template <class Action>
 auto naming(const fs::path& path, const Action& action) {
   refuse_passwords(path.native());
+  const ForkDelay delay;
   try {
     return action();
   } catch (const FormatError& error) {

@@ -50,7 +50,7 @@ void Generations::stamp(const Section& section, std::uint64_t generation) {
     ++stampings_;
   };
   in_parallel(pages.size(), stamp_page, array_.home_ ? array_.home_->threads(0) : 1);
-  stamped_.notify_all();
+  stamped_->notify_all();
 }
 
 std::uint64_t Generations::known(std::size_t page, const Section& section) {
@@ -108,8 +108,8 @@ void Generations::wait(const Section& section, std::uint64_t wanted) {
       // Another process cannot wake this one, so the home is asked less and less often.
       const Seconds nap(std::clamp(waited.count() / 16, 1e-4, 0.1));
       lock.lock();
-      stamped_.wait_until(lock, std::chrono::system_clock::now() + nap,
-                          [&] { return stampings_ != seen; });
+      stamped_->wait_until(lock, std::chrono::system_clock::now() + nap,
+                           [&] { return stampings_ != seen; });
     }
   }
 }

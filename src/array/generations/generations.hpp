@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <condition_variable>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include <unordered_map>
 
 #include "array/geometry/section_set.hpp"
+#include "core/system/fork.hpp"
 
 namespace larder::detail {
 
@@ -68,9 +68,9 @@ class Generations {
   void learn(std::size_t page);
 
   Array& array_;
-  std::array<std::mutex, 16> learning_;  ///< By page, and taken before `mutex_`.
-  std::mutex mutex_;
-  std::condition_variable stamped_;
+  std::array<Mutex, 16> learning_;  ///< By page, and taken before `mutex_`.
+  Mutex mutex_;
+  Condition stamped_;
   std::uint64_t stampings_ = 0;
   std::unordered_map<std::size_t, Stamps> pages_;
 };

@@ -6,6 +6,8 @@
 #include <memory>
 #include <mutex>
 
+#include "core/system/fork.hpp"
+
 namespace larder::detail {
 
 /// The decoded chunks or shard indexes that were used last, for readers that want one a part at a
@@ -53,7 +55,7 @@ class ChunkCache {
   };
 
   std::size_t most_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Kept> recent_;
   std::map<std::size_t, typename std::list<Kept>::iterator> by_page_;
 };

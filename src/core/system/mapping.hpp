@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/system/file.hpp"
+#include "core/system/fork.hpp"
 
 namespace larder::detail {
 
@@ -40,7 +41,7 @@ class Mapping {
   std::size_t size_;
   std::size_t slot_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unordered_set<std::size_t> resident_;  ///< Huge pages, which the system may map whole.
   std::size_t lent_end_ = 0;
 };

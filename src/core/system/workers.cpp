@@ -1,6 +1,7 @@
 #include "core/system/workers.hpp"
 
 #include <atomic>
+#include <optional>
 #include <utility>
 
 #include <larder/core/messages.hpp>
@@ -22,14 +23,18 @@ void take_turns(std::size_t count, const std::function<void(std::size_t)>& work,
       if (!failure.attempt([&] { work(index); }) && stops_at_error) next = count;
     }
   };
-  threads = std::min(count, threads);
-  if (threads <= 1) {
+  const auto help = [&, joins = ForkDelay::is_active()] {
+    std::optional<ForkDelay> delay;
+    if (joins) delay.emplace(ForkDelay::Joining());
     turns();
-  } else {
-    Workers others(threads - 1);
-    for (std::size_t i = 1; i < threads; ++i) others.post(turns);
-    turns();
+  };
+  std::vector<std::jthread> others;
+  try {
+    while (others.size() + 1 < std::min(count, threads)) others.emplace_back(help);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer will do.
   }
+  turns();
+  others.clear();
   failure.rethrow();
 }
 
@@ -68,7 +73,7 @@ Workers::~Workers() {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
-  posted_.notify_all();
+  posted_->notify_all();
   for (std::thread& thread : threads_) thread.join();
   try {
     failure_.rethrow();
@@ -90,7 +95,7 @@ bool Workers::post(std::function<void()> task) {
     }
   }
   tasks_.push_back(std::move(task));
-  posted_.notify_one();
+  posted_->notify_one();
   return true;
 }
 
@@ -106,7 +111,7 @@ std::size_t Workers::backlog() {
 
 void Workers::wait_until_idle() {
   std::unique_lock lock(mutex_);
-  finished_.wait(lock, [&] { return tasks_.empty() && running_ == 0; });
+  finished_->wait(lock, [&] { return tasks_.empty() && running_ == 0; });
 }
 
 void Workers::wait() {
@@ -114,19 +119,28 @@ void Workers::wait() {
   failure_.rethrow();
 }
 
+// The threads are the parent's, so they can be neither joined nor detached.
+void Workers::start_afresh() {
+  for (std::thread& thread : threads_) std::construct_at(&thread);
+  threads_.clear();
+  tasks_.clear();
+  FirstError().attempt([&] { failure_.rethrow(); });
+}
+
 void Workers::serve() {
   for (std::unique_lock lock(mutex_);;) {
-    posted_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
+    posted_->wait(lock, [&] { return stopping_ || !tasks_.empty(); });
     if (stopping_) return;
     std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
     ++running_;
+    const ForkDelay delay;
     lock.unlock();
     failure_.attempt(task);
     task = nullptr;
     lock.lock();
     --running_;
-    finished_.notify_all();
+    finished_->notify_all();
   }
 }
 

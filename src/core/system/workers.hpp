@@ -1,13 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <condition_variable>
 #include <deque>
 #include <exception>
 #include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
+
+#include "core/system/fork.hpp"
 
 namespace larder::detail {
 
@@ -54,11 +55,13 @@ class FirstError {
   void rethrow();
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::exception_ptr error_;
 };
 
 /// Threads that start as they are needed, and run tasks in order. Thread-safe.
+///
+/// A fork waits for the tasks that have begun. The child gets no task, and threads of its own.
 class Workers {
  public:
   explicit Workers(std::size_t most) : most_(most) {}
@@ -79,16 +82,18 @@ class Workers {
 
  private:
   void serve();
+  void start_afresh();
 
   std::size_t most_;
-  std::mutex mutex_;
-  std::condition_variable posted_;
-  std::condition_variable finished_;
+  Mutex mutex_;
+  Condition posted_;
+  Condition finished_;
   std::deque<std::function<void()>> tasks_;
   std::size_t running_ = 0;
   bool stopping_ = false;
   FirstError failure_;
   std::vector<std::thread> threads_;
+  ForkHook on_fork_{{.in_child = [this] { start_afresh(); }}};
 };
 
 }  // namespace larder::detail

@@ -6,6 +6,7 @@
 #include <larder/ledger/report.hpp>
 
 #include "core/immortal.hpp"
+#include "core/system/fork.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "ledger/report/render.hpp"
@@ -19,7 +20,7 @@ namespace {
 using namespace detail;
 
 struct Sections {
-  std::mutex mutex;
+  Mutex mutex;
   std::vector<ReportSection> all;
 };
 

@@ -1,7 +1,6 @@
 #include "ledger/trace/trace_writer.hpp"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,14 +22,6 @@ namespace {
 constexpr std::size_t mapping_bytes = MiB;
 constexpr std::size_t mapping_alignment = 64 * KiB;
 
-// A forked child shares its parent's mapping, and must leave it alone.
-std::atomic<unsigned> forks{0};
-
-unsigned forks_so_far() {
-  [[maybe_unused]] static const int watching = ::pthread_atfork(nullptr, nullptr, [] { ++forks; });
-  return forks.load(std::memory_order_relaxed);
-}
-
 }  // namespace
 
 TraceWriter::Claim::Claim(const std::string& wanted)
@@ -51,17 +42,14 @@ TraceWriter::Claim::~Claim() {
 }
 
 TraceWriter::TraceWriter(const std::string& path)
-    : claim_(path),
-      file_(File::create(claim_.path)),
-      end_(sizeof(trace_format::Header)),
-      forks_(forks_so_far()) {
+    : claim_(path), file_(File::create(claim_.path)), end_(sizeof(trace_format::Header)) {
   const trace_format::Header header{.rank = static_cast<std::uint32_t>(process_rank())};
   file_.write(0, std::as_bytes(std::span(&header, 1)));
   map_next();
 }
 
 TraceWriter::~TraceWriter() {
-  if (forks_ == forks_so_far()) {
+  if (!maker_.is_inherited()) {
     append({.kind = TraceEvent::Kind{trace_format::end_kind}});
     // Zeros after the last record do no harm.
     [[maybe_unused]] const int ignored = ::ftruncate(file_.descriptor(), static_cast<off_t>(end_));
@@ -85,7 +73,7 @@ void TraceWriter::unmap() noexcept {
 }
 
 void TraceWriter::append(const TraceEvent& event) noexcept {
-  if (mapping_ == nullptr || forks_ != forks_so_far()) return;
+  if (mapping_ == nullptr || maker_.is_inherited()) return;
   trace_format::Record record{.kind = static_cast<std::uint8_t>(event.kind),
                               .where = static_cast<std::uint8_t>(event.where),
                               .thread = event.thread,

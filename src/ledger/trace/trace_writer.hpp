@@ -5,6 +5,7 @@
 #include <larder/ledger/trace.hpp>
 
 #include "core/system/file.hpp"
+#include "core/system/fork.hpp"
 
 namespace larder::detail {
 
@@ -43,7 +44,7 @@ class TraceWriter {
   std::size_t end_ = 0;
   std::size_t mapping_start_ = 0;
   std::byte* mapping_ = nullptr;
-  unsigned forks_;
+  ProcessMark maker_;  ///< A forked child shares its parent's mapping, and must leave it alone.
 };
 
 }  // namespace larder::detail

@@ -38,6 +38,8 @@ class Backing {
   virtual bool remove(const BlobName& name) = 0;
   /// Follows the saving and flushing of all the tag's changes.
   virtual void finish() {}
+  /// Whether other processes can find the tag in the home.
+  virtual bool is_finished() const { return true; }
 };
 
 /// Each blob is an object that ends in its CRC-32C, as a chunk of a Zarr array does.

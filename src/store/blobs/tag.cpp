@@ -123,6 +123,7 @@ bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
   if (version->size() != patch.size || (patch.runs.size() > 1 && version->memory() == nullptr)) {
     return false;
   }
+  if (version->is_shared()) return false;
   for (const Run run : patch.runs) {
     placed->level.write(*version, run.begin,
                         {patch.bytes + (run.begin - patch.runs.front().begin), run.size()});
@@ -133,8 +134,9 @@ bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
 // Without an `origin`, the patch is a whole new version.
 void Tag::change(const BlobName& name, const Patch& patch, const Origin& origin,
                  const std::shared_ptr<Version>& draft) {
+  require_writable();
   const bool whole = patch.runs.front().size() == patch.size;
-  for (std::unique_lock<std::mutex> saving;; saving = std::unique_lock(saving_mutex(name))) {
+  for (std::unique_lock<Mutex> saving;; saving = std::unique_lock(saving_mutex(name))) {
     Locked blob(*this, name);
     if (origin && patch_in_place(*blob, patch)) return note_unsaved(blob, patch.runs);
     Bytes patched(whole ? 0 : patch.size);
@@ -169,6 +171,7 @@ void Tag::change(const BlobName& name, const Patch& patch, const Origin& origin,
 }
 
 void Tag::put(const BlobName& name, ByteView bytes, std::optional<float> score) {
+  const ForkDelay delay;
   if (tiers_.home()) backing()->check(name, bytes.size());
   if (score) Locked(*this, name)->score = score;
   const Run all{0, bytes.size()};
@@ -195,6 +198,7 @@ void Tag::commit(const BlobName& name, const std::shared_ptr<Version>& draft) {
 }
 
 bool Tag::erase(const BlobName& name) {
+  require_writable();
   const std::scoped_lock saving(saving_mutex(name));
   const Locked blob(*this, name);
   const bool was_saved = tiers_.home() && backing()->remove(name);

@@ -7,6 +7,7 @@
 
 #include <larder/store/store.hpp>
 
+#include "core/system/fork.hpp"
 #include "core/system/threads.hpp"
 #include "store/blobs/backing.hpp"
 #include "store/catalog.hpp"
@@ -89,6 +90,14 @@ class Tag : public std::enable_shared_from_this<Tag> {
   /// `overfill` a tier that another blob is about to leave.
   bool move(const BlobName& name, Level* to, bool overfill);
 
+  /// For a tag with a home: the first in the parent before a fork, and the second in the child.
+  void prepare_fork() noexcept;
+  void inherit() noexcept;
+  /// Whether this is a child whose parent has yet to save the tag. Then it is only read, and never
+  /// saved from here: `require_writable` throws a `StoreError` that says why.
+  bool is_parents() const { return is_parents_; }
+  void require_writable() const;
+
   CatalogEntry catalog_entry;
 
  private:
@@ -102,7 +111,7 @@ class Tag : public std::enable_shared_from_this<Tag> {
   };
 
   struct alignas(cache_line) Stripe {
-    std::mutex mutex;
+    Mutex mutex;
     std::unordered_map<BlobName, Entry, BlobName::Hash> entries;
   };
 
@@ -111,7 +120,7 @@ class Tag : public std::enable_shared_from_this<Tag> {
   Stripe& stripe_of(const BlobName& name) {
     return stripes_[BlobName::Hash()(name) % stripes_.size()];
   }
-  std::mutex& saving_mutex(const BlobName& name);
+  Mutex& saving_mutex(const BlobName& name);
   bool place_in(Level& level, Entry& entry, ByteView bytes, const std::shared_ptr<Version>& draft,
                 bool overfill = false);
   bool place(Locked& blob, ByteView bytes, const std::shared_ptr<Version>& draft,
@@ -127,10 +136,13 @@ class Tag : public std::enable_shared_from_this<Tag> {
   std::atomic<float> score_{default_score};
   std::array<Stripe, 64> stripes_;
   /// Held while a group is saved, and taken before a stripe's.
-  std::array<std::mutex, 61> saving_;  // A prime, as groups begin at round numbers.
+  std::array<Mutex, 61> saving_;  // A prime, as groups begin at round numbers.
 
-  mutable std::mutex backing_mutex_;
+  mutable Mutex backing_mutex_;
   std::shared_ptr<Backing> backing_;
+
+  bool is_parents_ = false;
+  std::string fork_obstacle_;  ///< Why a child cannot write. Only a fork changes it.
 };
 
 /// One blob's entry, under its stripe's lock. An entry that says nothing is dropped at the end.
@@ -148,7 +160,7 @@ class Tag::Locked {
 
  private:
   Stripe& stripe_;
-  std::scoped_lock<std::mutex> lock_;
+  std::scoped_lock<Mutex> lock_;
   Entry& entry_;
 };
 

@@ -8,7 +8,7 @@
 
 namespace larder::detail {
 
-std::mutex& Tag::saving_mutex(const BlobName& name) {
+Mutex& Tag::saving_mutex(const BlobName& name) {
   const BlobName first = tiers_.home() ? backing()->group_of(name).front() : name;
   return saving_[BlobName::Hash()(first) % saving_.size()];
 }
@@ -54,13 +54,14 @@ void Tag::save_group(const BlobName& name) {
 }
 
 void Tag::save(const BlobName& name) {
+  if (is_parents()) return;
   const std::scoped_lock saving(saving_mutex(name));
   save_group(name);
 }
 
 // On a disk, one blob that cannot be saved does not hold back the others.
 void Tag::sync(const std::vector<BlobName>& names) {
-  if (!tiers_.home()) return;
+  if (!tiers_.home() || is_parents()) return;
   std::vector<BlobName> groups;
   std::set<BlobName> covered;
   for (const BlobName& name : names) {
@@ -78,7 +79,7 @@ void Tag::sync(const std::vector<BlobName>& names) {
 }
 
 void Tag::sync() {
-  if (!tiers_.home()) return;
+  if (!tiers_.home() || is_parents()) return;
   std::vector<BlobName> names = list();
   std::ranges::sort(names);
   sync(names);
@@ -90,6 +91,7 @@ void Tag::refresh(const BlobName& name) {
   for (;; save_group(name)) {
     const Locked blob(*this, name);
     if (blob->unsaved.empty()) return blob->placed.reset();
+    if (is_parents()) return;
   }
 }
 

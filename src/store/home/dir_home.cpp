@@ -11,6 +11,7 @@
 #include <larder/core/error.hpp>
 
 #include "core/system/file.hpp"
+#include "core/system/fork.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "store/home/file_system.hpp"
@@ -112,6 +113,7 @@ class DirHome final : public Home {
     Draft draft(*files_, path);
     write(draft, parts);
     // Unlocked, it could land between another process's reading and renaming, and be undone.
+    const ForkDelay delay;
     const auto held = lock(path);
     draft.rename_to(path);
     note_change(path);
@@ -131,6 +133,7 @@ class DirHome final : public Home {
 
   void update(const std::string& key, const Change& change) override {
     const fs::path path = prepare(key);
+    const ForkDelay delay;
     const auto held = lock(path);
     Draft draft(*files_, path);
     write(draft, {change(open(key).get())});
@@ -209,6 +212,7 @@ class DirHome final : public Home {
     return path;
   }
 
+  // Needs a `ForkDelay`, or a child could keep the lock of a parent that is killed.
   std::shared_ptr<void> lock(const fs::path& path) {
     const fs::path parent = path.parent_path();
     const fs::path folder = parent.filename() == private_name ? parent : parent / private_name;
@@ -216,7 +220,7 @@ class DirHome final : public Home {
     const std::uint32_t byte = crc32c_of(bytes_of(path.filename().native())) >> 1;
     if (auto held = files_->lock(folder / "lock", byte)) return held;
     claim_alone(folder / "writer");
-    return std::make_shared<std::unique_lock<std::mutex>>(unshared_[byte % unshared_.size()]);
+    return std::make_shared<std::unique_lock<Mutex>>(unshared_[byte % unshared_.size()]);
   }
 
   // Without locks, the first store to write in a folder has it to itself until it closes.
@@ -245,13 +249,14 @@ class DirHome final : public Home {
   fs::path root_;
   std::shared_ptr<FileSystem> files_;
 
-  std::mutex flush_mutex_;
-  std::mutex mutex_;
+  Mutex flush_mutex_;
+  Mutex mutex_;
   std::map<fs::path, std::uint64_t> changed_;  ///< Folders to flush, with their counts of changes.
 
-  std::mutex claims_mutex_;
+  Mutex claims_mutex_;
   std::set<fs::path> claims_;
-  std::array<std::mutex, 16> unshared_;
+  std::array<Mutex, 16> unshared_;
+  ForkHook on_fork_{{.in_child = [this] { claims_.clear(); }}};  ///< They stay the parent's.
 };
 
 }  // namespace

@@ -16,13 +16,14 @@
 
 #include "core/immortal.hpp"
 #include "core/system/file.hpp"
+#include "core/system/fork.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
 namespace {
 
 struct DevicesWithLocalLocks {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<dev_t, bool> known;
 };
 

@@ -6,6 +6,7 @@
 
 #include <larder/core/size.hpp>
 
+#include "core/system/fork.hpp"
 #include "pool/heap.hpp"
 
 namespace larder::detail {
@@ -39,7 +40,7 @@ class RunAllocator {
 
  private:
   std::size_t alignment_;
-  std::mutex mutex_;
+  Mutex mutex_;
   Slab whole_;
   Heap heap_;
   std::atomic<std::size_t> high_water_{0};

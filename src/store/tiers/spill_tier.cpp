@@ -4,58 +4,62 @@
 
 #include "core/system/file.hpp"
 #include "core/text.hpp"
-#include "store/tiers/run_allocator.hpp"
+#include "store/tiers/spill_file.hpp"
 #include "store/tiers/tier.hpp"
 
 namespace larder::detail {
 namespace {
 
-constexpr std::size_t file_block = 4 * KiB;
+class SpilledVersion final : public Version {
+ public:
+  SpilledVersion(std::shared_ptr<SpillFile> file, const SpillFile::Slot& slot, std::size_t size)
+      : Version(size), file_(std::move(file)), slot_(slot) {}
+  ~SpilledVersion() override { file_->give(slot_); }
 
-class SpillTier final : public Tier, public std::enable_shared_from_this<SpillTier> {
+  void read(std::size_t offset, std::span<std::byte> bytes) const override {
+    file_->file().read(slot_.offset + offset, bytes);
+  }
+  void write(std::size_t offset, std::span<const std::byte> bytes) override {
+    file_->file().write(slot_.offset + offset, bytes);
+  }
+  void read_ahead() const noexcept override { file_->file().read_ahead(slot_.offset, size()); }
+  bool is_shared() const override { return file_->is_shared(slot_); }
+
+ private:
+  std::shared_ptr<SpillFile> file_;
+  SpillFile::Slot slot_;
+};
+
+class SpillTier final : public Tier {
  public:
   SpillTier(const std::filesystem::path& folder, std::size_t capacity)
       : name_("spill:" + printable(folder.native())),
+        folder_(std::filesystem::absolute(folder)),
         capacity_(capacity),
-        file_(File::anonymous(folder)) {}
+        file_(std::make_shared<SpillFile>(folder)) {}
 
   std::string name() const override { return name_; }
   std::size_t capacity() const override { return capacity_; }
 
   std::shared_ptr<Version> allocate(std::size_t bytes) override {
-    Block* const run = runs_.take(bytes);
-    if (run == nullptr) return nullptr;
-    return std::make_shared<SpilledVersion>(shared_from_this(), run, bytes);
+    std::shared_ptr<SpillFile> file = own_file();
+    const SpillFile::Slot slot = file->take(bytes);
+    if (slot.run == nullptr) return nullptr;
+    return std::make_shared<SpilledVersion>(std::move(file), slot, bytes);
   }
 
  private:
-  class SpilledVersion final : public Version {
-   public:
-    SpilledVersion(std::shared_ptr<SpillTier> tier, Block* run, std::size_t size)
-        : Version(size), tier_(std::move(tier)), run_(run), offset_(run->offset) {}
-    ~SpilledVersion() override {
-      tier_->file_.discard(offset_, round_up(size(), file_block));
-      tier_->runs_.give(run_);
-    }
-
-    void read(std::size_t offset, std::span<std::byte> bytes) const override {
-      tier_->file_.read(offset_ + offset, bytes);
-    }
-    void write(std::size_t offset, std::span<const std::byte> bytes) override {
-      tier_->file_.write(offset_ + offset, bytes);
-    }
-    void read_ahead() const noexcept override { tier_->file_.read_ahead(offset_, size()); }
-
-   private:
-    std::shared_ptr<SpillTier> tier_;
-    Block* run_;
-    std::size_t offset_;
-  };
+  std::shared_ptr<SpillFile> own_file() {
+    const std::scoped_lock lock(mutex_);
+    if (file_->is_inherited()) file_ = std::make_shared<SpillFile>(folder_);
+    return file_;
+  }
 
   std::string name_;
+  std::filesystem::path folder_;
   std::size_t capacity_;
-  File file_;
-  RunAllocator runs_{largest_size, file_block};
+  Mutex mutex_;
+  std::shared_ptr<SpillFile> file_;
 };
 
 }  // namespace

@@ -19,6 +19,8 @@ class Version {
   /// Only while nobody else holds this version.
   virtual void write(std::size_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read_ahead() const noexcept {}
+  /// Whether another process holds it too, since a fork.
+  virtual bool is_shared() const { return false; }
 
   /// Null unless the tier is memory.
   virtual std::byte* memory() const { return nullptr; }

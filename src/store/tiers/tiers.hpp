@@ -59,14 +59,15 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
  private:
   std::size_t tier_count() const { return levels_.size() - (home_ ? 1 : 0); }
   void rebalance();
+  ForkHook::Steps fork_steps();
 
   std::deque<Level> levels_;
   std::shared_ptr<Home> home_;
 
-  std::mutex tags_mutex_;
+  Mutex tags_mutex_;
   std::map<std::string, std::shared_ptr<Tag>> tags_;
 
-  std::mutex waiting_mutex_;
+  Mutex waiting_mutex_;
   std::map<std::pair<Tag*, BlobName>, std::weak_ptr<Tag>> waiting_;
 
   std::atomic<std::uint64_t> prefetches_{0};
@@ -76,6 +77,7 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   Workers readers_{home_ ? home_->requests_at_once() : io_threads};
   Workers writers_{home_ ? home_->requests_at_once() : io_threads};
   Workers mover_{1};
+  ForkHook on_fork_{fork_steps()};
 };
 
 /// Throws `UsageError` unless it is from 0 to 1.
