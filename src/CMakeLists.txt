@@ -23,7 +23,7 @@ add_library(larder_base SHARED
   core/size.cpp core/text.cpp
   core/system/call_stack.cpp core/system/file.cpp core/system/mapping.cpp core/system/system.cpp
   core/system/threads.cpp core/system/workers.cpp
-  core/system/children.cpp core/system/fork.cpp
+  core/system/children.cpp core/system/drafts.cpp core/system/fork.cpp
   ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
   ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp
@@ -33,12 +33,13 @@ add_library(larder_base SHARED
   store/catalog.cpp store/open.cpp store/store.cpp
   store/blobs/blob_backing.cpp store/blobs/tag.cpp store/blobs/tag_moving.cpp
   store/blobs/tag_forking.cpp store/blobs/tag_saving.cpp
-  store/tiers/forking.cpp store/tiers/spill_file.cpp
+  store/home/lock_trial.cpp store/tiers/forking.cpp store/tiers/spill_file.cpp
   store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp
   array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
+  array/checkpoint/history.cpp array/zarr/editions.cpp
   array/formats/dtype.cpp array/formats/formats.cpp array/formats/netcdf.cpp array/formats/npy.cpp
   array/generations/generations.cpp array/generations/stamps.cpp
   array/geometry/grid.cpp array/geometry/partition.cpp array/geometry/section_set.cpp

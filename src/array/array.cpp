@@ -113,10 +113,12 @@ void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft) {
 }
 
 void Array::prefetch(const Section& section) const {
+  const ForkDelay delay;
   if (source_) source_->read_ahead(section);
   if (tag_ == nullptr) return;
   // The latest asked for comes first, and a section is read from its start.
-  const std::vector<std::size_t> pages = grid().pages_of(section);
+  const std::vector<std::size_t> pages =
+      grid().is_wide(section) ? stored_pages(section) : grid().pages_of(section);
   for (auto page = pages.rbegin(); page != pages.rend(); ++page) tiers()->prefetch(*tag_, *page);
   tiers()->rebalance_soon();
 }
@@ -127,7 +129,10 @@ void Array::rescore(const Section& section, double score) const {
   if (section == grid().whole()) {
     tag_->rescore(valid);
   } else {
-    for (const std::size_t page : grid().pages_of(section)) tag_->rescore(page, valid);
+    constexpr std::size_t most_scores = std::size_t{1} << 20;
+    const bool scores_all = grid().count_pages_of(section) <= most_scores;
+    for (const std::size_t page : scores_all ? grid().pages_of(section) : stored_pages(section))
+      tag_->rescore(page, valid);
   }
   tiers()->rebalance_soon();
 }
@@ -135,6 +140,24 @@ void Array::rescore(const Section& section, double score) const {
 void Array::refresh_page(std::size_t page) const {
   home_->home()->forget_read_ahead(home_->key_of(page));
   tag_->refresh(page);
+}
+
+void Array::refresh_section(const Section& section) const {
+  home_->home()->forget_read_ahead(home_->folder());
+  for (const std::size_t page : pages_in_tiers(section)) tag_->refresh(page);
+  announce(grid().is_wide(section) ? grid().whole() : section);
+}
+
+void Array::catch_up() const {
+  const ForkDelay delay;
+  home_->require_unreplaced();
+  home_->home()->forget_read_ahead(home_->folder());
+  std::vector<BlobName> pages = tag_->list();
+  // The home has nothing to add to a page that is about to replace its own.
+  std::erase_if(pages, [&](const BlobName& page) { return tag_->is_wholly_unsaved(page); });
+  tag_->sync(pages);
+  for (const BlobName& page : pages) tag_->refresh(page);
+  announce(grid().whole());
 }
 
 void Array::refresh(const std::optional<Section>& own) const {

@@ -24,8 +24,12 @@ class Array final : public OpenArray {
   /// so do those of its snapshots.
   static std::shared_ptr<Array> create_anonymous(const std::shared_ptr<Tiers>& tiers,
                                                  const std::string& label, const ArraySpec& spec);
-  /// Throws `UsageError` if there is none.
+  /// It sees what other processes have saved, and so do those who have it open already. Throws
+  /// `UsageError` if there is none.
   static std::shared_ptr<Array> open(const std::shared_ptr<Tiers>& tiers, const std::string& name);
+  /// The same, but an array that is open already is left as it is.
+  static std::shared_ptr<Array> join_or_open(const std::shared_ptr<Tiers>& tiers,
+                                             const std::string& name);
   static bool exists(Tiers& tiers, const std::string& name);
   /// One that has no store, and is only read.
   static std::shared_ptr<Array> over(std::string name, const Grid& grid,
@@ -68,6 +72,7 @@ class Array final : public OpenArray {
   void commit(std::size_t page, const std::shared_ptr<Version>& draft);
 
   void prefetch(const Section& section) const;
+  /// In a part of over a million pages, only those that are stored get the score.
   void rescore(const Section& section, double score) const;
 
   /// Makes it durable, if there is a home.
@@ -124,6 +129,12 @@ class Array final : public OpenArray {
   void finish_in_home() const;
   /// Drops the copies of a page, so that the next reader goes to the home.
   void refresh_page(std::size_t page) const;
+  /// The same for all of a section, however wide, and tells the listeners.
+  void refresh_section(const Section& section) const;
+  void catch_up() const;
+  /// The pages of a section that are in the tiers, and those that the home has too, ascending.
+  std::vector<std::size_t> pages_in_tiers(const Section& section) const;
+  std::vector<std::size_t> stored_pages(const Section& section) const;
 
   std::string name_;
   ArraySpec spec_;

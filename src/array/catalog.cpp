@@ -13,7 +13,7 @@ namespace {
 
 std::shared_ptr<OpenArray> open_if_saved(const std::shared_ptr<Tiers>& tiers,
                                          const std::string& tag) {
-  return Array::exists(*tiers, tag) ? Array::open(tiers, tag) : nullptr;
+  return Array::exists(*tiers, tag) ? Array::join_or_open(tiers, tag) : nullptr;
 }
 
 // The library is always shared, so this runs before any program's own initializers.
@@ -112,6 +112,13 @@ std::shared_ptr<Array> Array::create_anonymous(const std::shared_ptr<Tiers>& tie
 }
 
 std::shared_ptr<Array> Array::open(const std::shared_ptr<Tiers>& tiers, const std::string& name) {
+  std::shared_ptr<Array> array = join_or_open(tiers, name);
+  if (array->home_ && array->home_->is_finished()) array->catch_up();
+  return array;
+}
+
+std::shared_ptr<Array> Array::join_or_open(const std::shared_ptr<Tiers>& tiers,
+                                           const std::string& name) {
   return use(tiers, name, [&](Tag& tag) {
     if (tag.catalog_entry.array) return;
     std::shared_ptr<ZarrArray> home;

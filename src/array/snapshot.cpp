@@ -31,24 +31,36 @@ void sort_unique(std::vector<std::size_t>& pages) {
   pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
 }
 
+std::vector<std::size_t> pages_among(const std::vector<BlobName>& names, const Grid& grid,
+                                     const Section& section) {
+  std::vector<std::size_t> pages;
+  for (const BlobName& name : names) {
+    const std::optional<std::size_t> page = name.number();
+    if (page && *page < grid.page_count() && grid.touches(*page, section)) pages.push_back(*page);
+  }
+  sort_unique(pages);
+  return pages;
+}
+
 }  // namespace
 
 std::shared_ptr<Reader> make_array_reader(const Array& array) {
   return std::make_shared<StoredReader>(array);
 }
 
-std::vector<std::size_t> Array::pages_in_use() const {
-  if (source_) return grid().pages_of(grid().whole());
+std::vector<std::size_t> Array::pages_in_tiers(const Section& section) const {
+  return pages_among(tag_->list(), grid(), section);
+}
+
+std::vector<std::size_t> Array::stored_pages(const Section& section) const {
   // A page leaves the tiers only after it has reached the home, so they are listed first.
   std::vector<BlobName> names = tag_->list();
   if (home_) std::ranges::move(tag_->backing()->list(), std::back_inserter(names));
-  std::vector<std::size_t> pages;
-  for (const BlobName& name : names) {
-    const std::optional<std::size_t> page = name.number();
-    if (page && *page < grid().page_count()) pages.push_back(*page);
-  }
-  sort_unique(pages);
-  return pages;
+  return pages_among(names, grid(), section);
+}
+
+std::vector<std::size_t> Array::pages_in_use() const {
+  return source_ ? grid().pages_of(grid().whole()) : stored_pages(grid().whole());
 }
 
 std::shared_ptr<Array> Array::snapshot(const std::string& name) const {

@@ -6,6 +6,7 @@
 #include "mpi/communicator.hpp"
 #include "paged/checkpoint.hpp"
 #include "paged/paged_array.hpp"
+#include "store/home/lock_trial.hpp"
 
 namespace larder::detail {
 namespace {
@@ -53,6 +54,7 @@ ArrayHandle create_together(MPI_Comm comm, const ViewKind& kind, const Store& st
   ranks->require_same(
       purpose, concat(describe_call(kind, store, name), ", the shape ", format_extents(shape),
                       " and a fill value whose checksum is ", crc32c_of(fill)));
+  if (store.has_home()) try_locks_together(*ranks, purpose, *store.tiers()->home());
   const bool creates = ranks->is_first() || !store.has_home();
   ArrayHandle view;
   try {
@@ -85,6 +87,8 @@ ArrayHandle open_together(MPI_Comm comm, const ViewKind& kind, const Store& stor
   const std::shared_ptr<Communicator> ranks = Communicator::of(comm);
   const std::string purpose = "mpi::open of " + quote(name);
   ranks->require_same(purpose, describe_call(kind, store, name));
+  if (store.has_home() && !kind.read_only)
+    try_locks_together(*ranks, purpose, *store.tiers()->home());
   ArrayHandle view;
   ranks->together(purpose, [&] { view = ArrayHandle::open(kind, store, name, paging); });
   require_same_pages(*ranks, purpose, view);

@@ -1,5 +1,6 @@
 """The Python package, against NumPy and zarr-python."""
 
+import multiprocessing
 import os
 import random
 import unittest
@@ -79,6 +80,44 @@ class Package(FileTest):
             self.assert_same(store.open("g/ours")[...], expected)
             store.open("theirs")[3:, 4:6] = expected[3:, 4:6] = 8
         self.assert_same(theirs[...], expected)
+
+    def in_forked_children(self, work, count):
+        context = multiprocessing.get_context("fork")
+        children = [context.Process(target=work, args=(i,), daemon=True) for i in range(count)]
+        for child in children:
+            child.start()
+        for child in children:
+            child.join(300)
+        self.assertEqual([child.exitcode for child in children], [0] * count)
+
+    def test_forked_children_keep_their_spilled_arrays_apart(self):
+        store = larder.Store("ram:1KiB, spill")
+        inherited = store.create("inherited", 4096, page_shape=512)
+        inherited[...] = 7
+        both_wrote = multiprocessing.get_context("fork").Barrier(2)
+
+        def work(i):
+            own = store.create("own", 4096, page_shape=512)
+            own[...] = i
+            inherited[1:] = i
+            both_wrote.wait(300)
+            self.assertTrue(np.all(own[...] == i) and inherited[0] == 7)
+
+        self.in_forked_children(work, 2)
+        self.assert_same(inherited[...], np.full(4096, 7.0))
+
+    def test_forked_children_write_over_what_the_parent_had_not_synced(self):
+        with larder.Store(f"ram:1MiB, dir:{self.folder}") as store:
+            rows = store.create("rows", (4, 2))
+            rows[...] = 9
+
+            def work(i):
+                rows[i] = i
+                rows.sync()
+
+            self.in_forked_children(work, 3)
+            rows.close()
+            self.assertEqual(store.open("rows")[:, 0].tolist(), [0, 1, 2, 9])
 
     @needs_peers
     def test_h5py_writes(self):

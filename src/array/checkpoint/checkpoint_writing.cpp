@@ -8,8 +8,10 @@
 #include <larder/core/messages.hpp>
 
 #include "array/checkpoint/checkpoint.hpp"
+#include "array/checkpoint/history.hpp"
 #include "core/text.hpp"
 #include "store/home/keys.hpp"
+#include "store/home/lock_trial.hpp"
 
 namespace larder::detail {
 namespace {
@@ -53,9 +55,12 @@ class DraftCheckpoint {
     }
     manifest_text(manifest_);  // It refuses a name before anything is written.
 
-    remove_leftovers(home_, folder_of(name));
-    earlier_ = Checkpoint::list(tiers, name);
-    if (!earlier_.empty()) manifest_.sequence = earlier_.back().manifest().sequence + 1;
+    earlier_ = CheckpointHistory::recall(tiers, name);
+    if (!earlier_) {
+      remove_leftovers(home_, folder_of(name));
+      earlier_.emplace(tiers, name);
+    }
+    if (const auto* const latest = earlier_->latest()) manifest_.sequence = latest->sequence + 1;
     folder_ = join(folder_of(name), concat(step_prefix, step));
     if (!is_empty(home_, folder_)) folder_ += concat('.', manifest_.sequence);
     make_zarr_groups(home_, folder_);
@@ -71,7 +76,7 @@ class DraftCheckpoint {
   }
 
   const std::string& folder() const { return folder_; }
-  std::string last_folder() const { return earlier_.empty() ? "" : earlier_.back().folder(); }
+  std::string last_folder() const { return earlier_->latest() ? earlier_->latest()->folder : ""; }
   void note(const std::string& field, Manifest::Field saved) {
     manifest_.fields[escape_name(field)] = saved;
   }
@@ -83,11 +88,10 @@ class DraftCheckpoint {
     is_committed_ = true;
     try {
       home_.remove(join(folder_, unfinished_name));
-      std::size_t kept = 1;
-      for (auto older = earlier_.rbegin(); older != earlier_.rend(); ++older) {
-        if (older->manifest().step == manifest_.step || kept++ >= keep)
-          remove_checkpoint(home_, older->folder());
-      }
+      for (const std::string& older :
+           earlier_->add({manifest_.sequence, folder_, manifest_.step}, keep))
+        remove_checkpoint(home_, older);
+      CheckpointHistory::remember(home_, std::move(*earlier_));
     } catch (const Error& error) {
       say(concat("the checkpoint ", quote(folder_),
                  " is saved, but an older one is left: ", error.what()));
@@ -97,7 +101,7 @@ class DraftCheckpoint {
  private:
   Home& home_;
   Manifest manifest_;
-  std::vector<Checkpoint> earlier_;
+  std::optional<CheckpointHistory> earlier_;
   std::string folder_;
   bool is_committed_ = false;
 };
@@ -182,6 +186,7 @@ void write_checkpoint(Ranks& ranks, Tiers& tiers, const std::string& name, std::
     home->flush();
   });
   const std::shared_ptr<Home>& home = tiers.home();
+  try_locks_together(ranks, purpose, *home);
   const std::string folder = ranks.broadcast(purpose, draft ? draft->folder() : "", 0);
   const std::string last_folder = ranks.broadcast(purpose, draft ? draft->last_folder() : "", 0);
   ranks.together(purpose, [&] {

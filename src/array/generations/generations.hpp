@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -25,6 +27,7 @@ class Stamps {
 
   /// The parts that are older than a generation.
   SectionSet before(const Section& section, std::uint64_t generation) const;
+  Stamps within(const Section& section) const;
   /// By generation.
   const std::map<std::uint64_t, SectionSet>& all() const { return stamps_; }
 
@@ -37,6 +40,9 @@ class Stamps {
 };
 
 /// An array's generations, which other processes share through its home. Thread-safe.
+///
+/// Each page has its own stamps. A stamp on a wide section is kept once instead, for the array, so
+/// that nothing here takes time for pages that were neither stored nor stamped one by one.
 class Generations {
  public:
   explicit Generations(Array& array) : array_(array) {}
@@ -63,16 +69,32 @@ class Generations {
   void forget();
 
  private:
-  std::string key_of(std::size_t page) const;
+  std::string key_of(const std::string& record) const;
+  void add_to_home(const std::string& record, const Section& bounds, const Section& section,
+                   std::uint64_t generation);
+  void stamp_pages(const Section& section, std::uint64_t generation);
+  void stamp_widely(const Section& section, std::uint64_t generation);
+
+  Stamps wide_stamps(const Section& section);
   std::uint64_t known(std::size_t page, const Section& section);
   void learn(std::size_t page);
+  void learn_wide_stamps();
+
+  std::optional<Lag> lag_on(std::size_t page, const Section& section, std::uint64_t wanted);
+  /// Visits the pages that wide stamps leave older than `wanted`, until `stops` returns true.
+  void visit_older(const Section& section, std::uint64_t wanted,
+                   const std::function<bool(std::size_t)>& stops);
+  void wait_for(std::size_t page, const Section& section, std::uint64_t wanted);
 
   Array& array_;
   std::array<Mutex, 16> learning_;  ///< By page, and taken before `mutex_`.
+  Mutex learning_widely_;
   Mutex mutex_;
   Condition stamped_;
   std::uint64_t stampings_ = 0;
   std::unordered_map<std::size_t, Stamps> pages_;
+  Stamps wide_;
+  std::atomic<std::uint64_t> wide_changes_{0};
 };
 
 std::string describe_lag(std::uint64_t wanted, std::uint64_t found);

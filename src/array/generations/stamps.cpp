@@ -46,6 +46,15 @@ SectionSet Stamps::before(const Section& section, std::uint64_t generation) cons
   return older;
 }
 
+Stamps Stamps::within(const Section& section) const {
+  Stamps common;
+  for (const auto& [generation, parts] : stamps_) {
+    if (SectionSet inside = parts.within(section); !inside.empty())
+      common.stamps_[generation] = std::move(inside);
+  }
+  return common;
+}
+
 std::string Stamps::text() const {
   std::string lines = concat(stamps_magic, ' ', stamps_format, '\n');
   for (const auto& [generation, parts] : stamps_) {

@@ -52,14 +52,28 @@ Section Grid::padded_section_of(std::size_t page) const {
   return section;
 }
 
-std::vector<std::size_t> Grid::pages_of(const Section& section) const {
-  std::vector<std::size_t> pages;
-  if (section.empty()) return pages;
+Section Grid::cells_of(const Section& section) const {
+  if (section.empty()) return section;
   Section cells{cell_holding(section.begin), section.end};
   for (std::size_t axis = 0; axis < rank(); ++axis)
     cells.end[axis] = divide_up(cells.end[axis], page_shape_[axis]);
-  for_each_index(cells, order_, [&](const Axes& cell) { pages.push_back(page_at(cell)); });
+  return cells;
+}
+
+std::vector<std::size_t> Grid::pages_of(const Section& section) const {
+  std::vector<std::size_t> pages;
+  if (section.empty()) return pages;
+  for_each_index(cells_of(section), order_,
+                 [&](const Axes& cell) { pages.push_back(page_at(cell)); });
   return pages;
+}
+
+std::size_t Grid::nth_page_of(const Section& section, std::size_t n) const {
+  const Section cells = cells_of(section);
+  Axes cell = cells.begin;
+  for (std::size_t place = rank(); place-- > 0; n /= cells.extent(order_[place]))
+    cell[order_[place]] += n % cells.extent(order_[place]);
+  return page_at(cell);
 }
 
 Grid Grid::clipped() const {

@@ -54,6 +54,14 @@ class Grid {
 
   /// The pages that a section touches, ascending.
   std::vector<std::size_t> pages_of(const Section& section) const;
+  /// Their number, and the n-th of them, for when they are too many to list.
+  std::size_t count_pages_of(const Section& section) const { return cells_of(section).size(); }
+  std::size_t nth_page_of(const Section& section, std::size_t n) const;
+  bool touches(std::size_t page, const Section& section) const {
+    return !part_on(page, section).empty();
+  }
+  /// Whether a section has so many pages that work on it should follow those that are stored.
+  bool is_wide(const Section& section) const { return count_pages_of(section) > 4096; }
 
   /// The same grid with no page larger than the array.
   Grid clipped() const;
@@ -63,6 +71,8 @@ class Grid {
   bool has_whole_rows() const;
 
  private:
+  Section cells_of(const Section& section) const;
+
   Axes shape_;
   Axes page_shape_;
   Axes order_;

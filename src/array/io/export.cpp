@@ -75,7 +75,8 @@ void put_in_place(const std::filesystem::path& draft, const std::filesystem::pat
   if (!replaces) {
     files.rename(draft, target);
   } else if (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) != 0) {
-    const std::filesystem::path aside = draft_beside(target);
+    // Not a draft's name, since a kill here leaves it the only copy.
+    const std::filesystem::path aside = draft_beside(target).replace_extension(".old");
     files.rename(target, aside);
     files.rename(draft, target);
     files.rename(aside, draft);
@@ -171,6 +172,8 @@ void export_array(const Reader& from, const std::filesystem::path& given,
                            !options.page_shape.empty() || !options.shard_shape.empty())) {
     throw UsageError(opening + "pages, shards and compression are for a .zarr target");
   }
+  // First, as dead drafts may be what fills the disk.
+  remove_dead_drafts(std::filesystem::weakly_canonical(path, error).parent_path());
   const std::size_t bytes = Axes(from.info().shape).product() * from.info().type.bytes;
   const std::uintmax_t room =
       std::filesystem::space(std::filesystem::absolute(path).parent_path(), error).available;

@@ -3,6 +3,7 @@
 
 #include "array/array.hpp"
 #include "array/io/export_zarr.hpp"
+#include "array/zarr/editions.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "store/home/keys.hpp"
@@ -37,11 +38,20 @@ void make_whole(const ZarrArray& array, const std::function<void()>& fill) {
   if (!array.finish(ZarrArray::Groups::leave)) throw_name_taken(name);
 }
 
+// A whole one stays, since the array that it was to replace may be gone.
+void remove_unfinished_drafts(Home& home) {
+  for (const auto& [name, is_folder] : home.list("")) {
+    if (is_folder && is_dead_draft(name) && !home.has(join(name, metadata_name)))
+      remove_array_folder(home, name);
+  }
+}
+
 void replace_array(const Reader& from, const S3Address& address, const ZarrMetadata& metadata,
                    const ExportOptions& options) {
   const std::filesystem::path key = address.key;
   const std::shared_ptr<Home> above =
       make_s3_home({address.bucket, key.parent_path()}, Listing::required);
+  remove_unfinished_drafts(*above);
   const ZarrArray draft(above, draft_beside(key).filename(), metadata);
   const ZarrArray target(above, key.filename(), metadata);
   make_whole(draft, [&] {
@@ -51,6 +61,7 @@ void replace_array(const Reader& from, const S3Address& address, const ZarrMetad
                 join(draft.folder(), concat(private_name, "-trial")));
   });
   try {
+    note_replacement(*above, target.folder());
     remove_array_folder(*above, target.folder());
     make_whole(target, [&] { draft.share_with(target, draft.grid().whole()); });
   } catch (const Error& error) {

@@ -7,6 +7,7 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
+#include "array/zarr/editions.hpp"
 #include "core/system/workers.hpp"
 #include "core/text.hpp"
 #include "store/home/keys.hpp"
@@ -130,6 +131,19 @@ void ZarrArray::require_present() const {
                           " since it was opened"));
 }
 
+std::optional<std::uint64_t> ZarrArray::current_edition() const {
+  return edition_of(*home_, folder_, metadata_.file_name());
+}
+
+void ZarrArray::require_unreplaced() const {
+  if (!finished_ || current_edition() == edition_) return;
+  require_present();
+  throw StoreError(
+      concat(folder_.empty() ? "the array" : "the array " + quote(folder_), " in ", home_->name(),
+             " was replaced, or its metadata rewritten, since it was opened; release it "
+             "and open it again"));
+}
+
 std::shared_ptr<const ShardIndex> ZarrArray::shard_of(std::size_t page,
                                                       const Object& stored) const {
   const std::size_t index_end = metadata_.sharding->index_at_end
@@ -175,7 +189,9 @@ bool ZarrArray::read(std::size_t page, const StridedSpan& out) const {
   return until_unreplaced([&] {
     const std::string key = key_of(page);
     const auto stored = may_need_little ? home_->open_in_parts(key) : home_->open(key);
-    if (!stored) require_present();
+    // After the opening, since a file that is open stays the same.
+    require_unreplaced();
+    if (!stored && home_->is_remote()) require_present();
     return stored && naming(page, [&] { return read_from(*stored, page, out); });
   });
 }
@@ -235,6 +251,7 @@ Bytes ZarrArray::pack_shard(std::span<const Write> writes, const Object* old) co
 }
 
 void ZarrArray::write(std::span<const Write> writes) const {
+  require_unreplaced();
   const Write& first = writes.front();
   const std::string key = key_of(first.page);
   const bool replaces =

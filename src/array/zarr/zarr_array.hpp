@@ -73,6 +73,8 @@ class ZarrArray {
   bool claim() const;
   /// Throws `StoreError` if it was finished and has been removed since.
   void require_present() const;
+  /// Throws `StoreError` if another array has taken its place since.
+  void require_unreplaced() const;
 
   /// Makes the chunks durable, and then the metadata. Returns false if the folder has an array.
   enum class Groups : std::uint8_t { make, leave };
@@ -81,6 +83,7 @@ class ZarrArray {
 
  private:
   std::shared_ptr<const ShardIndex> shard_of(std::size_t page, const Object& stored) const;
+  std::optional<std::uint64_t> current_edition() const;
   std::size_t object_of(std::size_t page) const;
   std::size_t slot_of(std::size_t page) const;
   StridedBox padded_box_of(std::size_t page) const;
@@ -97,6 +100,7 @@ class ZarrArray {
   Grid objects_;  ///< A grid over the grid of chunks.
   mutable ChunkCache<Bytes> cache_;
   mutable ChunkCache<ShardIndex> shards_;
+  mutable std::optional<std::uint64_t> edition_;  ///< Set before `finished_`.
   mutable std::atomic<bool> finished_{false};
 };
 

@@ -5,6 +5,7 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
+#include "array/zarr/editions.hpp"
 #include "array/zarr/zarr_array.hpp"
 #include "core/system/system.hpp"
 #include "core/system/workers.hpp"
@@ -31,7 +32,7 @@ class ZarrReader final : public Reader {
 
   void read_ahead(const Section& section) const override {
     const bool waits = array_->metadata().sharding.has_value();
-    for (const std::size_t page : array_->grid().pages_of(section)) {
+    for (const std::size_t page : pages_to_read(section)) {
       waits ? readers_.hint([this, page] { array_->read_ahead(page); }) : array_->read_ahead(page);
     }
   }
@@ -50,6 +51,16 @@ class ZarrReader final : public Reader {
   }
 
  private:
+  std::vector<std::size_t> pages_to_read(const Section& section) const {
+    const Grid& grid = array_->grid();
+    if (!grid.is_wide(section)) return grid.pages_of(section);
+    std::vector<std::size_t> pages;
+    for (const std::size_t first : array_->stored())
+      std::ranges::copy(array_->group_of(first), std::back_inserter(pages));
+    std::erase_if(pages, [&](std::size_t page) { return !grid.touches(page, section); });
+    return pages;
+  }
+
   std::shared_ptr<ZarrArray> array_;
   mutable Workers readers_{requests_at_once()};
 };
@@ -72,6 +83,22 @@ bool is_array(Home& home, const std::string& folder) {
     return text ? parse_zarr_metadata(*text).has_value() : home.has(join(folder, ".zarray"));
   } catch (const FormatError&) {
     return true;
+  }
+}
+
+struct Edition {
+  std::string text;
+  std::optional<std::uint64_t> number;
+};
+
+// If it is replaced during every try, the number is older than the text, and reading fails.
+std::optional<Edition> read_edition(Home& home, const std::string& folder, std::string_view file) {
+  for (int tries_left = 8;; --tries_left) {
+    const std::optional<std::uint64_t> number = edition_of(home, folder, file);
+    std::optional<std::string> text = read_metadata(home, join(folder, file));
+    if (!text) return std::nullopt;
+    if (tries_left == 0 || number == edition_of(home, folder, file))
+      return Edition{std::move(*text), number};
   }
 }
 
@@ -103,13 +130,14 @@ std::optional<std::string> read_metadata(Home& home, const std::string& key) {
 }
 
 std::shared_ptr<ZarrArray> ZarrArray::open(std::shared_ptr<Home> home, const std::string& folder) {
-  std::optional<std::string> text = read_metadata(*home, join(folder, metadata_name));
-  if (!text) text = read_metadata(*home, join(folder, ".zarray"));
+  std::optional<Edition> found = read_edition(*home, folder, metadata_name);
+  if (!found) found = read_edition(*home, folder, ".zarray");
   std::optional<ZarrMetadata> metadata =
-      text ? parse_zarr_metadata(std::move(*text)) : std::nullopt;
+      found ? parse_zarr_metadata(std::move(found->text)) : std::nullopt;
   if (!metadata) return nullptr;
   home->forget_read_ahead(folder);
   auto array = std::make_shared<ZarrArray>(std::move(home), folder, std::move(*metadata));
+  array->edition_ = found->number;
   array->finished_ = true;
   return array;
 }
@@ -129,6 +157,7 @@ std::vector<std::size_t> ZarrArray::stored() const {
     const std::size_t page = first_page_of(objects_.page_at(object));
     if (key_of(page) == join(folder_, path)) pages.push_back(page);
   });
+  require_unreplaced();
   std::ranges::sort(pages);
   return pages;
 }
@@ -142,6 +171,7 @@ void ZarrArray::share_with(const ZarrArray& other, const Section& section) const
   in_parallel(
       pages.size(), [&](std::size_t i) { home_->copy(key_of(pages[i]), other.key_of(pages[i])); },
       threads(0));
+  require_unreplaced();
 }
 
 bool ZarrArray::claim() const {
@@ -163,6 +193,7 @@ bool ZarrArray::finish(Groups above) const {
     home_->remove(key);  // Or a second try would find the name taken.
     throw;
   }
+  edition_ = current_edition();
   finished_ = true;
   home_->remove(join(folder_, unfinished_name));
   return true;

@@ -9,7 +9,6 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <random>
 #include <system_error>
 #include <utility>
 
@@ -37,6 +36,12 @@ fs::path replaceable(const fs::path& path) {
   return fs::canonical(path);
 }
 
+File::Status status_from(const struct stat& status) {
+  const auto written = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
+                       static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+  return {static_cast<std::size_t>(status.st_size), written ^ (status.st_ino * 0x9E3779B97F4A7C15)};
+}
+
 // O_NONBLOCK keeps a named pipe from blocking the open; regular files ignore it.
 int open_for_reading(const fs::path& path) {
   return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -49,11 +54,6 @@ int clear_of_streams(int descriptor) {
   const int moved = ::fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   ::close(descriptor);
   return moved;
-}
-
-fs::path draft_beside(const fs::path& path) {
-  std::random_device entropy;
-  return path.parent_path() / concat(".larder-", std::hex, entropy(), entropy(), ".part");
 }
 
 File::File(int descriptor, std::string description, std::string_view action)
@@ -127,9 +127,16 @@ void File::fail(std::string_view action, int code) const {
 File::Status File::status() const {
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0) fail("measure", errno);
-  const auto written = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
-                       static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
-  return {static_cast<std::size_t>(status.st_size), written ^ (status.st_ino * 0x9E3779B97F4A7C15)};
+  return status_from(status);
+}
+
+std::optional<File::Status> File::status_of(const fs::path& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) == 0) return status_from(status);
+  const int code = errno;
+  if (code == ENOENT || code == ENOTDIR || code == ESTALE) return std::nullopt;
+  throw StoreError(
+      concat("cannot measure ", quote(path.native()), ": ", std::generic_category().message(code)));
 }
 
 void File::read(std::size_t offset, std::span<std::byte> bytes) const {
@@ -190,6 +197,7 @@ Replacement::Replacement(const fs::path& path)
         return File(::open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, everyone),
                     std::move(description), "write");
       }()) {
+  remove_dead_drafts(target_.parent_path());
   struct stat old{};
   if (::stat(target_.c_str(), &old) == 0) ::fchmod(file_.descriptor_, old.st_mode & everyone);
 }

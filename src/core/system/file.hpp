@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/system/drafts.hpp"
+
 namespace larder::detail {
 
 /// An open file. Any number of threads may read and write it. Failures are thrown as a
@@ -36,6 +38,8 @@ class File {
     std::uint64_t fingerprint = 0;  ///< Of its inode and the time of its last write.
   };
   Status status() const;
+  /// Of a file or a folder. Empty if nothing has that name.
+  static std::optional<Status> status_of(const std::filesystem::path& path);
   std::size_t size() const { return status().size; }
   /// Fills all of `bytes`; the end of the file is an error.
   void read(std::size_t offset, std::span<std::byte> bytes) const;
@@ -61,7 +65,8 @@ class File {
   std::string description_;
 };
 
-/// A file that takes the place of `path` whole, on `commit`, or not at all.
+/// A file that takes the place of `path` whole, on `commit`, or not at all. It removes the dead
+/// drafts in its folder.
 class Replacement {
  public:
   explicit Replacement(const std::filesystem::path& path);
@@ -84,9 +89,6 @@ void replace_file(const std::filesystem::path& path, std::string_view text);
 /// Moves a descriptor out of the place of a closed standard stream, where it would get what the
 /// program prints. A negative one is returned as it is.
 int clear_of_streams(int descriptor);
-
-/// An unused hidden name in the folder of `path`.
-std::filesystem::path draft_beside(const std::filesystem::path& path);
 
 /// Whether files in `folder` take memory instead of disk.
 bool is_memory_backed(const std::filesystem::path& folder);

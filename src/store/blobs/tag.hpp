@@ -70,6 +70,7 @@ class Tag : public std::enable_shared_from_this<Tag> {
   void sync();
   /// Saves the blob and drops it from the tiers, so that the next reader goes to the home.
   void refresh(const BlobName& name);
+  bool is_wholly_unsaved(const BlobName& name);
 
   /// What decides a blob's tier.
   struct Standing {

@@ -86,6 +86,11 @@ void Tag::sync() {
   backing()->finish();
 }
 
+bool Tag::is_wholly_unsaved(const BlobName& name) {
+  const Locked blob(*this, name);
+  return blob->placed && blob->unsaved.covers({0, blob->placed->version->size()});
+}
+
 void Tag::refresh(const BlobName& name) {
   const std::scoped_lock saving(saving_mutex(name));
   for (;; save_group(name)) {

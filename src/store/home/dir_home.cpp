@@ -3,10 +3,11 @@
 #include <unistd.h>
 
 #include <array>
-
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <set>
+#include <unordered_set>
 
 #include <larder/core/error.hpp>
 
@@ -69,7 +70,8 @@ class DirHome final : public Home {
   DirHome(const fs::path& root, std::shared_ptr<FileSystem> files)
       : name_("dir:" + printable(root.native())),
         root_(fs::absolute(root / "").parent_path()),
-        files_(std::move(files)) {}
+        files_(std::move(files)),
+        caches_names_(files_->caches_names(root_)) {}
 
   ~DirHome() override {
     for (const fs::path& claim : claims_) ::unlink(claim.c_str());
@@ -83,11 +85,27 @@ class DirHome final : public Home {
   }
 
   std::unique_ptr<Object> open(const std::string& key) override {
-    auto file = File::open_if_present(root_ / key);
+    auto file = files_->open(look_up(key));
     return file ? std::make_unique<CountedFile>(std::move(*file), *this) : nullptr;
   }
 
+  std::optional<std::uint64_t> fingerprint_of(const std::string& key) override {
+    const fs::path path = look_up(key);
+    if (caches_names_) files_->reopen(path);  // It may be a folder, whose time is cached too.
+    const auto status = File::status_of(path);
+    return status ? std::optional(status->fingerprint) : std::nullopt;
+  }
+
+  // Every later change gives it a later time than one in the past.
+  std::optional<std::uint64_t> seal(const std::string& folder) override {
+    const auto past = fs::file_time_type::clock::now() - std::chrono::seconds(2);
+    // Where times are rounded, another process's seal could be the same.
+    if (!files_->set_time(root_ / folder, past)) return std::nullopt;
+    return fingerprint_of(folder);
+  }
+
   std::vector<Listed> list(const std::string& folder) override {
+    renew_names(root_ / folder);
     std::vector<Listed> all;
     std::error_code error;
     for (fs::directory_iterator entry(root_ / folder, error), end; !error && entry != end;
@@ -124,6 +142,8 @@ class DirHome final : public Home {
     if (fs::exists(path)) return false;
     Draft draft(*files_, path);
     write(draft, parts);
+    // Inodes are reused and the system's own times are coarse, which would repeat a fingerprint.
+    files_->set_time(draft.path(), fs::file_time_type::clock::now());
     const FileSystem::Linked linked = files_->link(draft.path(), path);
     if (linked == FileSystem::Linked::exists) return false;
     if (linked != FileSystem::Linked::done) draft.rename_to(path);
@@ -143,7 +163,7 @@ class DirHome final : public Home {
 
   bool copy(const std::string& from, const std::string& to) override {
     const fs::path path = prepare(to);
-    const FileSystem::Linked linked = files_->link(root_ / from, path);
+    const FileSystem::Linked linked = files_->link(look_up(from), path);
     if (linked == FileSystem::Linked::done) {
       note_change(path);
       return true;
@@ -156,7 +176,7 @@ class DirHome final : public Home {
   }
 
   bool remove(const std::string& key) override {
-    const bool removed = files_->remove(root_ / key);
+    const bool removed = files_->remove(look_up(key));
     if (removed) note_change(root_ / key);
     return removed;
   }
@@ -181,7 +201,42 @@ class DirHome final : public Home {
     }
   }
 
+  // A home that cannot be written has no need of locks.
+  TrialLock take_trial_lock() override {
+    const auto file = std::make_shared<Draft>(*files_, root_ / "lock");
+    try {
+      std::shared_ptr<void> held = files_->lock(file->path(), 0);
+      if (!held) return {};
+      return {file->path().filename(),
+              std::make_shared<HeldTrial>(HeldTrial{file, std::move(held)})};
+    } catch (const StoreError&) {
+      return {};
+    }
+  }
+
+  bool gets_past_lock(const std::string& key) override { return files_->can_lock(look_up(key), 0); }
+  void distrust_locks() override { trusts_locks_ = false; }
+
  private:
+  struct HeldTrial {
+    std::shared_ptr<Draft> file;
+    std::shared_ptr<void> lock;
+  };
+
+  // A folder that seems absent may be hidden by a cached name in the one above.
+  bool renew_names(const fs::path& folder) {
+    if (!caches_names_ || files_->reopen(folder)) return true;
+    return folder.has_relative_path() && renew_names(folder.parent_path()) &&
+           files_->reopen(folder);
+  }
+
+  // Any read may follow another machine's write: after a lock, a stamp or a barrier.
+  fs::path look_up(const std::string& key) {
+    fs::path path = root_ / key;
+    if (caches_names_) renew_names(path.parent_path());
+    return path;
+  }
+
   void write(Draft& draft, Parts parts) {
     draft.write(parts);
     for (const ByteView part : parts) bytes_written += part.size();
@@ -207,9 +262,17 @@ class DirHome final : public Home {
   }
 
   fs::path prepare(const std::string& key) {
-    fs::path path = root_ / key;
+    fs::path path = look_up(key);
     make_folders(path.parent_path());
+    if (is_first_write_in(path.parent_path())) remove_dead_drafts(path.parent_path());
     return path;
+  }
+
+  bool is_first_write_in(const fs::path& folder) {
+    constexpr std::size_t most_remembered = 10'000;
+    const std::scoped_lock lock(mutex_);
+    if (written_in_.size() == most_remembered) written_in_.clear();
+    return written_in_.insert(folder.native()).second;
   }
 
   // Needs a `ForkDelay`, or a child could keep the lock of a parent that is killed.
@@ -218,7 +281,7 @@ class DirHome final : public Home {
     const fs::path folder = parent.filename() == private_name ? parent : parent / private_name;
     make_folders(folder);
     const std::uint32_t byte = crc32c_of(bytes_of(path.filename().native())) >> 1;
-    if (auto held = files_->lock(folder / "lock", byte)) return held;
+    if (auto held = trusts_locks_ ? files_->lock(folder / "lock", byte) : nullptr) return held;
     claim_alone(folder / "writer");
     return std::make_shared<std::unique_lock<Mutex>>(unshared_[byte % unshared_.size()]);
   }
@@ -226,6 +289,7 @@ class DirHome final : public Home {
   // Without locks, the first store to write in a folder has it to itself until it closes.
   void claim_alone(const fs::path& claim) {
     const std::scoped_lock lock(claims_mutex_);
+    renew_names(claim.parent_path());
     if (claims_.contains(claim) && fs::exists(claim)) return;
     for (bool retried = false;; retried = true) {
       if (const auto file = File::create_new(claim)) {
@@ -236,10 +300,11 @@ class DirHome final : public Home {
       const auto found = open(claim.lexically_relative(root_));
       const std::string writer = found ? std::string(text_of(found->read_all())) : "";
       if (retried || (found && !has_ended(writer))) {
-        throw StoreError(concat("cannot share writes with the process ", quote(writer),
-                                ": locks do not work on this file system. Mount it with locks, or "
-                                "remove ",
-                                quote(claim.native()), " if that process has ended"));
+        throw StoreError(
+            concat("cannot share writes with the process ", quote(writer),
+                   ": locks do not work on this file system. Mount it with locks that all "
+                   "machines see (tuneUseGlobalFileLocks on BeeGFS), or remove ",
+                   quote(claim.native()), " if that process has ended"));
       }
       if (found) ::unlink(claim.c_str());
     }
@@ -248,10 +313,13 @@ class DirHome final : public Home {
   std::string name_;
   fs::path root_;
   std::shared_ptr<FileSystem> files_;
+  bool caches_names_;
+  std::atomic<bool> trusts_locks_{true};
 
   Mutex flush_mutex_;
   Mutex mutex_;
   std::map<fs::path, std::uint64_t> changed_;  ///< Folders to flush, with their counts of changes.
+  std::unordered_set<std::string> written_in_;
 
   Mutex claims_mutex_;
   std::set<fs::path> claims_;

@@ -1,7 +1,9 @@
 #include "store/home/file_system.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -46,6 +48,27 @@ bool locks_are_local(const File& file, const std::filesystem::path& path) {
   return device->second;
 }
 
+// A file that cannot be read says nothing, and leaves the question to the ranks' trial.
+bool has_local_beegfs_locks(const std::filesystem::path& configuration) {
+  std::ifstream in(configuration);
+  bool local = in.is_open();
+  for (std::string line; std::getline(in, line);) {
+    const auto sides = split(line, "=");
+    if (sides.size() != 2 || sides[0] != "tuneUseGlobalFileLocks") continue;
+    const std::string value = lowercase(sides[1]);
+    local = value == "false" || value == "0" || value == "no" || value == "off";
+  }
+  return local;
+}
+
+struct flock one_byte(std::size_t byte) {
+  struct flock range{};
+  range.l_type = F_WRLCK;
+  range.l_start = static_cast<off_t>(byte);
+  range.l_len = 1;
+  return range;
+}
+
 }  // namespace
 
 bool has_local_locks(std::istream& mounts, const std::filesystem::path& path) {
@@ -60,9 +83,27 @@ bool has_local_locks(std::istream& mounts, const std::filesystem::path& path) {
     for (const std::string_view option : split(fields.back(), ",")) {
       local = local || option == "localflock" || option == "nolock" || option == "nobrl" ||
               option == "local_lock=all" || option == "local_lock=posix";
+      if (fields[fields.size() - 3] == "beegfs" && option.starts_with("cfgFile="))
+        local = has_local_beegfs_locks(option.substr(option.find('=') + 1));
     }
   }
   return local;
+}
+
+std::optional<File> FileSystem::open(const Path& path) { return File::open_if_present(path); }
+
+bool FileSystem::caches_names(const Path& path) {
+  struct statfs status{};
+  for (Path up = path; ::statfs(up.c_str(), &status) != 0; up = up.parent_path()) {
+    if (!up.has_relative_path()) return false;
+  }
+  return status.f_type == NFS_SUPER_MAGIC;
+}
+
+bool FileSystem::reopen(const Path& folder) {
+  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor >= 0) ::close(descriptor);
+  return descriptor >= 0;
 }
 
 void FileSystem::make_folder(const Path& path) {
@@ -88,6 +129,12 @@ void FileSystem::rename(const Path& from, const Path& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) fail_on("write", to, errno);
 }
 
+bool FileSystem::set_time(const Path& path, std::filesystem::file_time_type time) {
+  std::error_code error;
+  std::filesystem::last_write_time(path, time, error);
+  return !error && std::filesystem::last_write_time(path, error) == time;
+}
+
 FileSystem::Linked FileSystem::link(const Path& from, const Path& to) {
   if (::linkat(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW) == 0) {
     return Linked::done;
@@ -111,10 +158,7 @@ bool FileSystem::remove(const Path& path) {
 std::shared_ptr<void> FileSystem::lock(const Path& path, std::size_t byte) {
   auto file = std::make_shared<File>(File::create(path));
   if (locks_are_local(*file, path)) return nullptr;
-  struct flock range{};
-  range.l_type = F_WRLCK;
-  range.l_start = static_cast<off_t>(byte);
-  range.l_len = 1;
+  struct flock range = one_byte(byte);
   const auto start = std::chrono::steady_clock::now();
   while (::fcntl(file->descriptor(), F_OFD_SETLK, &range) != 0) {
     if (errno == ENOLCK || errno == ENOSYS || errno == EOPNOTSUPP || errno == EINVAL)
@@ -132,6 +176,16 @@ std::shared_ptr<void> FileSystem::lock(const Path& path, std::size_t byte) {
             range.l_type = F_UNLCK;
             ::fcntl(file->descriptor(), F_OFD_SETLK, &range);
           }};
+}
+
+bool FileSystem::can_lock(const Path& path, std::size_t byte) {
+  const ForkDelay delay;  // A child would keep the lock.
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  struct flock range = one_byte(byte);
+  const bool is_taken = ::fcntl(descriptor, F_OFD_SETLK, &range) == 0;
+  ::close(descriptor);
+  return is_taken;
 }
 
 }  // namespace larder::detail

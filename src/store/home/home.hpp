@@ -5,6 +5,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,14 @@ class Home {
   virtual std::unique_ptr<Object> open(const std::string& key) = 0;
   virtual std::unique_ptr<Object> open_in_parts(const std::string& key) { return open(key); }
   bool has(const std::string& key) { return open_in_parts(key) != nullptr; }
+  /// Differs once an object is replaced, or a folder's names change. Empty if it is absent, and
+  /// in a remote home.
+  virtual std::optional<std::uint64_t> fingerprint_of(const std::string& /*key*/) {
+    return std::nullopt;
+  }
+  /// A folder's fingerprint, which even a change in the same tick of the clock will end. Empty
+  /// where that cannot be promised.
+  virtual std::optional<std::uint64_t> seal(const std::string& /*folder*/) { return std::nullopt; }
   /// What lies directly under a folder, in no order. The root is "".
   virtual std::vector<Listed> list(const std::string& folder) = 0;
   virtual void read_ahead(const std::string& key) = 0;
@@ -69,6 +78,17 @@ class Home {
   virtual void remove_folder(const std::string& folder) = 0;
   /// Makes every change so far durable. After a failure it can be called again.
   virtual void flush() = 0;
+
+  /// A lock on a file of its own, for other processes to try. The key is empty if none was taken.
+  struct TrialLock {
+    std::string key;
+    std::shared_ptr<void> held;
+  };
+  virtual TrialLock take_trial_lock() { return {}; }
+  /// Whether this process can take it although another has it.
+  virtual bool gets_past_lock(const std::string& /*key*/) { return false; }
+  /// From now on it writes as where locks fail.
+  virtual void distrust_locks() {}
 
   std::atomic<std::size_t> bytes_read{0};
   std::atomic<std::size_t> bytes_written{0};
