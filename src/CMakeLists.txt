@@ -24,10 +24,11 @@ add_library(larder_base SHARED
   core/system/call_stack.cpp core/system/file.cpp core/system/mapping.cpp core/system/system.cpp
   core/system/threads.cpp core/system/workers.cpp
   core/system/children.cpp core/system/drafts.cpp core/system/fork.cpp
-  ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/refusal.cpp ledger/regions.cpp
+  ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/limits.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
   ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp
   ledger/report/report.cpp ledger/report/take_report.cpp
+  ledger/ranking.cpp ledger/unused_budgets.cpp
   ledger/trace/trace.cpp ledger/trace/trace_scanner.cpp ledger/trace/trace_writer.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
   store/catalog.cpp store/open.cpp store/store.cpp
@@ -36,11 +37,12 @@ add_library(larder_base SHARED
   store/home/lock_trial.cpp store/tiers/forking.cpp store/tiers/spill_file.cpp
   store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
-  store/tiers/spill_tier.cpp store/tiers/tiers.cpp
+  store/tiers/spill_tier.cpp store/tiers/tiers.cpp store/tiers/yielding.cpp
   array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
   array/checkpoint/history.cpp array/zarr/editions.cpp
-  array/formats/dtype.cpp array/formats/formats.cpp array/formats/netcdf.cpp array/formats/npy.cpp
+  array/formats/dtype.cpp array/formats/formats.cpp array/formats/hdf5.cpp array/formats/netcdf.cpp
+  array/formats/npy.cpp
   array/generations/generations.cpp array/generations/stamps.cpp
   array/geometry/grid.cpp array/geometry/partition.cpp array/geometry/section_set.cpp
   array/geometry/strided.cpp
@@ -82,7 +84,7 @@ if(LARDER_HAS_S3)
   add_library(larder_s3 MODULE
     store/s3/account.cpp store/s3/bucket.cpp store/s3/client.cpp store/s3/connections.cpp
     store/s3/downloads.cpp store/s3/home.cpp store/s3/node_cache.cpp store/s3/read_ahead.cpp
-    store/s3/signing.cpp store/s3/xml.cpp)
+    store/s3/credential_process.cpp store/s3/signing.cpp store/s3/xml.cpp)
   larder_library_options(larder_s3)
   target_link_libraries(larder_s3 PRIVATE Larder::base CURL::libcurl OpenSSL::Crypto EXPAT::EXPAT)
   set_target_properties(larder_s3 PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
@@ -118,7 +120,7 @@ include(paged/sources.cmake)
 add_library(larder ${larder_linkage}
   backend/${runtime}.cpp backend/devices.cpp backend/stack_watch.cpp
   spaces/advice.cpp spaces/allocation.cpp spaces/checker.cpp spaces/detail/kokkos_adapter.cpp
-  spaces/field_layout.cpp spaces/lifetime.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
+  spaces/field_layout.cpp spaces/lifetime.cpp spaces/limits.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
   spaces/pointer_table.cpp spaces/spaces.cpp spaces/stock_pool.cpp spaces/tool_hooks.cpp
   ${paged_sources})
 add_library(Larder::larder ALIAS larder)

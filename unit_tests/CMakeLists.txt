@@ -28,6 +28,7 @@ larder_test_program(larder_base_tests
   pool/pool_model_test.cpp store/store_test.cpp store/home_test.cpp array/array_test.cpp
   array/durability_test.cpp array/npy_test.cpp array/partition_test.cpp
   ledger/json_test.cpp ledger/merge_test.cpp backend/stack_watch_test.cpp
+  core/settings_test.cpp core/system_test.cpp ledger/budgets_test.cpp ledger/many_shelves_test.cpp
   ../src/backend/devices.cpp ../src/backend/stack_watch.cpp)
 target_link_libraries(larder_base_tests PRIVATE Larder::base GTest::gmock_main)
 set_target_properties(larder_base_tests PROPERTIES ENABLE_EXPORTS ON) # For call stacks.
@@ -87,15 +88,17 @@ target_link_libraries(larder_scenarios PRIVATE Larder::larder)
 add_library(larder_region_tool MODULE programs/region_tool.cpp)
 add_dependencies(larder_tests larder_region_tool larder_demo larder_fields larder_shelves)
 
-set(programs
+string(REGEX MATCH "CUDA|HIP|SYCL" device "${Kokkos_DEVICES}")
+set(programs HAS_DEVICE=$<BOOL:${device}>
   DEMO=$<TARGET_FILE:larder_demo> FIELDS=$<TARGET_FILE:larder_fields>
   SHELVES=$<TARGET_FILE:larder_shelves> SCENARIOS=$<TARGET_FILE:larder_scenarios>
   REGION_TOOL=$<TARGET_FILE:larder_region_tool> HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}>)
 set(suites demo programs reports)
-# The tests of tile loops have met the sanitizers already, and each example takes long to compile.
+# The tests of loops have met the sanitizers already, and each example takes long to compile. A
+# sanitizer's own memory would also break the limits.
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
-  list(APPEND suites examples)
-  foreach(example gray_scott k_means logistic producer)
+  list(APPEND suites examples limits)
+  foreach(example conjugate_gradients gray_scott k_means logistic producer)
     add_dependencies(larder_tests larder_${example})
     string(TOUPPER ${example} name)
     list(APPEND programs ${name}=$<TARGET_FILE:larder_${example}>)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <larder/array/hdf5.hpp>
 #include <larder/config.hpp>
 #include <larder/core/error.hpp>
 #include <larder/core/messages.hpp>
@@ -20,6 +21,7 @@
 #include <larder/paged/rows.hpp>
 #include <larder/paged/tile_loops.hpp>
 #include <larder/spaces/field_pool.hpp>
+#include <larder/spaces/limits.hpp>
 #include <larder/spaces/mapped.hpp>
 #include <larder/spaces/memory_resource.hpp>
 #include <larder/spaces/spaces.hpp>

@@ -1,10 +1,13 @@
 // Whole programs, for what shows only at start-up, at finalize or in the exit status.
 // test_programs.py runs them by name.
 
+#include <sys/resource.h>
+
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <csignal>
 #include <iostream>
 #include <map>
+#include <optional>
 
 #include <larder/larder.hpp>
 
@@ -16,6 +19,12 @@ Vector outlives_main;
 larder::PagedView<int*> paged_outlives_main;
 Vector freed_by_hook;
 
+// Made before Kokkos starts, so destroyed after the exit handlers that are registered as it does.
+struct {
+  std::optional<Kokkos::ScopeGuard> kokkos;
+  Vector view;
+} application;
+
 void late_frees() {
   outlives_main = Vector("static/survivor", 100);
   paged_outlives_main =
@@ -25,6 +34,38 @@ void late_frees() {
   static const std::pmr::vector<int> container(10, &resource);
 }
 
+void fill_and_sum(const larder::PagedView<double*>& x, double value, double& sum) {
+  larder::parallel_reduce(
+      x.size(), larder::uses(larder::updates(x)),
+      KOKKOS_LAMBDA(std::size_t i, double& own) { own += x(i) += value; }, sum);
+}
+
+// The sizes follow LARDER_LIMIT_HOST, as they are for one of 96 MiB.
+void one_limit() {
+  const std::size_t limit = larder::settings().limit_host;
+  const std::size_t size =
+      (limit != larder::unlimited ? limit / 96 : 1U << 20) * 160 / sizeof(double);
+  using Paged = larder::PagedView<double*>;
+  const std::array views{Paged::create(larder::Store::temporary(), "x", {size}),
+                         Paged::create(larder::Store::temporary(), "x", {size}), Paged("x", size)};
+  double sum = 0;
+  for (const Paged& x : views) fill_and_sum(x, 1, sum);
+  const Kokkos::View<double*, larder::HostSpace> on_host("on the host", size * 64 / 160);
+  const Vector on_device("on the device", size * 40 / 160);
+  for (const Paged& x : views) {
+    fill_and_sum(x, 2, sum);
+    std::cout << "mean " << sum / static_cast<double>(size) << '\n';
+  }
+  rusage used{};
+  ::getrusage(RUSAGE_SELF, &used);
+  std::cout << "peak " << used.ru_maxrss / 1024 << " MiB\n";
+}
+
+void small_address_space() {
+  const rlimit limit{4'096'000'000, 4'096'000'000};
+  if (::setrlimit(RLIMIT_AS, &limit) == 0) one_limit();
+}
+
 void unchecked_failure() {
   const auto y = larder::PagedView<int*>::create(larder::Store::temporary(), "forgotten", {10});
   Kokkos::parallel_for(
@@ -32,6 +73,11 @@ void unchecked_failure() {
         larder::Pager pager(team, y.pins(1));
         (void)pager.fetch(y, {0, 11}, larder::read);
       });
+}
+
+void limits() {
+  std::cout << larder::settings().limit_host << ' ' << larder::settings().limit_device << '\n';
+  const Vector view("limits/view", 1000);
 }
 
 void hostile_labels() {
@@ -99,12 +145,21 @@ int main(int argc, char** argv) try {
     return 0;
   }
   const std::map<std::string, void (*)()> scenarios{{"late_frees", late_frees},
+                                                    {"one_limit", one_limit},
+                                                    {"small_address_space", small_address_space},
                                                     {"unchecked_failure", unchecked_failure},
                                                     {"hostile_labels", hostile_labels},
                                                     {"many_events", many_events},
                                                     {"killed", killed},
+                                                    {"limits", limits},
                                                     {"out_of_memory", out_of_memory},
                                                     {"count_fences", count_fences}};
+  if (arguments.at(0) == "static_guard") {
+    application.kokkos.emplace(argc, argv);
+    application.view = Vector("application/view", 100);
+    scenarios.at(arguments.at(1))();
+    return 0;
+  }
   Kokkos::push_finalize_hook([] { freed_by_hook = {}; });  // Runs after Larder's.
   const Kokkos::ScopeGuard kokkos(argc, argv);
   scenarios.at(arguments.at(0))();

@@ -17,7 +17,7 @@ struct SharedCache;
 /// How teams on the host reach the store. Teams on a device always use the mailbox.
 enum class Transport : std::uint8_t {
   direct,  ///< They call it.
-  mailbox  ///< They ask a service thread, as a device does. Slower; it rehearses a GPU's path.
+  mailbox  ///< They ask a service thread, as a device does. Slower; it simulates a GPU's path.
 };
 
 /// Frames that several paged Views of one memory space share. Copies share them too. The memory
@@ -45,8 +45,8 @@ class PageCache {
   std::shared_ptr<detail::SharedCache> shared_;
 };
 
-/// How a View is paged. With neither `cache_bytes` nor `cache`, it shares a default cache of
-/// 256 MiB with the other such Views of its space and page size.
+/// How a View is paged. With neither `cache_bytes` nor `cache`, it shares an elastic cache with
+/// the other such Views of its space, which takes free memory and gives way to ordinary Views.
 struct Paging {
   /// An upper bound: a page holds as many whole rows as fit or, if none does, a tile.
   std::size_t page_bytes = std::size_t{1} << 20;

@@ -5,20 +5,23 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <thread>
 #include <vector>
 
 #include <larder/paged/detail/cache/state.hpp>
 #include <larder/paged/paging.hpp>
 #include <larder/spaces/detail/allocation.hpp>
 
-#include "paged/loops/room.hpp"
+#include "ledger/limits.hpp"
+#include "paged/cache/room.hpp"
 #include "paged/transport/service.hpp"
 
 namespace larder::detail {
 
 /// The host's side of a page cache: its memory, and the host's way into its directory. Pagers use
 /// the memory as frames, and loops as windows.
-class Cache {
+class Cache final : public Yielder {
  public:
   struct Plan {
     std::string label;
@@ -28,17 +31,15 @@ class Cache {
     std::size_t frame_bytes = 0;
     Transport transport = Transport::direct;
     std::size_t staging_slots = 0;
-    /// Its windows take what the place can spare, and it has no frames until a Pager comes.
+    /// Its windows take what the place can spare, and its frames give way.
     bool is_elastic = false;
-    /// The shelf of an elastic cache's frames.
+    bool starts_with_frames = true;
+    /// The shelf of its frames and the budget of its room, where the caller's scope does not apply.
     ShelfNode* scope = nullptr;
   };
 
   static constexpr std::size_t most_frames = std::size_t{1} << 28;
   static std::size_t sets_for(std::size_t frames);
-
-  /// The most teams that may share one frame's reservation, so that few frames can fill a device.
-  static std::size_t largest_crew(std::size_t frames);
 
   explicit Cache(Plan plan);
 
@@ -49,13 +50,20 @@ class Cache {
 
   bool is_on_device() const { return !control_on_host(); }
   ShelfNode* scope() const { return scope_; }
-  Room& room() { return room_; }
+  Room& room() const { return *room_; }
 
   /// There are frames from the first of these until `dismiss_view` has been called as often, and
   /// then until `give_up_frames`.
-  void admit_view();
-  void dismiss_view();
+  void admit_view(Residence& view);
+  void dismiss_view(Residence& view);
   void give_up_frames();
+  /// This thread launches a kernel that may use the frames.
+  void note_launch() noexcept;
+
+  /// Frames give way only to the one thread that has launched kernels on them, between its
+  /// launches. Another's kernel might be about to start.
+  std::size_t yieldable(const Shortage& shortage) override;
+  bool give_way(const Shortage& shortage) override;
 
   /// Where the words that teams share live. It is never pinned memory, as their atomic operations
   /// must not cross the bus.
@@ -74,14 +82,14 @@ class Cache {
   void copy_control(void* to, const void* from, std::size_t bytes) const;
 
   /// While it lives, no team is inside the cache and the host may change its directory. Teams that
-  /// other threads launch meanwhile wait at the door. Throws `PagingError` if those inside do not
+  /// other threads launch meanwhile wait at the gate. Throws `PagingError` if those inside do not
   /// leave within the timeout, or the store still holds up a service thread.
-  class Visit {
+  class DirectoryLock {
    public:
-    explicit Visit(Cache& cache);
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
-    ~Visit();
+    explicit DirectoryLock(Cache& cache);
+    DirectoryLock(const DirectoryLock&) = delete;
+    DirectoryLock& operator=(const DirectoryLock&) = delete;
+    ~DirectoryLock();
 
     /// The index of the frame that holds a page, or `nothing`.
     Word find(const ViewState* view, Word view_id, std::uint64_t page) const;
@@ -91,7 +99,7 @@ class Cache {
 
     /// Where a frame begins in host memory. `run` of it is there until the next call.
     const std::byte* bytes(Word index, ByteRun run);
-    /// Forgets the last dirty extent of a frame.
+    /// Forgets the last dirty fragment of a frame.
     void clean_last(Word index);
     void drop(Word index);
 
@@ -99,7 +107,7 @@ class Cache {
     void quiesce(std::chrono::milliseconds patience);
 
    private:
-    void close_door();
+    void close_gate();
     void recover();
 
     Cache& cache_;
@@ -116,7 +124,7 @@ class Cache {
     std::size_t pins = 0;
     std::size_t slots = 0;
     std::size_t leases = 0;
-    std::size_t unsettled_frames = 0;
+    std::size_t busy_frames = 0;
     std::size_t duplicate_pages = 0;
     std::size_t lost_frames = 0;
 
@@ -128,12 +136,14 @@ class Cache {
   /// Offsets of the parts of `control_`. The directory runs from `turnover` up to `pins`.
   struct Offsets {
     Offsets(std::size_t frame_count, std::size_t slot_count);
-    std::size_t turnover, sets, frames, pins, spent, ghosts, hints, slots, bytes;
+    std::size_t turnover, sets, frames, pins, history, hints, slots, bytes;
   };
 
   Directory directory_at(std::byte* control) const;
   void initialise();
+  Request frames_request(std::size_t frames) const;
   void take_frames();
+  void show_frames();
   bool control_on_host() const;
 
   Plan plan_;
@@ -142,11 +152,15 @@ class Cache {
   Offsets offsets_;
   std::chrono::milliseconds timeout_;
   ShelfNode* scope_;
-  Room room_;
+  std::shared_ptr<Room> room_;
 
-  std::mutex frames_mutex_;  ///< Guards these three.
+  std::recursive_mutex frames_mutex_;  ///< Guards these two.
   std::optional<Allocation> data_;
-  std::size_t admitted_views_ = 0;
+  std::set<Residence*> admitted_;
+  std::atomic<std::size_t> frames_;  ///< Fewer than planned, where memory was short.
+  std::atomic<std::size_t> frames_bytes_{0};
+  std::atomic<std::thread::id> launcher_;
+  std::atomic<bool> has_several_launchers_{false};
   std::atomic<bool> has_idle_frames_{false};
 
   Allocation control_;

@@ -18,6 +18,7 @@ constexpr std::size_t halo_allowance = 384 * KiB;
 constexpr std::size_t bytes_for_a_thread = 512 * KiB;
 constexpr std::size_t bytes_for_a_disk = 8 * MiB;
 constexpr std::size_t bytes_for_a_bus = 32 * MiB;
+constexpr std::size_t bytes_for_one_pass = 256 * MiB;
 
 class Planner {
  public:
@@ -105,11 +106,21 @@ class Planner {
     return true;
   }
 
+  // A job that reads a large file once is done sooner, and in less memory, if that streams.
+  bool is_first_pass(const Entry& entry) const {
+    const Operand& operand = *entry.operand;
+    return operand.residence().room().is_elastic() && entry.total() > bytes_for_one_pass &&
+           !entry.is_kept() && !operand.residence().has_streamed && operand.is_loaded(loop_) &&
+           !operand.array().array().is_anonymous() && !operand.array().array().is_in_memory();
+  }
+
   // Where not all fit, a View that has its window keeps it, and another gets one only from free
   // memory. So a cycle of loops does not evict each View just before its next use.
   void choose_residents(Group& group) const {
-    if (keep_all(group, &Entry::ample) || keep_all(group, &Entry::tight) ||
-        keep_all(group, &Entry::touched))
+    const bool may_keep_all = std::ranges::none_of(
+        group.entries, [&](const Entry& entry) { return is_first_pass(entry); });
+    if (may_keep_all && (keep_all(group, &Entry::ample) || keep_all(group, &Entry::tight) ||
+                         keep_all(group, &Entry::touched)))
       return;
     std::size_t others = group.room->used();
     for (const Entry& entry : group.entries)
@@ -124,6 +135,7 @@ class Planner {
       const bool must_fit = entry.operand->must_fit() || is_empty(entry.touched);
       const Section box = must_fit ? entry.tight() : entry.ample();
       const std::size_t bytes = entry.bytes_of(box);
+      if (!must_fit && is_first_pass(entry)) continue;
       if (!must_fit && taken + bytes + reserve + (entry.is_kept() ? 0 : others) > group.capacity)
         continue;
       entry.view->resident = box;
@@ -259,6 +271,28 @@ class Planner {
     });
   }
 
+  // A thin part would spend more on its overlap than it gains.
+  void shrink_along(std::size_t axis, std::size_t least) {
+    least = std::min(extents_[axis], round_up(least, periods_[axis]));
+    shrink(axis, periods_[axis], [&](const Axes& extents) { return is_small_enough(extents); });
+    extents_[axis] = std::max(extents_[axis], least);
+  }
+
+  // Where pages are tiles in memory, each thread gets one row of them, to load, compute and store.
+  void shrink_to_what_pays() {
+    const std::size_t slowest = order_[0];
+    const bool has_tiles =
+        !overlaps_transfers() && std::ranges::any_of(order_, [&](std::size_t axis) {
+          return axis != slowest && periods_[axis] > 1 && periods_[axis] < extents_[axis];
+        });
+    shrink_along(slowest, std::max(4 * spread_along(slowest),
+                                   has_tiles ? loop_.queue->threads() * periods_[slowest] : 0));
+    for (std::size_t place = 1; has_tiles && place < order_.size(); ++place) {
+      if (periods_[order_[place]] > 1)
+        shrink_along(order_[place], 16 * spread_along(order_[place]));
+    }
+  }
+
   void cut() {
     extents_ = range_.extents();
     const std::optional<Budget> for_pages = choose_depth();
@@ -267,13 +301,7 @@ class Planner {
     if (for_pages) round_to_pages(budget);
     for (const std::size_t axis : order_) shrink(axis, periods_[axis], has_room);
     if (for_pages) {
-      const std::size_t slowest = order_[0];
-      const std::size_t least =
-          std::min(extents_[slowest], round_up(4 * spread_along(slowest), periods_[slowest]));
-      shrink(slowest, periods_[slowest],
-             [&](const Axes& extents) { return is_small_enough(extents); });
-      extents_[slowest] = std::max(extents_[slowest], least);
-      return;
+      return shrink_to_what_pays();
     }
     const bool is_tiles = loop_.kind == Loop::Kind::tiles;
     for (Group& group : groups_) group.most += is_tiles ? halo_allowance : 0;

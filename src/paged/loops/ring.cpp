@@ -11,6 +11,7 @@ Ring::Ring(const Loop& loop, const Section& range, const Operand& operand,
       rounded_axis_(plan.rounded_axis),
       touched_(operand.touched_by(range)) {
   Residence& residence = operand.residence();
+  residence.has_streamed = true;
   while (blocks_.size() < depth)
     blocks_.push_back(
         std::make_unique<Room::Block>(residence.room(), residence.request(plan.bytes)));
@@ -101,7 +102,8 @@ void Ring::load(const Step& step, const Queue* threads) const {
 void Ring::store(const Step& step, const Queue* threads) const {
   operand_.require_ghosts_kept(step.window);
   for (const Section& part : step.stored)
-    operand_.bus().store(operand_.array().traffic(), step.window.part(part), latest_epoch, threads);
+    operand_.bus().store(operand_.array().traffic(), step.window.part(part), latest_revision,
+                         threads);
 }
 
 }  // namespace larder::detail
