@@ -33,7 +33,7 @@ void list_survivors(const Report& report) {
 // The priority puts it after this library's exit handlers, however early those were registered.
 // The message sink may refer to objects that are gone by now.
 [[gnu::destructor(102)]] void end_exit() noexcept {
-  if (!exiting) return;
+  if (!exiting || ledger_state_unchecked().is_inherited) return;
   try {
     for (const std::string& warning : finished ? std::vector<std::string>() : unused_budgets()) {
       (void)std::fprintf(stderr, "larder: %s\n", warning.c_str());

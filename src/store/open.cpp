@@ -107,7 +107,7 @@ Store open_temporary(const std::string& tiers) {
 }
 
 struct TemporaryTiers {
-  std::mutex mutex;
+  Mutex mutex;
   std::string setting;
   std::weak_ptr<Tiers::Levels> levels;
 };

@@ -186,6 +186,7 @@ void Tag::patch(const BlobName& name, const Patch& patch, const Origin& origin) 
 
 bool Tag::patch_memory(const BlobName& name, const Patch& patch,
                        const std::function<void(std::byte*)>& write) {
+  require_writable();
   Locked blob(*this, name);
   const std::shared_ptr<Version> version = unshared_version(*blob, patch.size);
   if (!version || version->memory() == nullptr) return false;

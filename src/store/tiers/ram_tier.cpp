@@ -9,6 +9,7 @@
 #include <larder/core/error.hpp>
 #include <larder/ledger/track.hpp>
 
+#include "core/system/fork.hpp"
 #include "core/system/system.hpp"
 #include "ledger/limits.hpp"
 #include "store/tiers/run_allocator.hpp"
@@ -243,10 +244,10 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
   std::size_t capacity_;
   bool is_elastic_;
 
-  std::mutex pin_mutex_;  ///< Held across calls of the GPU runtime, and taken before the next.
+  Mutex pin_mutex_;  ///< Held across calls of the GPU runtime, and taken before the next.
   std::atomic<bool> wants_pinning_{true};
 
-  std::mutex mutex_;  ///< Guards what follows.
+  Mutex mutex_;  ///< Guards what follows.
   Segments segments_;
   std::set<std::size_t> with_room_;
   std::size_t segments_made_ = 0;
