@@ -24,6 +24,7 @@ void Array::require_kept(const Section& section) const {
 // Once the array is finished in the home, it has all that the source had.
 void Array::read_origin(std::size_t page, const StridedSpan& out) const {
   require_kept(out.section);
+  const ForkDelay delay;  // Homes and sources have locks of their own.
   const bool from_source = source_ && !(home_ && home_->is_finished());
   if (home_ && home_->read(page, out)) return;
   from_source ? source_->read(out) : fill(out, spec_.fill);
@@ -47,7 +48,10 @@ void Array::read(std::size_t page, const StridedSpan& out) const {
 }
 
 void Array::read(const StridedSpan& out) const {
-  if (tag_ == nullptr) return source_->read(out);
+  if (tag_ == nullptr) {
+    const ForkDelay delay;
+    return source_->read(out);
+  }
   for (const std::size_t page : grid().pages_of(out.section)) {
     read(page, grid().part_on(page, out));
   }
@@ -74,6 +78,7 @@ void Array::write(const StridedSpan& in) {
 }
 
 void Array::read_ahead(const Section& section) const {
+  const ForkDelay delay;
   if (tag_ == nullptr) return source_->read_ahead(section);
   for (const std::size_t page : grid().pages_of(section)) {
     if (const Found found = find(page)) {
@@ -113,10 +118,12 @@ void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft) {
 }
 
 void Array::prefetch(const Section& section) const {
+  const ForkDelay delay;
   if (source_) source_->read_ahead(section);
   if (tag_ == nullptr) return;
   // The latest asked for comes first, and a section is read from its start.
-  const std::vector<std::size_t> pages = grid().pages_of(section);
+  const std::vector<std::size_t> pages =
+      grid().is_wide(section) ? stored_pages(section) : grid().pages_of(section);
   for (auto page = pages.rbegin(); page != pages.rend(); ++page) tiers()->prefetch(*tag_, *page);
   tiers()->rebalance_soon();
 }
@@ -127,7 +134,10 @@ void Array::rescore(const Section& section, double score) const {
   if (section == grid().whole()) {
     tag_->rescore(valid);
   } else {
-    for (const std::size_t page : grid().pages_of(section)) tag_->rescore(page, valid);
+    constexpr std::size_t most_scores = std::size_t{1} << 20;
+    const bool scores_all = grid().count_pages_of(section) <= most_scores;
+    for (const std::size_t page : scores_all ? grid().pages_of(section) : stored_pages(section))
+      tag_->rescore(page, valid);
   }
   tiers()->rebalance_soon();
 }
@@ -135,6 +145,24 @@ void Array::rescore(const Section& section, double score) const {
 void Array::refresh_page(std::size_t page) const {
   home_->home()->forget_read_ahead(home_->key_of(page));
   tag_->refresh(page);
+}
+
+void Array::refresh_section(const Section& section) const {
+  home_->home()->forget_read_ahead(home_->folder());
+  for (const std::size_t page : pages_in_tiers(section)) tag_->refresh(page);
+  announce(grid().is_wide(section) ? grid().whole() : section);
+}
+
+void Array::catch_up() const {
+  const ForkDelay delay;
+  home_->require_unreplaced();
+  home_->home()->forget_read_ahead(home_->folder());
+  std::vector<BlobName> pages = tag_->list();
+  // The home has nothing to add to a page that is about to replace its own.
+  std::erase_if(pages, [&](const BlobName& page) { return tag_->is_wholly_unsaved(page); });
+  tag_->sync(pages);
+  for (const BlobName& page : pages) tag_->refresh(page);
+  announce(grid().whole());
 }
 
 void Array::refresh(const std::optional<Section>& own) const {
@@ -152,16 +180,19 @@ void Array::sync() const {
 }
 
 void Array::add_listener(Listener& listener) {
+  const ForkDelay delay;
   const std::scoped_lock lock(listeners_mutex_);
   listeners_.push_back(&listener);
 }
 
 void Array::remove_listener(Listener& listener) {
+  const ForkDelay delay;
   const std::scoped_lock lock(listeners_mutex_);
   std::erase(listeners_, &listener);
 }
 
 void Array::announce(const Section& section, const Listener* author) const {
+  const ForkDelay delay;
   const std::shared_lock lock(listeners_mutex_);
   for (Listener* const listener : listeners_) {
     if (listener != author) listener->changed(section);

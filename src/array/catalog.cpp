@@ -13,7 +13,7 @@ namespace {
 
 std::shared_ptr<OpenArray> open_if_saved(const std::shared_ptr<Tiers>& tiers,
                                          const std::string& tag) {
-  return Array::exists(*tiers, tag) ? Array::open(tiers, tag) : nullptr;
+  return Array::exists(*tiers, tag) ? Array::join_or_open(tiers, tag) : nullptr;
 }
 
 // The library is always shared, so this runs before any program's own initializers.
@@ -85,7 +85,8 @@ void Array::add_to_catalog(Tag& tag, ArraySpec spec, std::shared_ptr<ZarrArray> 
 }
 
 void Array::close() {
-  if (!home_->is_finished()) remove_array_folder(*home_->home(), home_->folder());
+  if (!home_->is_finished() && !tag_->is_parents())
+    remove_array_folder(*home_->home(), home_->folder());
 }
 
 std::shared_ptr<Array> Array::create(const std::shared_ptr<Tiers>& tiers, const std::string& name,
@@ -111,6 +112,13 @@ std::shared_ptr<Array> Array::create_anonymous(const std::shared_ptr<Tiers>& tie
 }
 
 std::shared_ptr<Array> Array::open(const std::shared_ptr<Tiers>& tiers, const std::string& name) {
+  std::shared_ptr<Array> array = join_or_open(tiers, name);
+  if (array->home_ && array->home_->is_finished()) array->catch_up();
+  return array;
+}
+
+std::shared_ptr<Array> Array::join_or_open(const std::shared_ptr<Tiers>& tiers,
+                                           const std::string& name) {
   return use(tiers, name, [&](Tag& tag) {
     if (tag.catalog_entry.array) return;
     std::shared_ptr<ZarrArray> home;

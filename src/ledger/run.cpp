@@ -33,7 +33,7 @@ void list_survivors(const Report& report) {
 // The priority puts it after this library's exit handlers, however early those were registered.
 // The message sink may refer to objects that are gone by now.
 [[gnu::destructor(102)]] void end_exit() noexcept {
-  if (!exiting) return;
+  if (!exiting || ledger_state_unchecked().is_inherited) return;
   try {
     for (const std::string& warning : finished ? std::vector<std::string>() : unused_budgets()) {
       (void)std::fprintf(stderr, "larder: %s\n", warning.c_str());
@@ -53,6 +53,7 @@ void start_run() { ledger_state(); }
 void finish_run() noexcept {
   if (finished.exchange(true)) return;
   unshelve_kokkos_scratch();
+  if (ledger_state_unchecked().is_inherited) return;
   try {
     const Report taken = take_report();
     list_survivors(taken);
@@ -77,6 +78,7 @@ void close_trace() noexcept {
 }
 
 void save_configured_report() noexcept {
+  if (ledger_state_unchecked().is_inherited) return;
   try {
     if (!settings().report.empty()) save_report(path_for_rank(settings().report));
   } catch (const std::exception& error) {

@@ -119,7 +119,8 @@ std::shared_ptr<Version> Tag::unshared_version(const Entry& entry, std::size_t s
   if (entry.placed.use_count() != 1 || entry.placed->version.use_count() != 1) return nullptr;
   // The copies order this thread after the readers and snapshots that have let go.
   const std::shared_ptr<Placed> placed = entry.placed;
-  return placed->version->size() == size ? placed->version : nullptr;
+  const bool suits = placed->version->size() == size && !placed->version->is_shared();
+  return suits ? placed->version : nullptr;
 }
 
 bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
@@ -135,8 +136,9 @@ bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
 // Without an `origin`, the patch is a whole new version.
 void Tag::change(const BlobName& name, const Patch& patch, const Origin& origin,
                  const std::shared_ptr<Version>& draft) {
+  require_writable();
   const bool whole = patch.runs.front().size() == patch.size;
-  for (std::unique_lock<std::mutex> saving;; saving = std::unique_lock(saving_mutex(name))) {
+  for (std::unique_lock<Mutex> saving;; saving = std::unique_lock(saving_mutex(name))) {
     Locked blob(*this, name);
     if (origin && patch_in_place(*blob, patch)) return note_unsaved(blob, patch.runs);
     Bytes patched(whole ? 0 : patch.size);
@@ -171,6 +173,7 @@ void Tag::change(const BlobName& name, const Patch& patch, const Origin& origin,
 }
 
 void Tag::put(const BlobName& name, ByteView bytes, std::optional<float> score) {
+  const ForkDelay delay;
   if (tiers_.home()) backing()->check(name, bytes.size());
   if (score) Locked(*this, name)->score = score;
   const Run all{0, bytes.size()};
@@ -183,6 +186,7 @@ void Tag::patch(const BlobName& name, const Patch& patch, const Origin& origin) 
 
 bool Tag::patch_memory(const BlobName& name, const Patch& patch,
                        const std::function<void(std::byte*)>& write) {
+  require_writable();
   Locked blob(*this, name);
   const std::shared_ptr<Version> version = unshared_version(*blob, patch.size);
   if (!version || version->memory() == nullptr) return false;
@@ -208,6 +212,7 @@ void Tag::commit(const BlobName& name, const std::shared_ptr<Version>& draft) {
 }
 
 bool Tag::erase(const BlobName& name) {
+  require_writable();
   const std::scoped_lock saving(saving_mutex(name));
   const Locked blob(*this, name);
   const bool was_saved = tiers_.home() && backing()->remove(name);

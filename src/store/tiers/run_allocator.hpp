@@ -5,6 +5,7 @@
 
 #include <larder/core/size.hpp>
 
+#include "core/system/fork.hpp"
 #include "pool/heap.hpp"
 
 namespace larder::detail {
@@ -34,7 +35,7 @@ class RunAllocator {
 
  private:
   std::size_t alignment_;
-  std::mutex mutex_;
+  Mutex mutex_;
   Slab whole_;
   Heap heap_;
 };

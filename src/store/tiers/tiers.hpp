@@ -73,16 +73,17 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   std::size_t tier_count() const { return levels_.size() - (home_ ? 1 : 0); }
   std::vector<std::shared_ptr<Tag>> all_tags();
   void rebalance();
+  ForkHook::Steps fork_steps();
 
   std::shared_ptr<Levels> shared_levels_ = std::make_shared<Levels>();
   Levels& levels_ = *shared_levels_;
   std::shared_ptr<Home> home_;
 
-  std::mutex tags_mutex_;
+  Mutex tags_mutex_;
   std::map<std::string, std::shared_ptr<Tag>> tags_;
   std::map<const Tag*, std::weak_ptr<Tag>> anonymous_tags_;
 
-  std::mutex waiting_mutex_;
+  Mutex waiting_mutex_;
   std::map<std::pair<Tag*, BlobName>, std::weak_ptr<Tag>> waiting_;
 
   std::atomic<std::uint64_t> prefetches_{0};
@@ -92,6 +93,7 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   Workers readers_{home_ ? home_->requests_at_once() : io_threads};
   Workers writers_{home_ ? home_->requests_at_once() : io_threads};
   Workers mover_{1};
+  ForkHook on_fork_{fork_steps()};
 };
 
 /// Throws `UsageError` unless it is from 0 to 1.
