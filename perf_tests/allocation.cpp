@@ -115,9 +115,12 @@ void play_against_peers(benchmark::State& state, const Allocator& larder, const 
   Player own(larder, script);
   std::deque<Player> players;
   std::vector<Peer> peers;
-  for (const Allocator& peer : installed_peers(Callers::one))
+  for (const Allocator& peer : installed_peers(Callers::one)) {
+    // Its every call searches the live blocks, so such a script would take many minutes.
+    if (peer.name == "YAKL" && script.slots > 2000) continue;
     peers.push_back(without_tools(
         peer.name, [steps, &player = players.emplace_back(peer, script)] { player.play(steps); }));
+  }
   compare(state, static_cast<double>(steps), [&] { own.play(steps); }, peers);
   require(state, own.has_separate_blocks(), "Larder");
   for (const Player& player : players) require(state, player.has_separate_blocks(), player.name());
