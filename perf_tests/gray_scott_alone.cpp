@@ -18,9 +18,12 @@ Field react_for(int side, int steps) {
   Field next("next", side, side, side);
   const Kokkos::MDRangePolicy<Kokkos::Rank<3>> interior({1, 1, 1}, {side - 1, side - 1, side - 1});
 #ifdef PAGED
-  larder::parallel_for("start", interior, larder::uses(larder::overwrites(now)), Seed<Field>{now, side});
+  larder::parallel_for("start", interior, larder::uses(larder::overwrites(now)),
+                       Seed<Field>{now, side});
   for (int done = 0; done < steps; ++done, std::swap(now, next)) {
-    larder::parallel_for("step", interior, larder::uses(larder::reads(now, {1}), larder::overwrites(next)), Step<Field>{now, next});
+    larder::parallel_for("step", interior,
+                         larder::uses(larder::reads(now, {1}), larder::overwrites(next)),
+                         Step<Field>{now, next});
   }
 #else
   Kokkos::parallel_for("start", interior, Seed<Field>{now, side});

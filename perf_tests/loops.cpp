@@ -18,7 +18,8 @@ struct Pair {
   using Host = Kokkos::View<Data, Kokkos::LayoutRight, Kokkos::HostSpace>;
 
   template <class ValueAt, class... Extents>
-  explicit Pair(const ValueAt& value_at, Extents... extents) : paged("paged", extents...), plain("plain", extents...) {
+  explicit Pair(const ValueAt& value_at, Extents... extents)
+      : paged("paged", extents...), plain("plain", extents...) {
     const Host host("host", extents...);
     for (std::size_t i = 0; i < host.size(); ++i) host.data()[i] = value_at(i);
     Kokkos::deep_copy(plain, host);
@@ -31,7 +32,8 @@ struct Pair {
     Values found(paged.size());
     paged.read({0, found.size()}, found.data());
     return paged.stats().evictions == 0 &&
-           std::equal(found.begin(), found.end(), expected.data(), [](double a, double b) { return std::abs(a - b) < 1e-9; });
+           std::equal(found.begin(), found.end(), expected.data(),
+                      [](double a, double b) { return std::abs(a - b) < 1e-9; });
   }
 
   larder::PagedView<Data> paged;
@@ -54,14 +56,21 @@ void resident_stencil(benchmark::State& state, int size, int times) {
   const Pair<double***> next(sample, size, size, size);
   const int end = size - radius;
   const Cube3 interior({radius, radius, radius}, {end, end, end});
-  const Cube3 in_lines({radius, radius, radius}, {end, end, end}, has_device ? Cube3::tile_type{} : Cube3::tile_type{8, 8, size});
+  const Cube3 in_lines({radius, radius, radius}, {end, end, end},
+                       has_device ? Cube3::tile_type{} : Cube3::tile_type{8, 8, size});
   const Star<radius, Pooled<double***>> plain{u.plain, next.plain};
-  compare(state, times, repeated(times, [&] {
-            larder::parallel_for("bench::star", interior, larder::uses(larder::reads(u.paged, {radius}), larder::overwrites(next.paged)),
-                                 Star<radius, PagedCube>{u.paged, next.paged});
-          }),
-          {{"Kokkos", repeated(times, [&] { Kokkos::parallel_for("bench::star", interior, plain); })},
-           {"Kokkos, tiled by hand", repeated(times, [&] { Kokkos::parallel_for("bench::star", in_lines, plain); })}});
+  compare(
+      state, times,
+      repeated(times,
+               [&] {
+                 larder::parallel_for(
+                     "bench::star", interior,
+                     larder::uses(larder::reads(u.paged, {radius}), larder::overwrites(next.paged)),
+                     Star<radius, PagedCube>{u.paged, next.paged});
+               }),
+      {{"Kokkos", repeated(times, [&] { Kokkos::parallel_for("bench::star", interior, plain); })},
+       {"Kokkos, tiled by hand",
+        repeated(times, [&] { Kokkos::parallel_for("bench::star", in_lines, plain); })}});
   require(state, next.agrees(), "Kokkos");
 }
 
@@ -69,19 +78,27 @@ void stencil_in_tiles(benchmark::State& state, int size) {
   const Pair<double***> u(sample, size, size, size);
   const Pair<double***> next(sample, size, size, size);
   const int end = size - 4;
-  compare(state, 1, repeated(1, [&] { star_in_tiles(next.paged, u.paged, {{4, 4, 4}, {end, end, end}}); }),
+  compare(state, 1,
+          repeated(1, [&] { star_in_tiles(next.paged, u.paged, {{4, 4, 4}, {end, end, end}}); }),
           {{"Kokkos", repeated(1, [&] {
-              Kokkos::parallel_for("bench::star", Cube3({4, 4, 4}, {end, end, end}), Star<4, Pooled<double***>>{u.plain, next.plain});
+              Kokkos::parallel_for("bench::star", Cube3({4, 4, 4}, {end, end, end}),
+                                   Star<4, Pooled<double***>>{u.plain, next.plain});
             })}});
   require(state, next.agrees(), "Kokkos");
 }
 
 void resident_update(benchmark::State& state, std::size_t size) {
   const Pair<double*> x(sample, size);
-  compare(state, 1, repeated(1, [&] {
-            larder::parallel_for("bench::update", size, larder::uses(larder::updates(x.paged)), Relax<larder::PagedView<double*>>{x.paged});
-          }),
-          {{"Kokkos", repeated(1, [&] { Kokkos::parallel_for("bench::update", size, Relax<Pooled<double*>>{x.plain}); })}});
+  compare(state, 1,
+          repeated(1,
+                   [&] {
+                     larder::parallel_for("bench::update", size,
+                                          larder::uses(larder::updates(x.paged)),
+                                          Relax<larder::PagedView<double*>>{x.paged});
+                   }),
+          {{"Kokkos", repeated(1, [&] {
+              Kokkos::parallel_for("bench::update", size, Relax<Pooled<double*>>{x.plain});
+            })}});
   require(state, x.agrees(), "Kokkos");
 }
 
@@ -99,15 +116,26 @@ void resident_product(benchmark::State& state, std::size_t rows) {
   const Pair<double*> values(sample, places.size());
   const Pair<double*> x(sample, rows);
   const Pair<double*> y(sample, rows);
-  const auto entries = [&](const larder::Box<1>& part) { return larder::Box<1>{{begins[part.begin[0]]}, {begins[part.end[0]]}}; };
-  compare(state, 1, repeated(1, [&] {
-            larder::parallel_for("bench::product", rows,
-                larder::uses(larder::reads(starts.paged).reach({0}, {1}), larder::reads(columns.paged).region(entries),
-                             larder::reads(values.paged).region(entries), larder::reads(x.paged).whole(), larder::overwrites(y.paged)),
-                Product<larder::PagedView<int*>, larder::PagedView<double*>>{starts.paged, columns.paged, values.paged, x.paged, y.paged});
-          }),
+  const auto entries = [&](const larder::Box<1>& part) {
+    return larder::Box<1>{{begins[part.begin[0]]}, {begins[part.end[0]]}};
+  };
+  compare(state, 1,
+          repeated(1,
+                   [&] {
+                     larder::parallel_for(
+                         "bench::product", rows,
+                         larder::uses(larder::reads(starts.paged).reach({0}, {1}),
+                                      larder::reads(columns.paged).region(entries),
+                                      larder::reads(values.paged).region(entries),
+                                      larder::reads(x.paged).whole(), larder::overwrites(y.paged)),
+                         Product<larder::PagedView<int*>, larder::PagedView<double*>>{
+                             starts.paged, columns.paged, values.paged, x.paged, y.paged});
+                   }),
           {{"Kokkos", repeated(1, [&] {
-              Kokkos::parallel_for("bench::product", rows, Product<Pooled<int*>, Pooled<double*>>{starts.plain, columns.plain, values.plain, x.plain, y.plain});
+              Kokkos::parallel_for(
+                  "bench::product", rows,
+                  Product<Pooled<int*>, Pooled<double*>>{starts.plain, columns.plain, values.plain,
+                                                         x.plain, y.plain});
             })}});
   require(state, y.agrees(), "Kokkos");
 }
@@ -120,27 +148,37 @@ Values planes_of_samples(std::size_t planes) {
 
 // Its cache is an eighth of it.
 PagedCube paged_copy(const larder::Store& store, const std::string& name, const Values& values) {
-  const auto view = PagedCube::create(store, name, {values.size() / plane, side, side}, {.cache_bytes = values.size() * sizeof(double) / 8});
+  const auto view = PagedCube::create(store, name, {values.size() / plane, side, side},
+                                      {.cache_bytes = values.size() * sizeof(double) / 8});
   view.write({0, values.size()}, values.data());
   return view;
 }
 
 void sweep(bool has_halo, const PagedCube& u, const PagedCube& next) {
   const auto all = larder::policy_over(u.box());
-  if (!has_halo) return larder::parallel_for("bench::update", all, larder::uses(larder::updates(u)), Relax<PagedCube>{u});
-  larder::parallel_for("bench::smooth", all, larder::uses(larder::reads(u, {1, larder::periodic}), larder::overwrites(next)),
-                       Blend<PagedCube>{u, next});
+  if (!has_halo)
+    return larder::parallel_for("bench::update", all, larder::uses(larder::updates(u)),
+                                Relax<PagedCube>{u});
+  larder::parallel_for(
+      "bench::smooth", all,
+      larder::uses(larder::reads(u, {1, larder::periodic}), larder::overwrites(next)),
+      Blend<PagedCube>{u, next});
 }
 
 Sweep sweep_by_hand(bool has_halo) {
-  if (!has_halo) return {Sweep::updates, [](const Slab& slab) { update(slab.out, slab.planes, slab.exec); }};
-  return {Sweep::has_halo, [](const Slab& slab) { smooth(slab.out, slab.in, slab.below, slab.above, slab.planes, slab.exec); }};
+  if (!has_halo)
+    return {Sweep::updates, [](const Slab& slab) { update(slab.out, slab.planes, slab.exec); }};
+  return {Sweep::has_halo, [](const Slab& slab) {
+            smooth(slab.out, slab.in, slab.below, slab.above, slab.planes, slab.exec);
+          }};
 }
 
 bool holds(const PagedCube& view, const Values& expected) {
   Values found(view.size());
   view.read({0, found.size()}, found.data());
-  return view.stats().evictions > 0 && std::ranges::equal(found, expected, [](double a, double b) { return std::abs(a - b) < 1e-9; });
+  return view.stats().evictions > 0 && std::ranges::equal(found, expected, [](double a, double b) {
+           return std::abs(a - b) < 1e-9;
+         });
 }
 
 void from_ram(benchmark::State& state, bool has_halo) {
@@ -152,19 +190,22 @@ void from_ram(benchmark::State& state, bool has_halo) {
   std::deque<Buffered> programs;
   std::vector<Peer> peers;
   for (const Buffered::Buffers buffers : {Buffered::two, Buffered::one}) {
-    Buffered& program = programs.emplace_back(values, buffers, false, values.size() * sizeof(double) / 8);
+    Buffered& program =
+        programs.emplace_back(values, buffers, false, values.size() * sizeof(double) / 8);
     program.tune(job);
     peers.push_back({program.name(), [&] { program.sweep(job); }});
   }
   compare(state, 1, repeated(1, [&] { sweep(has_halo, u, next); }), peers);
-  for (Buffered& program : programs) require(state, holds(next, program.result(has_halo)), program.name());
+  for (Buffered& program : programs)
+    require(state, holds(next, program.result(has_halo)), program.name());
 }
 
 void tenfold(benchmark::State& state) {
   const auto cubes = [](std::size_t planes) {
     const larder::Store store = larder::Store::open("ram:4GiB");
     const auto cube = [&](const char* name) {
-      return PagedCube::create(store, name, {is_short ? planes / 8 : planes, side, side}, {.cache_bytes = 8 * MiB}, 1.0);
+      return PagedCube::create(store, name, {is_short ? planes / 8 : planes, side, side},
+                               {.cache_bytes = 8 * MiB}, 1.0);
     };
     const std::array both{cube("u"), cube("next")};
     sweep(false, both[0], both[0]);
@@ -172,7 +213,8 @@ void tenfold(benchmark::State& state) {
   };
   const std::array small = cubes(96);
   const std::array large = cubes(960);
-  compare(state, 1, [&] { sweep(true, large[0], large[1]); }, {{"itself on a tenth", [&] { sweep(true, small[0], small[1]); }}});
+  compare(state, 1, [&] { sweep(true, large[0], large[1]); },
+          {{"itself on a tenth", [&] { sweep(true, small[0], small[1]); }}});
 }
 
 void drop_from_the_systems_cache(const std::filesystem::path& folder) {
@@ -191,7 +233,8 @@ void from_a_cold_disk(benchmark::State& state, const std::string& folder, bool h
   const larder::Store store = larder::Store::open("dir:" + folder);
   const larder::Paging eighth{.cache_bytes = values.size() * sizeof(double) / 8};
   const auto u = PagedCube::open(store, "u", eighth);
-  const auto next = has_halo ? PagedCube::create(store, "next", {u.extent(0), side, side}, eighth) : u;
+  const auto next =
+      has_halo ? PagedCube::create(store, "next", {u.extent(0), side, side}, eighth) : u;
   drop_from_the_systems_cache(folder);
   for ([[maybe_unused]] auto round : state) {
     state.counters["seconds"] = seconds_of([&] {
@@ -209,20 +252,26 @@ void from_a_cold_disk(benchmark::State& state, const std::string& folder, bool h
 // One pass, as the caller times fio between its runs.
 void add_cold_loops(const std::string& folder) {
   for (const bool has_halo : {false, true}) {
-    benchmark::RegisterBenchmark(has_halo ? "cold/stencil" : "cold/update", [=](benchmark::State& state) {
-      from_a_cold_disk(state, folder, has_halo);
-    })->Iterations(1);
+    benchmark::RegisterBenchmark(
+        has_halo ? "cold/stencil" : "cold/update",
+        [=](benchmark::State& state) { from_a_cold_disk(state, folder, has_halo); })
+        ->Iterations(1);
   }
 }
 
 void add_loops() {
   const int size = is_short ? 41 : 301;
   const auto cells = static_cast<std::size_t>(size) * size * size;
-  add("loops/resident/7_points", [=](benchmark::State& state) { resident_stencil<1>(state, size, 1); });
-  add("loops/resident/25_points", [=](benchmark::State& state) { resident_stencil<4>(state, size, 1); });
+  add("loops/resident/7_points",
+      [=](benchmark::State& state) { resident_stencil<1>(state, size, 1); });
+  add("loops/resident/25_points",
+      [=](benchmark::State& state) { resident_stencil<4>(state, size, 1); });
   add("loops/resident/update", [=](benchmark::State& state) { resident_update(state, cells); }, 31);
-  add("loops/resident/csr", [=](benchmark::State& state) { resident_product(state, cells / 6); }, 31);
-  add("loops/tiny/7_points", [](benchmark::State& state) { resident_stencil<1>(state, 33, is_short ? 2 : 500); });
+  add(
+      "loops/resident/csr", [=](benchmark::State& state) { resident_product(state, cells / 6); },
+      31);
+  add("loops/tiny/7_points",
+      [](benchmark::State& state) { resident_stencil<1>(state, 33, is_short ? 2 : 500); });
   add("loops/tiles/25_points", [=](benchmark::State& state) { stencil_in_tiles(state, size); });
   add("loops/x8/update", [](benchmark::State& state) { from_ram(state, false); });
   add("loops/x8/stencil", [](benchmark::State& state) { from_ram(state, true); });

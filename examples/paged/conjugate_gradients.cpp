@@ -29,7 +29,8 @@ struct Pattern {
 
   /// The entries of some rows.
   larder::Box<1> operator()(const larder::Box<1>& rows) const {
-    return {{begin_of(static_cast<Position>(rows.begin[0]))}, {begin_of(static_cast<Position>(rows.end[0]))}};
+    return {{begin_of(static_cast<Position>(rows.begin[0]))},
+            {begin_of(static_cast<Position>(rows.end[0]))}};
   }
 };
 
@@ -49,7 +50,8 @@ struct Solver {
       const Position side = pattern.side;
       Position at = starts(row) = pattern.begin_of(row);
       if (row + 1 == side * side) starts(row + 1) = pattern.begin_of(row + 1);
-      const bool is_inside[] = {row >= side, row % side > 0, true, row % side < side - 1, row < side * (side - 1)};
+      const bool is_inside[] = {row >= side, row % side > 0, true, row % side < side - 1,
+                                row < side * (side - 1)};
       const Position steps[] = {-side, -1, 0, 1, side};
       for (int neighbour = 0; neighbour < 5; ++neighbour) {
         if (!is_inside[neighbour]) continue;
@@ -73,13 +75,15 @@ struct Solver {
 
     KOKKOS_FUNCTION void operator()(Position row, double& dot) const {
       double sum = 0;
-      for (Position at = starts(row); at < starts(row + 1); ++at) sum += values(at) * p(columns(at));
+      for (Position at = starts(row); at < starts(row + 1); ++at)
+        sum += values(at) * p(columns(at));
       q(row) = sum;
       dot += p(row) * sum;
     }
     // Under a matrix with no band, it would be reads(p).whole().
     auto uses() const {
-      return larder::uses(reads(starts).reach({0}, {1}), reads(columns).region(pattern), reads(values).region(pattern),
+      return larder::uses(reads(starts).reach({0}, {1}), reads(columns).region(pattern),
+                          reads(values).region(pattern),
                           reads(p).reach({-pattern.side}, {pattern.side}), overwrites(q));
     }
   };
@@ -115,11 +119,14 @@ struct Solver {
     const auto vector = [&](const char* name) { return Vector(shelf + '/' + name, size); };
     const auto [x, r, p, q] = std::array{vector("x"), vector("r"), vector("p"), vector("q")};
 
-    const double first = Loops::sum("assemble", rows, Assemble{pattern, starts, columns, values, r, p});
+    const double first =
+        Loops::sum("assemble", rows, Assemble{pattern, starts, columns, values, r, p});
     double norm = first;
     for (std::size_t done = 0; done < iterations && norm > 1e-24 * first; ++done) {
-      const double alpha = norm / Loops::sum("multiply", rows, Multiply{pattern, starts, columns, values, p, q});
-      const double before = std::exchange(norm, Loops::sum("advance", rows, Advance{x, r, p, q, alpha}));
+      const double alpha =
+          norm / Loops::sum("multiply", rows, Multiply{pattern, starts, columns, values, p, q});
+      const double before =
+          std::exchange(norm, Loops::sum("advance", rows, Advance{x, r, p, q, alpha}));
       Loops::each("turn", rows, Turn{p, r, norm / before});
     }
     std::cout << shelf << ": the residual fell to " << std::sqrt(norm / first) << " of the first\n";
@@ -163,15 +170,18 @@ bool run(const example::Arguments& arguments) {
   const std::size_t side = arguments.number(0, 1000);
   const std::size_t iterations = arguments.number(1, 50);
   const std::size_t quarter = side * side * 15 * sizeof(double) / 4;
-  larder::shelf("paged").set_budget(larder::Where::device, std::max<std::size_t>(quarter, 24 << 10));
+  larder::shelf("paged").set_budget(larder::Where::device,
+                                    std::max<std::size_t>(quarter, 24 << 10));
 
   const auto x = Solver<PagedLoops>::solve("paged", static_cast<Position>(side), iterations);
   const auto expected = Kokkos::create_mirror_view_and_copy(
-      Kokkos::HostSpace(), Solver<OrdinaryLoops>::solve("ordinary", static_cast<Position>(side), iterations));
+      Kokkos::HostSpace(),
+      Solver<OrdinaryLoops>::solve("ordinary", static_cast<Position>(side), iterations));
   std::vector<double> found(x.size());
   x.read({0, x.size()}, found.data());
   const double peak = std::ranges::max(found);
-  std::cout << "the solution peaks at " << std::setprecision(10) << peak << " after " << x.stats().evictions << " evictions\n";
+  std::cout << "the solution peaks at " << std::setprecision(10) << peak << " after "
+            << x.stats().evictions << " evictions\n";
   // Sums in parts round differently.
   return std::equal(found.begin(), found.end(), expected.data(),
                     [&](double a, double b) { return std::abs(a - b) <= 1e-6 * peak; });

@@ -28,7 +28,8 @@ bool run(const example::Arguments& arguments) {
   const auto steps = static_cast<std::int64_t>(arguments.number(1, 400));
   const std::size_t side = arguments.number(2, 64);
   const std::size_t quarter = side * side * side * sizeof(Cell) / 2;
-  larder::shelf("fields").set_budget(larder::Where::device, std::max<std::size_t>(quarter, 16 << 10));
+  larder::shelf("fields").set_budget(larder::Where::device,
+                                     std::max<std::size_t>(quarter, 16 << 10));
   Field now("fields/now", side, side, side);
   Field next("fields/next", side, side, side);
 

@@ -15,14 +15,16 @@ using Cube = Kokkos::MDRangePolicy<Kokkos::Rank<3>>;
 
 /// These two work on a box. One process that has all of a field needs no generations.
 inline void start(const Field& field, const Field::box_type& box, larder::Generation first = {}) {
-  larder::parallel_for("start", larder::policy_over(box), larder::uses(larder::overwrites(field).at(first)),
+  larder::parallel_for("start", larder::policy_over(box),
+                       larder::uses(larder::overwrites(field).at(first)),
                        Seed<Field>{field, field.extent_int(0)});
 }
 
 inline void step(const Field& now, const Field& next, const Field::box_type& box,
                  larder::Generation read = {}, larder::Generation made = {}) {
   larder::parallel_for("step", larder::policy_over(box),
-                       larder::uses(larder::reads(now, {1, larder::periodic}).at(read), larder::overwrites(next).at(made)),
+                       larder::uses(larder::reads(now, {1, larder::periodic}).at(read),
+                                    larder::overwrites(next).at(made)),
                        Step<Field>{now, next});
 }
 
@@ -49,7 +51,8 @@ inline auto in_core(int side, std::int64_t steps) {
   const Cube all({0, 0, 0}, {side, side, side});
   Kokkos::parallel_for("start", all, Seed<Ghosted>{now, side});
   for (std::int64_t done = 0; done < steps; ++done, std::swap(now, next)) {
-    Kokkos::parallel_for("ghosts", Kokkos::MDRangePolicy<Kokkos::Rank<2>>({0, 0}, {side, side}), Wrap<Ghosted>{now, side});
+    Kokkos::parallel_for("ghosts", Kokkos::MDRangePolicy<Kokkos::Rank<2>>({0, 0}, {side, side}),
+                         Wrap<Ghosted>{now, side});
     Kokkos::parallel_for("step", all, Step<Ghosted>{now, next});
   }
   return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), now.view());

@@ -19,7 +19,8 @@ constexpr std::size_t block_columns = on_cpu ? 32 : 1;
 template <class View, class Run>
 void in_batches(const View& x, Progress& progress, const Run& run) {
   const std::size_t fitting = (std::size_t{4} << 20) / (sizeof(Moments) * x.extent(1) + 1);
-  const std::size_t batch = std::max<std::size_t>(std::min(fitting, x.page_count() / 4), 1) * x.page_rows();
+  const std::size_t batch =
+      std::max<std::size_t>(std::min(fitting, x.page_count() / 4), 1) * x.page_rows();
   for (std::size_t first = 0; first < x.extent(0) && x.size() != 0; first += batch) {
     const std::size_t end = std::min(first + batch, x.extent(0));
     run(first, end);
@@ -30,8 +31,8 @@ void in_batches(const View& x, Progress& progress, const Run& run) {
 void make_up_rows(const Output& x, std::size_t first, std::size_t end) {
   const std::size_t columns = x.extent(1);
   larder::parallel_for(
-      "demo::make_up", Plane({first, std::size_t{0}}, {end, columns}), larder::uses(larder::overwrites(x)),
-      KOKKOS_LAMBDA(std::size_t i, std::size_t j) {
+      "demo::make_up", Plane({first, std::size_t{0}}, {end, columns}),
+      larder::uses(larder::overwrites(x)), KOKKOS_LAMBDA(std::size_t i, std::size_t j) {
         const std::uint64_t bits = (i * columns + j) * 0x9E3779B97F4A7C15;
         const double noise = static_cast<double>((bits ^ (bits >> 29)) * bits >> 11) * 0x1p-53;
         const auto column = static_cast<double>(j);
@@ -52,7 +53,8 @@ KOKKOS_FUNCTION void measure_block(const Input& x, const larder::Box<2>& block, 
   }
   for (std::size_t j = 0; j < width; ++j) mean[j] = x(top, left + j) + mean[j] / rows;
   for (std::size_t i = top; i < block.end[0]; ++i) {
-    for (std::size_t j = 0; j < width; ++j) squares[j] += (x(i, left + j) - mean[j]) * (x(i, left + j) - mean[j]);
+    for (std::size_t j = 0; j < width; ++j)
+      squares[j] += (x(i, left + j) - mean[j]) * (x(i, left + j) - mean[j]);
   }
   for (std::size_t j = 0; j < width; ++j) out[j] = {rows, mean[j], squares[j]};
 }
@@ -68,13 +70,15 @@ struct Blocks {
   }
 };
 
-void measure_rows(const Input& x, std::size_t first, std::size_t end, const ColumnMoments& columns) {
+void measure_rows(const Input& x, std::size_t first, std::size_t end,
+                  const ColumnMoments& columns) {
   const Blocks blocks{first, x.page_rows(), x.box()};
   const std::size_t down = (end - first + blocks.rows - 1) / blocks.rows;
   const std::size_t across = (x.extent(1) + block_columns - 1) / block_columns;
   const auto of_block =
       larder::make_view<Kokkos::View<Moments**, Kokkos::LayoutRight, larder::DeviceSpace>>(
-          Kokkos::view_alloc(Kokkos::WithoutInitializing, "temporaries/block moments"), down, x.extent(1));
+          Kokkos::view_alloc(Kokkos::WithoutInitializing, "temporaries/block moments"), down,
+          x.extent(1));
   larder::parallel_for(
       "demo::measure", Plane({0, 0}, {down, across}), larder::uses(larder::reads(x).region(blocks)),
       KOKKOS_LAMBDA(std::size_t i, std::size_t j) {
@@ -109,7 +113,8 @@ void make_up(const Output& x, Progress& progress) {
 
 ColumnMoments measure_columns(const Input& x, Progress& progress) {
   const auto columns = larder::make_view<ColumnMoments>("columns/moments", x.extent(1));
-  in_batches(x, progress, [&](std::size_t first, std::size_t end) { measure_rows(x, first, end, columns); });
+  in_batches(x, progress,
+             [&](std::size_t first, std::size_t end) { measure_rows(x, first, end, columns); });
   return columns;
 }
 
@@ -122,7 +127,9 @@ void standardise(const Input& x, const ColumnMoments& columns, const Output& y,
         mean(j) = columns(j).mean;
         scale(j) = columns(j).squares == 0 ? 0 : Kokkos::sqrt(columns(j).rows / columns(j).squares);
       });
-  in_batches(y, progress, [&](std::size_t first, std::size_t end) { standardise_rows(x, y, first, end, mean, scale); });
+  in_batches(y, progress, [&](std::size_t first, std::size_t end) {
+    standardise_rows(x, y, first, end, mean, scale);
+  });
   y.sync();
 }
 
