@@ -28,7 +28,7 @@ add_library(larder_base SHARED
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
   ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp
   ledger/report/report.cpp ledger/report/take_report.cpp
-  ledger/ranking.cpp ledger/unused_budgets.cpp
+  ledger/buffers.cpp ledger/ranking.cpp ledger/unused_budgets.cpp
   ledger/trace/trace.cpp ledger/trace/trace_scanner.cpp ledger/trace/trace_writer.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
   store/catalog.cpp store/open.cpp store/store.cpp

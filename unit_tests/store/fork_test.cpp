@@ -284,7 +284,7 @@ TEST(Forks, TheFinalReportIsTheParents) {
   ChildProcess child([&] {
     const CapturedMessages messages;
     detail::finish_run();
-    detail::close_outputs();
+    detail::begin_exit();
     EXPECT_THAT(messages.lines, testing::IsEmpty());
     save_report(folder.path() / "child.txt");
   });

@@ -19,6 +19,7 @@
 #include "core/immortal.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "ledger/buffers.hpp"
 #include "store/home/s3_module.hpp"
 
 namespace larder {
@@ -121,7 +122,7 @@ std::vector<std::string> list_hdf5(const std::filesystem::path& path) {
 std::unique_ptr<ArrayReader> open_hdf5(const std::filesystem::path& path,
                                        const std::string& dataset, bool by_chunks) {
   const auto turn = take_hdf5_turn();
-  auto reader = hdf5_module_for(path).open(path, dataset, by_chunks);
+  auto reader = hdf5_module_for(path).open(path, dataset, {by_chunks, room_for_buffers(0)});
   return reader ? std::make_unique<ReaderInTurns>(std::move(reader)) : nullptr;
 }
 

@@ -12,6 +12,7 @@ class ShardIndex {
 
   /// What the chunks are read from, given the object that this was made of.
   const Object& object(const Object& stored) const { return unpacked_ ? *unpacked_ : stored; }
+  std::size_t bytes() const { return 8 * index_.size() + (unpacked_ ? size_ : 0); }
   /// Where in `object` the chunk of a slot lies, if it is there. Slots are in C order.
   std::optional<Run> find(std::size_t slot) const;
 

@@ -151,9 +151,9 @@ std::shared_ptr<const ShardIndex> ZarrArray::shard_of(std::size_t page,
                                     : 16 * metadata_.sharding->chunks.product() + 4;
   const std::uint64_t fingerprint = stored.fingerprint({0, std::min(index_end, stored.size())});
   std::shared_ptr<const ShardIndex> shard = shards_.find(object_of(page), fingerprint);
-  if (!shard)
-    shards_.add(object_of(page), fingerprint,
-                shard = std::make_shared<ShardIndex>(stored, metadata_));
+  if (shard) return shard;
+  shard = std::make_shared<ShardIndex>(stored, metadata_);
+  shards_.add(object_of(page), fingerprint, shard, shard->bytes());
   return shard;
 }
 
@@ -176,7 +176,7 @@ bool ZarrArray::read_from(const Object& stored, std::size_t page, const StridedS
     const auto decoded = std::make_shared<Bytes>(padded.bytes());
     decode_chunk(object, *where, *decoded);
     chunk = decoded;
-    if (is_part) cache_.add(page, fingerprint, chunk);
+    if (is_part) cache_.add(page, fingerprint, chunk, chunk->size());
   }
   copy(out, {padded, chunk->data()});
   return true;

@@ -11,7 +11,7 @@ constexpr std::size_t most_pending_bytes = 256 * MiB;
 }  // namespace
 
 ReadAhead::Table::iterator ReadAhead::drop(Table::iterator pending) {
-  bytes_ -= pending->second.bytes;
+  if (pending->second.counted) bytes_ -= pending->second.counted->bytes();
   return pending_.erase(pending);
 }
 
@@ -39,18 +39,24 @@ void ReadAhead::run(const std::string& name, std::uint64_t number, const Fetch& 
   if (own() == pending_.end()) return;
   own()->second.download = promise.get_future();
   lock.unlock();
+  Download download;
   try {
-    const Download download = fetch();
-    promise.set_value(download);
-    lock.lock();
-    if (own() != pending_.end() && download) bytes_ += own()->second.bytes = download->bytes.size();
-    while (bytes_ > most_pending_bytes) drop_oldest();
+    download = fetch();
   } catch (const std::exception&) {
     // One who waits already gets the failure. One who comes later tries afresh.
     lock.lock();
     if (own() != pending_.end()) drop(own());
-    promise.set_exception(std::current_exception());
+    return promise.set_exception(std::current_exception());
   }
+  promise.set_value(download);
+  lock.lock();
+  if (own() == pending_.end() || !download) return;
+  const ByteView bytes = download->bytes;
+  own()->second.counted =
+      std::make_unique<CountedBuffer>("larder/downloads", bytes.data(), bytes.size());
+  bytes_ += bytes.size();
+  const std::size_t room = std::min(most_pending_bytes, room_for_buffers(bytes_));
+  while (bytes_ > room) drop_oldest();
 }
 
 ReadAhead::Download ReadAhead::take(const std::string& name, const Fetch& fetch) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/system/workers.hpp"
+#include "ledger/buffers.hpp"
 #include "store/s3/piece.hpp"
 
 namespace larder::detail::s3 {
@@ -27,8 +28,8 @@ class ReadAhead {
  private:
   struct Pending {
     std::uint64_t number = 0;
-    std::future<Download> download{};  ///< Valid once a thread has begun it.
-    std::size_t bytes = 0;
+    std::future<Download> download{};          ///< Valid once a thread has begun it.
+    std::unique_ptr<CountedBuffer> counted{};  ///< Once it has come.
   };
   using Table = std::map<std::string, Pending>;
 

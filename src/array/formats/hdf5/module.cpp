@@ -141,8 +141,9 @@ std::vector<std::size_t> shape_of(hid_t dataset) {
 
 // Pages of whole rows cross a band of chunks, each of which would be inflated once for every page
 // if the band did not fit the cache.
-hid_t open_with_cache(hid_t file, const std::string& name, bool by_chunks) {
+hid_t open_with_cache(hid_t file, const std::string& name, const Hdf5Caching& caching) {
   double band = 0;
+  std::size_t one = 0;
   {
     const Id probe(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
     const std::vector<std::size_t> chunk = chunk_of(probe);
@@ -151,21 +152,22 @@ hid_t open_with_cache(hid_t file, const std::string& name, bool by_chunks) {
     band = chunk_bytes;
     for (std::size_t axis = 0; axis < std::min(chunk.size(), shape.size()); ++axis) {
       chunk_bytes *= static_cast<double>(chunk[axis]);
-      band *= static_cast<double>(chunk[axis] + (axis == 0 || by_chunks ? 0 : shape[axis]));
+      band *= static_cast<double>(chunk[axis] + (axis == 0 || caching.by_chunks ? 0 : shape[axis]));
     }
     if (chunk_bytes > GiB) throw FormatError("its chunks are over the limit of 1 GiB");
+    one = static_cast<std::size_t>(chunk_bytes);
   }
   const Id access(H5Pcreate(H5P_DATASET_ACCESS));
-  H5Pset_chunk_cache(access, 65521,
-                     static_cast<std::size_t>(std::clamp<double>(2 * band, MiB, GiB)), 1);
+  const auto wanted = static_cast<std::size_t>(std::clamp<double>(2 * band, MiB, GiB));
+  H5Pset_chunk_cache(access, 65521, std::min(wanted, std::max(caching.most_bytes, one)), 1);
   return checked(H5Dopen2(file, name.c_str(), access));
 }
 
 class Hdf5Reader final : public ArrayReader {
  public:
-  Hdf5Reader(const std::string& path, const std::string& name, bool by_chunks)
+  Hdf5Reader(const std::string& path, const std::string& name, const Hdf5Caching& caching)
       : file_(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)),
-        dataset_(open_with_cache(file_, name, by_chunks)),
+        dataset_(open_with_cache(file_, name, caching)),
         info_{{}, shape_of(dataset_)},
         chunk_(chunk_of(dataset_)),
         type_(native_twin(Id(H5Dget_type(dataset_)), info_.type)) {}
@@ -230,7 +232,7 @@ std::vector<std::string> list(const std::string& path) {
 }
 
 std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& dataset,
-                                  bool by_chunks) {
+                                  const Hdf5Caching& caching) {
   const Silence silence;
   {
     const Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
@@ -238,7 +240,7 @@ std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& da
     const Id object(H5Oopen(file, dataset.c_str(), H5P_DEFAULT));
     if (H5Iget_type(object) != H5I_DATASET || is_bare_dimension(object)) return nullptr;
   }
-  return std::make_unique<Hdf5Reader>(path, dataset, by_chunks);
+  return std::make_unique<Hdf5Reader>(path, dataset, caching);
 }
 
 // The header that this was compiled with may be another build's.
