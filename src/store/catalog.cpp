@@ -22,7 +22,8 @@ class ArrayUse {
     const std::scoped_lock lock(entry.mutex);
     if (--entry.users != 0 || !tiers_->home()) return;
     try {
-      tag_->sync();
+      // One that another process has erased is forgotten too, unless it has writes to save.
+      tag_->backing()->is_finished() ? tag_->sync(tag_->list()) : tag_->sync();
       entry.array->close();
       tiers_->forget(*tag_);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the store tries again.

@@ -130,6 +130,17 @@ TEST(Array, DamageIsNeverTheFillValue) {
   }
 }
 
+TEST(Array, ANameThatAnotherProcessErasedIsFreeOnceItIsReleased) {
+  const TemporaryFolder folder;
+  const Store mine = store_at(folder.path());
+  const Store other = store_at(folder.path());
+  auto array = Array::create(mine.tiers(), "a", spec_of({4}, {2}));
+  other.erase("a");
+  array.reset();
+  Array::create(other.tiers(), "a", spec_of({6}, {2}));
+  EXPECT_EQ(Array::open(mine.tiers(), "a")->grid().shape(), Axes{6});
+}
+
 TEST(Array, SyncSucceedsOnceTheDiskHasRoom) {
   const TemporaryFolder folder;
   const auto array = Array::create(store_at(folder.path()).tiers(), "a", spec_of({4000}, {2000}));
