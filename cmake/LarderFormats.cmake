@@ -33,7 +33,22 @@ endmacro()
 larder_optional_library(ZLIB z zlib.h "gzip chunks (zlib)")
 larder_optional_library(ZSTD zstd zstd.h "zstd chunks (libzstd)")
 larder_optional_library(BLOSC blosc blosc.h "blosc chunks (c-blosc)")
+larder_optional_library(LZ4 lz4 lz4.h "lz4 chunks (LZ4)")
+larder_optional_library(BZIP2 bz2 bzlib.h "bz2 chunks (bzip2)")
+larder_optional_library(LZMA lzma lzma.h "lzma chunks (XZ)")
+larder_optional_library(LZF lzf liblzf/lzf.h "lzf chunks (LibLZF)")
 larder_optional_library(ISAL isal isa-l/crc.h "fast checksums (ISA-L)")
+
+# The C library's own, for Base64.
+target_link_libraries(larder_codecs INTERFACE resolv)
+
+find_library(Larder_ZIP_LIBRARY zip)
+find_path(Larder_ZIP_INCLUDE_DIR zipconf.h)
+set(found OFF)
+if(Larder_ZIP_LIBRARY AND Larder_ZIP_INCLUDE_DIR)
+  set(found ON)
+endif()
+larder_optional(ZIP ".npz files and zipped Zarr (libzip)" found)
 
 # The option is for Zarr. Reports use the library wherever it is found.
 find_package(nlohmann_json 3.9 CONFIG QUIET)

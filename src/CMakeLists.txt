@@ -12,7 +12,8 @@ if(nlohmann_json_FOUND)
 endif()
 if(LARDER_HAS_JSON)
   list(APPEND json_sources
-    array/zarr/fill_value.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp)
+    array/zarr/codecs/parsing.cpp array/zarr/fill_value.cpp array/zarr/zarr_attributes.cpp
+    array/zarr/zarr_groups.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp)
 else()
   list(APPEND json_sources array/zarr/zarr_absent.cpp)
 endif()
@@ -34,21 +35,23 @@ add_library(larder_base SHARED
   store/catalog.cpp store/open.cpp store/store.cpp
   store/blobs/blob_backing.cpp store/blobs/tag.cpp store/blobs/tag_moving.cpp
   store/blobs/tag_forking.cpp store/blobs/tag_saving.cpp
-  store/home/lock_trial.cpp store/tiers/forking.cpp store/tiers/spill_file.cpp
+  store/home/groups.cpp store/home/lock_trial.cpp store/tiers/forking.cpp store/tiers/spill_file.cpp
   store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp store/tiers/yielding.cpp
-  array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
+  array/annotations.cpp array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
   array/checkpoint/history.cpp array/zarr/editions.cpp
   array/formats/dtype.cpp array/formats/formats.cpp array/formats/hdf5.cpp array/formats/netcdf.cpp
-  array/formats/npy.cpp
+  array/formats/array_file.cpp array/formats/npy.cpp array/formats/numbers.cpp
   array/generations/generations.cpp array/generations/stamps.cpp
   array/geometry/grid.cpp array/geometry/partition.cpp array/geometry/section_set.cpp
   array/geometry/strided.cpp
-  array/io/converting_reader.cpp array/io/export.cpp array/io/export_s3.cpp array/io/flat_reader.cpp
-  array/io/reader.cpp
-  array/zarr/codecs.cpp array/zarr/shard.cpp array/zarr/zarr_array.cpp array/zarr/zarr_hierarchy.cpp
+  array/io/decoding.cpp array/io/export.cpp array/io/export_group.cpp array/io/export_s3.cpp
+  array/io/export_zarr.cpp array/io/flat_reader.cpp array/io/mapping_reader.cpp array/io/reader.cpp
+  array/io/rechunk.cpp
+  array/zarr/codecs/codecs.cpp array/zarr/codecs/compressors.cpp array/zarr/codecs/filters.cpp
+  array/zarr/shard.cpp array/zarr/zarr_array.cpp array/zarr/zarr_hierarchy.cpp array/zarr/zarr_node.cpp
   ${json_sources})
 add_library(Larder::base ALIAS larder_base)
 larder_library_options(larder_base)
@@ -68,29 +71,36 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
   target_link_options(larder_base PRIVATE LINKER:-Bsymbolic-functions)
 endif()
 
-if(LARDER_HAS_HDF5)
-  add_library(larder_hdf5 MODULE array/formats/hdf5/module.cpp)
-  larder_target_options(larder_hdf5)
-  target_include_directories(larder_hdf5 PRIVATE "${PROJECT_SOURCE_DIR}/include")
-  target_link_libraries(larder_hdf5 PRIVATE HDF5::HDF5)
-  set_target_properties(larder_hdf5 PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  add_dependencies(larder_base larder_hdf5)
+# larder_module(NAME SOURCES ... LIBRARIES ...) is a part that Larder::base loads on first use.
+add_custom_target(larder_modules)
+function(larder_module name)
+  cmake_parse_arguments(module "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_library(larder_${name} MODULE ${module_SOURCES})
+  larder_library_options(larder_${name})
+  target_link_libraries(larder_${name} PRIVATE Larder::base ${module_LIBRARIES})
+  set_target_properties(larder_${name} PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  string(TOUPPER ${name} macro)
   target_compile_definitions(larder_base PRIVATE
-    LARDER_HDF5_MODULE="$<TARGET_FILE_NAME:larder_hdf5>")
-  install(TARGETS larder_hdf5 LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
-endif()
+    LARDER_${macro}_MODULE="${CMAKE_SHARED_MODULE_PREFIX}larder_${name}${CMAKE_SHARED_MODULE_SUFFIX}")
+  add_dependencies(larder_modules larder_${name})
+  install(TARGETS larder_${name} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endfunction()
 
+if(LARDER_HAS_HDF5)
+  larder_module(hdf5 LIBRARIES HDF5::HDF5 SOURCES
+    array/formats/hdf5/dimensions.cpp array/formats/hdf5/filters.cpp array/formats/hdf5/library.cpp
+    array/formats/hdf5/module.cpp array/formats/hdf5/sources.cpp array/formats/hdf5/types.cpp)
+endif()
+if(LARDER_HAS_ZIP)
+  larder_module(zip LIBRARIES "${Larder_ZIP_LIBRARY}"
+                SOURCES array/formats/zip/archive.cpp array/formats/zip/home.cpp)
+  target_include_directories(larder_zip SYSTEM PRIVATE "${Larder_ZIP_INCLUDE_DIR}")
+endif()
 if(LARDER_HAS_S3)
-  add_library(larder_s3 MODULE
+  larder_module(s3 LIBRARIES CURL::libcurl OpenSSL::Crypto EXPAT::EXPAT SOURCES
     store/s3/account.cpp store/s3/bucket.cpp store/s3/client.cpp store/s3/connections.cpp
     store/s3/downloads.cpp store/s3/home.cpp store/s3/node_cache.cpp store/s3/read_ahead.cpp
     store/s3/credential_process.cpp store/s3/signing.cpp store/s3/xml.cpp)
-  larder_library_options(larder_s3)
-  target_link_libraries(larder_s3 PRIVATE Larder::base CURL::libcurl OpenSSL::Crypto EXPAT::EXPAT)
-  set_target_properties(larder_s3 PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
-  target_compile_definitions(larder_base PRIVATE
-    LARDER_S3_MODULE="${CMAKE_SHARED_MODULE_PREFIX}larder_s3${CMAKE_SHARED_MODULE_SUFFIX}")
-  install(TARGETS larder_s3 LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endif()
 
 set(CMAKE_REQUIRED_LIBRARIES backtrace)
@@ -128,9 +138,7 @@ larder_library_options(larder)
 target_link_libraries(larder PUBLIC Larder::base Kokkos::kokkos)
 set_target_properties(larder PROPERTIES POSITION_INDEPENDENT_CODE ON SOVERSION ${PROJECT_VERSION}
                                         INSTALL_RPATH "$ORIGIN")
-if(LARDER_HAS_S3)
-  add_dependencies(larder larder_s3)
-endif()
+add_dependencies(larder larder_modules)
 
 if(LARDER_HAS_MPI)
   add_subdirectory(mpi)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .buckets import compare_buckets
+from .files import compare_files
 from .loops import compare_loops
 from .native import in_one_process, on_ranks
 from .output import save
@@ -16,7 +17,7 @@ from .results import Disagreement, Run
 from .stores import compare_stores
 from .unedited import compare_unedited
 
-PARTS = ("memory", "loops", "ranks", "unedited", "stores", "s3")
+PARTS = ("memory", "loops", "ranks", "unedited", "stores", "files", "s3")
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -63,6 +64,7 @@ def main() -> int:
         on_ranks,
         compare_unedited,
         compare_stores,
+        compare_files,
         compare_buckets,
     )
     chosen = arguments.part or ("memory" if options else None)

@@ -3,6 +3,7 @@
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,6 +51,14 @@ class Run:
     @property
     def larder(self) -> Path:
         return self.build / "bin/larder"
+
+    def import_package(self) -> bool:
+        """Lets `import larder` find the package of this build, if it has one."""
+        if not (self.build / "python/larder").exists():
+            self.missing.add("the Python package")
+            return False
+        sys.path.append(str(self.build / "python"))
+        return True
 
     def compare(self, case: str, larder: Job, peers: Mapping[str, Job], rounds: int = 7) -> None:
         """Runs each in turn, in an order that rotates, so that all see the same noise."""

@@ -4,7 +4,6 @@ import importlib.util
 import json
 import os
 import shutil
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -159,10 +158,8 @@ def convert(run: Run, folder: Path, mebibytes: int) -> float:
 
 
 def compare_stores(run: Run) -> None:
-    if not (run.build / "python/larder").exists():
-        run.missing.add("the Python package")
+    if not run.import_package():
         return
-    sys.path.append(str(run.build / "python"))
     home, folder = Home(run.scratch / "home", 8 if run.is_short else 512), run.scratch / "peer"
     run.missing |= {name for name in ("fio", "time") if not shutil.which(name)}
     if "fio" not in run.missing:

@@ -57,7 +57,32 @@ void Array::read(const StridedSpan& out) const {
   }
 }
 
+Annotations Array::annotations() const {
+  const std::scoped_lock lock(annotating_);
+  return home_ ? home_->annotations() : annotations_.value_or(spec_.annotations);
+}
+
+void Array::annotate(const Annotator& change) {
+  if (home_) {
+    tag_->require_writable();
+    written_ = true;
+    return home_->annotate(change);
+  }
+  const std::scoped_lock lock(annotating_);
+  if (!annotations_) annotations_ = spec_.annotations;
+  change(*annotations_);
+}
+
+void Array::require_encodable() const {
+  try {
+    if (home_) detail::require_encodable(home_->metadata().codecs);
+  } catch (const UsageError& error) {
+    throw UsageError(concat("cannot write ", quote(name_), ": ", error.what()));
+  }
+}
+
 void Array::write(const StridedSpan& in) {
+  require_encodable();
   require_kept(in.section);
   written_ = true;
   for (const std::size_t page : grid().pages_of(in.section)) {

@@ -36,6 +36,7 @@ class Array final : public OpenArray {
                                      std::shared_ptr<Reader> source);
 
   const std::string& name() const { return name_; }
+  /// With the annotations that it had at first.
   const ArraySpec& spec() const { return spec_; }
   const Grid& grid() const { return spec_.grid; }
   ArrayInfo info() const { return {spec_.type, {grid().shape().begin(), grid().shape().end()}}; }
@@ -50,6 +51,11 @@ class Array final : public OpenArray {
   bool is_anonymous() const { return own_tag_ != nullptr; }
   /// Whether reading or writing any page is a copy in memory, as far as can be told now.
   bool is_in_memory() const;
+
+  Annotations annotations() const;
+  void annotate(const Annotator& change);
+  /// Throws `UsageError` if its home has a codec that is only read.
+  void require_encodable() const;
 
   void read(const StridedSpan& out) const;
   /// Changes the span's elements and nothing else.
@@ -80,6 +86,8 @@ class Array final : public OpenArray {
 
   /// The pages that may differ from the fill value, ascending.
   std::vector<std::size_t> pages_in_use() const;
+  /// The same as sections, where that is known without listing every page.
+  std::optional<std::vector<Section>> written() const;
   /// A new array with the bytes of this moment, which shares pages until either is written.
   std::shared_ptr<Array> snapshot(const std::string& name) const;
   /// Gives it pages of its own for those that it shares, or reads from a source.
@@ -146,6 +154,8 @@ class Array final : public OpenArray {
   std::optional<Section> kept_;
   std::atomic<bool> written_{false};
   mutable Mutex finishing_;
+  mutable Mutex annotating_;
+  std::optional<Annotations> annotations_;  ///< Once changed, if there is no home to keep them.
   Generations generations_{*this};
 
   mutable std::shared_mutex listeners_mutex_;  ///< Held within a `ForkDelay`.

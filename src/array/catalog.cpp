@@ -6,6 +6,7 @@
 #include "array/chunk_backing.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "store/home/groups.hpp"
 #include "store/home/keys.hpp"
 
 namespace larder::detail {
@@ -34,7 +35,7 @@ Array::Array(std::string name, ArraySpec spec, Tag* tag, std::shared_ptr<ZarrArr
       tag_(tag),
       home_(std::move(home)),
       source_(std::move(source)) {
-  if (std::ranges::count(spec_.fill, std::byte{0}) == std::ssize(spec_.fill)) spec_.fill.clear();
+  spec_.fill = without_zeros(std::move(spec_.fill));
 }
 
 std::shared_ptr<Array> Array::use(const std::shared_ptr<Tiers>& tiers, const std::string& name,
@@ -54,7 +55,7 @@ void Array::require_vacant(Tag& tag) {
     throw UsageError(concat(quote(tag.name()),
                             " is where the array above it keeps a page; choose another name"));
   }
-  const bool has_metadata = home.has(join(folder, metadata_name));
+  const bool has_metadata = is_zarr_node(home, folder);
   if (const auto maker =
           has_metadata ? std::nullopt : read_metadata(home, join(folder, unfinished_name))) {
     if (!has_ended(*maker)) {
@@ -95,8 +96,11 @@ std::shared_ptr<Array> Array::create(const std::shared_ptr<Tiers>& tiers, const 
     require_vacant(tag);
     std::shared_ptr<ZarrArray> home;
     if (tiers->home()) {
-      home = std::make_shared<ZarrArray>(tiers->home(), folder_of(name), make_zarr_metadata(spec));
-      if (source ? !home->claim() : !home->finish()) throw_name_taken(name);
+      const int version = version_among(groups_above({tiers->home(), folder_of(name)}));
+      home = std::make_shared<ZarrArray>(tiers->home(), folder_of(name),
+                                         make_zarr_metadata(spec, version));
+      if (source ? !claim_folder(*tiers->home(), home->folder()) : !home->finish())
+        throw_name_taken(name);
     }
     add_to_catalog(tag, spec, home, std::move(source));
   });
@@ -150,7 +154,10 @@ bool Array::exists(Tiers& tiers, const std::string& name) {
 
 std::shared_ptr<Array> Array::over(std::string name, const Grid& grid,
                                    std::shared_ptr<Reader> source) {
-  ArraySpec spec{source->info().type, grid};
+  ArraySpec spec{.type = source->info().type,
+                 .grid = grid,
+                 .fill = source->fill_value(),
+                 .annotations = source->annotations()};
   return std::shared_ptr<Array>(
       new Array(std::move(name), std::move(spec), nullptr, nullptr, std::move(source)));
 }

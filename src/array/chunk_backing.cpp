@@ -13,6 +13,7 @@ class ChunkBacking final : public Backing {
       : name_(std::move(name)), home_(std::move(home)), finish_(std::move(finish)) {}
 
   void check(const BlobName& name, std::size_t size) const override {
+    require_encodable(home_->metadata().codecs);
     const std::optional<std::size_t> page = page_of(name);
     if (page && size == home_->grid().bytes_of(*page)) return;
     throw UsageError(concat(quote(name_), " is an array, so its blobs are its ",

@@ -6,6 +6,7 @@
 
 #include "array/array.hpp"
 #include "core/text.hpp"
+#include "store/home/groups.hpp"
 #include "store/home/keys.hpp"
 
 namespace larder::detail {
@@ -18,7 +19,8 @@ class StoredReader final : public Reader {
   void read(const StridedSpan& out) const override { array_.read(out); }
   void read_ahead(const Section& section) const override { array_.read_ahead(section); }
   Axes unit() const override { return array_.grid().page_shape(); }
-
+  bool has_chunks() const override { return true; }
+  Annotations annotations() const override { return array_.annotations(); }
   std::size_t requests_at_once() const override { return array_.requests_at_once(); }
   std::vector<std::byte> fill_value() const override { return array_.spec().fill; }
 
@@ -63,13 +65,23 @@ std::vector<std::size_t> Array::pages_in_use() const {
   return source_ ? grid().pages_of(grid().whole()) : stored_pages(grid().whole());
 }
 
+std::optional<std::vector<Section>> Array::written() const {
+  if (tag_ == nullptr) return source_->written();
+  if (source_ || kept_) return std::nullopt;
+  std::vector<Section> sections;
+  for (const std::size_t page : pages_in_use()) sections.push_back(grid().section_of(page));
+  return sections;
+}
+
 std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
   if (tag_ == nullptr) {
     throw UsageError(
         concat(quote(name_), " is a const View of a file, and has no store to keep a snapshot in"));
   }
+  ArraySpec spec = spec_;
+  spec.annotations = annotations();
   if (is_anonymous()) {
-    std::shared_ptr<Array> copy = create_anonymous(own_tiers_, name, spec_);
+    std::shared_ptr<Array> copy = create_anonymous(own_tiers_, name, spec);
     tag_->share_with(*copy->tag_);
     return copy;
   }
@@ -79,15 +91,21 @@ std::shared_ptr<Array> Array::snapshot(const std::string& name) const {
     require_vacant(tag);
     if (!home_) {
       tag_->share_with(tag);
-      return add_to_catalog(tag, spec_, nullptr, source_);
+      return add_to_catalog(tag, spec, nullptr, source_);
     }
+    const int version = version_among(groups_above({home_->home(), folder_of(name)}));
+    const bool can_share = version == home_->metadata().version;
     const auto home =
-        std::make_shared<ZarrArray>(home_->home(), folder_of(name), home_->metadata());
-    if (!home->claim()) throw_name_taken(name);
+        std::make_shared<ZarrArray>(home_->home(), folder_of(name),
+                                    can_share ? annotated(home_->metadata(), spec.annotations)
+                                              : make_zarr_metadata(spec, version));
+    if (!claim_folder(*home->home(), home->folder())) throw_name_taken(name);
     try {
-      home_->share_with(*home, grid().whole());
+      if (can_share) home_->share_with(*home, grid().whole());
+      for (const std::size_t page : can_share ? std::vector<std::size_t>() : pages_in_use())
+        home->rewrite(page, StoredReader(*this));
       if (!home_->is_finished()) home->complete(*source_);
-      if (home->finish()) return add_to_catalog(tag, spec_, home, nullptr);
+      if (home->finish()) return add_to_catalog(tag, spec, home, nullptr);
     } catch (const Error&) {
       remove_array_folder(*home->home(), home->folder());
       throw;
@@ -101,6 +119,7 @@ void Array::materialize() {
     throw UsageError(concat(quote(name_), " is a const View of a file, and has no store to fill"));
   }
   tag_->require_writable();
+  require_encodable();
   written_ = true;
   if (home_) {
     const bool may_share = home_->is_finished();

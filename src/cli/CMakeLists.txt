@@ -17,10 +17,7 @@ target_link_libraries(larder_cli PRIVATE Larder::base ${CMAKE_DL_LIBS})
 target_compile_definitions(larder_cli PRIVATE
   LARDER_TOOL_FILE="$<TARGET_FILE_NAME:larder_tool>"
   LARDER_PRELOAD_FILE="$<TARGET_FILE_NAME:larder_preload>")
-add_dependencies(larder_cli larder_tool larder_preload)
-if(LARDER_HAS_S3)
-  add_dependencies(larder_cli larder_s3)
-endif()
+add_dependencies(larder_cli larder_tool larder_preload larder_modules)
 if(Larder_ENABLE_WERROR)
   target_compile_options(larder_cli PRIVATE -Werror)
 endif()

@@ -24,6 +24,11 @@ std::string conversion_json(const std::string& /*source*/, const std::string& /*
   detail::throw_lacks_json("JSON output");
 }
 
+std::string group_conversion_json(const std::string& /*source*/, const std::string& /*target*/,
+                                  const detail::GroupExport& /*done*/) {
+  detail::throw_lacks_json("JSON output");
+}
+
 std::string replay_json(const Simulation& /*simulation*/,
                         const std::vector<Recommendation>& /*advice*/,
                         const std::vector<LabelCounts::Line>& /*labels*/) {

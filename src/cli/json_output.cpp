@@ -15,6 +15,10 @@ OrderedJson content_json(const Content& content) {
     const ArrayInfo info = content.zarr ? content.zarr->metadata().info() : content.file->info();
     object["dtype"] = info.type.name();
     object["shape"] = info.shape;
+    const Annotations annotations =
+        content.zarr ? content.zarr->metadata().annotations : content.file->annotations();
+    object["dimension_names"] = detail::dimension_names_of(annotations, info.shape);
+    object["attributes"] = OrderedJson::parse(detail::json_of(annotations.attributes));
   }
   if (content.zarr)
     object["page_shape"] = detail::json_array(content.zarr->grid().page_shape(), std::identity());
@@ -77,6 +81,20 @@ std::string conversion_json(const std::string& source, const std::string& target
                     {"dtype", info.type.name()},
                     {"shape", info.shape},
                     {"bytes", bytes}});
+}
+
+std::string group_conversion_json(const std::string& source, const std::string& target,
+                                  const detail::GroupExport& done) {
+  const auto array_json = [](const detail::GroupExport::Written& each) {
+    OrderedJson object = {{"name", each.name}};
+    if (each.numbers)
+      object.update({{"dtype", each.numbers->type.name()}, {"shape", each.numbers->shape}});
+    return object;
+  };
+  return dump_json({{"source", source},
+                    {"target", target},
+                    {"arrays", detail::json_array(done.written, array_json)},
+                    {"left_out", done.left_out}});
 }
 
 std::string replay_json(const Simulation& simulation, const std::vector<Recommendation>& advice,

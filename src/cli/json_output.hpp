@@ -1,5 +1,6 @@
 #pragma once
 
+#include "array/io/export.hpp"
 #include "cli/arrays/contents.hpp"
 #include "cli/reports/advice.hpp"
 
@@ -13,6 +14,8 @@ std::string verdicts_json(const std::vector<Content>& contents,
                           const std::vector<detail::Verdict>& verdicts, bool ok);
 std::string conversion_json(const std::string& source, const std::string& target,
                             const ArrayInfo& info, std::size_t bytes);
+std::string group_conversion_json(const std::string& source, const std::string& target,
+                                  const detail::GroupExport& done);
 std::string replay_json(const Simulation& simulation, const std::vector<Recommendation>& advice,
                         const std::vector<LabelCounts::Line>& labels);
 

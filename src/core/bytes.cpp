@@ -1,5 +1,7 @@
 #include "core/bytes.hpp"
 
+#include <resolv.h>
+
 #include <array>
 #include <cstring>
 
@@ -34,6 +36,22 @@ void write_little_endian(std::span<std::byte> bytes, std::uint64_t value) {
     byte = static_cast<std::byte>(value);
     value >>= 8;
   }
+}
+
+std::string to_base64(ByteView bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  ::b64_ntop(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), text.data(),
+             text.size() + 1);
+  return text;
+}
+
+std::optional<Bytes> from_base64(const std::string& text) {
+  Bytes bytes(text.size() + 1);
+  const int size =
+      ::b64_pton(text.c_str(), reinterpret_cast<unsigned char*>(bytes.data()), bytes.size());
+  if (size < 0) return std::nullopt;
+  bytes.resize(static_cast<std::size_t>(size));
+  return bytes;
 }
 
 #if LARDER_HAS_ISAL

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -35,6 +37,10 @@ void append(Bytes& to, ByteView bytes);
 /// Unsigned integers of up to eight bytes.
 std::uint64_t read_little_endian(ByteView bytes);
 void write_little_endian(std::span<std::byte> bytes, std::uint64_t value);
+
+std::string to_base64(ByteView bytes);
+/// Empty if it is not Base64.
+std::optional<Bytes> from_base64(const std::string& text);
 
 /// CRC-32C (Castagnoli).
 std::uint32_t crc32c_of(ByteView bytes);

@@ -75,6 +75,14 @@ std::optional<std::int64_t> integer_member(std::string_view json, const std::str
   return member.is_number_integer() ? std::optional(member.get<std::int64_t>()) : std::nullopt;
 }
 
+std::optional<std::string> without_member(std::string_view json, const std::string& key) {
+  if (json.find(key) == std::string_view::npos || member_of(json, key).is_null())
+    return std::nullopt;
+  Json object = parse_json(json, "it");
+  object.erase(key);
+  return object.dump(2) + '\n';
+}
+
 std::string as_in_json(const std::string& text) {
   return parse_json(dump_json(text), "it").get<std::string>();
 }

@@ -19,6 +19,10 @@ std::optional<std::int64_t> integer_member(std::string_view /*json*/, const std:
   throw_lacks_json("an AWS credential_process");
 }
 
+std::optional<std::string> without_member(std::string_view /*json*/, const std::string& /*key*/) {
+  throw_lacks_json("a folder that holds Zarr");
+}
+
 // No text has come from JSON, so none has to match it.
 std::string as_in_json(const std::string& text) { return text; }
 

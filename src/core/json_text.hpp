@@ -13,6 +13,9 @@ namespace larder::detail {
 std::optional<std::string> string_member(std::string_view json, const std::string& key);
 std::optional<std::int64_t> integer_member(std::string_view json, const std::string& key);
 
+/// The object without that member. Empty unless it has one that is not null.
+std::optional<std::string> without_member(std::string_view json, const std::string& key);
+
 /// `text` as it is read back from JSON, which cannot hold invalid UTF-8.
 std::string as_in_json(const std::string& text);
 

@@ -69,6 +69,21 @@ class ViewReader final : public Reader {
   explicit ViewReader(PagedArray& array) : Reader(array.array().info()), array_(array) {}
   void read(const StridedSpan& out) const override { array_.read(out); }
   Axes unit() const override { return array_.array().grid().page_shape(); }
+  bool has_chunks() const override { return true; }
+  Annotations annotations() const override { return array_.array().annotations(); }
+
+  // Knowing costs a flush, which an array of few pages, or one that lives in its space, is spared.
+  std::optional<std::vector<Section>> written() const override {
+    const Array& stored = array_.array();
+    if (stored.is_anonymous() || !stored.grid().is_wide(stored.grid().whole())) return std::nullopt;
+    try {
+      array_.flush();
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+    return stored.written();
+  }
+
   std::vector<std::byte> fill_value() const override { return array_.array().spec().fill; }
 
  private:
@@ -205,7 +220,22 @@ void ArrayHandle::save_file(const std::filesystem::path& path) const {
     throw UsageError(concat("cannot save ", quote(label()), " over ", quote(path.native()),
                             ", which it reads from"));
   }
-  export_array(ViewReader(*array_), path, {.overwrite = true, .parallel = false});
+  export_array(ViewReader(*array_), path, {.overwrite = true, .copying = {.parallel = false}});
+}
+
+Attributes ArrayHandle::attributes() const { return array().array().annotations().attributes; }
+
+void ArrayHandle::set_attribute(const std::string& name,
+                                const std::optional<Attribute>& value) const {
+  array().array().annotate(setting_attribute(name, value));
+}
+
+std::vector<std::string> ArrayHandle::dimension_names() const {
+  return dimension_names_of(array().array().annotations(), shape());
+}
+
+void ArrayHandle::set_dimension_names(const std::vector<std::string>& names) const {
+  array().array().annotate(setting_dimension_names(names, shape()));
 }
 
 PagingStats ArrayHandle::stats() const {

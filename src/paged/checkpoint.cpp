@@ -35,7 +35,9 @@ std::shared_ptr<Array> array_of(const CheckpointField& field) {
   const Grid grid(shape, choose_page_shape(shape, order, span.element, std::max(MiB, span.element)),
                   order, span.element);
   owner->array =
-      Array::over(field.name(), grid.clipped(), make_memory_reader(span, memory.info.type));
+      Array::over(field.name(), grid.clipped(),
+                  make_memory_reader(span, memory.info.type,
+                                     {.element_name = std::string(field.element_name())}));
   return {owner, owner->array.get()};
 }
 
@@ -101,9 +103,10 @@ Section part_to_restore(const CheckpointField& field, const Ranks& ranks, const 
 std::shared_ptr<ZarrArray> match_field(const Checkpoint& chosen, const CheckpointField& field) {
   if (!field.is_writable())
     throw UsageError(concat("cannot restore ", quote(field.name()), ": it is const"));
-  if (field.in_memory()) return chosen.field(field.name(), field.in_memory()->info);
+  if (field.in_memory())
+    return chosen.field(field.name(), field.in_memory()->info, field.element_name());
   std::shared_ptr<ZarrArray> saved =
-      chosen.field(field.name(), field.paged().array().array().info());
+      chosen.field(field.name(), field.paged().array().array().info(), field.element_name());
   field.paged().array().flush();
   return saved;
 }
@@ -128,6 +131,13 @@ void restore_paged(Ranks& ranks, std::string_view purpose, const CheckpointField
   const bool shares_by_home = share != nullptr && !share->channel;
   ranks.together(purpose, [&] {
     paged.array().assign(*make_zarr_reader(saved), box);
+    const Annotations& was = saved->metadata().annotations;
+    if (!was.attributes.empty() || !was.dimension_names.empty()) {
+      paged.array().annotate([&](Annotations& now) {
+        now.attributes = was.attributes;
+        now.dimension_names = was.dimension_names;
+      });
+    }
     if (shares_by_home) paged.sync();
   });
   forget_generations(paged, ranks, purpose);

@@ -50,14 +50,23 @@ Grid grid_for(const std::string& name, const ArrayInfo& info, const ViewKind& ki
   return {info.shape, choose_page_shape(info.shape, order, element, limit), order, element};
 }
 
-ArraySpec spec_for(const std::string& name, ElementType type, const Grid& pages,
-                   const Paging& paging) {
+ArraySpec spec_for(const std::string& name, const ViewKind& kind, const Grid& pages,
+                   const Paging& paging, Annotations annotations = {}) {
+  annotations.element_name = kind.element_name;
   const Grid clipped = pages.clipped();
-  return {type,
+  return {kind.type,
           clipped,
           {},
           paging.compression,
-          checked_shard_shape(paging.shard_shape, clipped, name)};
+          checked_shard_shape(paging.shard_shape, clipped, name),
+          paging.nested_keys,
+          std::move(annotations)};
+}
+
+void require_same_element(const Annotations& stored, const ViewKind& kind,
+                          const std::string& name) {
+  if (const auto mismatch = element_mismatch(stored, kind.element_name))
+    throw FormatError(concat("cannot open ", quote(name), ": ", *mismatch));
 }
 
 PagedArray* page(const std::function<std::shared_ptr<Array>()>& make, const std::string& name,
@@ -74,11 +83,12 @@ PagedArray* page(const std::function<std::shared_ptr<Array>()>& make, const std:
 PagedArray* page_over(const std::shared_ptr<Reader>& source, const Store* store,
                       const std::string& name, const std::string& label, const ViewKind& kind,
                       const Paging& paging) {
+  require_same_element(source->annotations(), kind, name);
   const Grid pages = grid_for(name, source->info(), kind, paging);
   const auto make = [&] {
     if (store == nullptr && kind.read_only) return Array::over(name, pages, source);
     return Array::create((store != nullptr ? *store : Store::temporary()).tiers(), name,
-                         spec_for(name, source->info().type, pages, paging), source);
+                         spec_for(name, kind, pages, paging, source->annotations()), source);
   };
   return page(make, name, label, kind, pages, paging);
 }
@@ -94,7 +104,7 @@ ArrayHandle ArrayHandle::create_anonymous(const ViewKind& kind, std::string_view
   const Grid pages = grid_for(name, {kind.type, std::move(shape)}, kind, paging);
   const auto make = [&] {
     return Array::create_anonymous(Store::temporary().tiers(), name,
-                                   spec_for(name, kind.type, pages, paging));
+                                   spec_for(name, kind, pages, paging));
   };
   const ArrayHandle handle(new PagedArray(make, pages, name, cache));
   handle.array_->residence().start_as_zeros();
@@ -105,7 +115,7 @@ ArrayHandle ArrayHandle::create(const ViewKind& kind, const Store& store, const 
                                 std::vector<std::size_t> shape, const Paging& paging,
                                 std::span<const std::byte> fill) {
   const Grid pages = grid_for(name, {kind.type, std::move(shape)}, kind, paging);
-  ArraySpec spec = spec_for(name, kind.type, pages, paging);
+  ArraySpec spec = spec_for(name, kind, pages, paging);
   spec.fill.assign(fill.begin(), fill.end());
   return ArrayHandle(page([&] { return Array::create(store.tiers(), name, spec); }, name, name,
                           kind, pages, paging));
@@ -115,6 +125,8 @@ ArrayHandle ArrayHandle::open(const ViewKind& kind, const Store& store, const st
                               const Paging& paging, Pages wanted) {
   const std::shared_ptr<Array> array = Array::open(store.tiers(), name);
   fit_reader(make_array_reader(*array), quote(name), kind.type, kind.rank, {}, Convertible::no);
+  require_same_element(array->spec().annotations, kind, name);
+  if (!kind.read_only) array->require_encodable();
   const Grid pages = grid_for(name, array->info(), kind, paging,
                               wanted == Pages::as_asked ? nullptr : &array->grid());
   return ArrayHandle(page([&] { return array; }, name, name, kind, pages, paging));
@@ -125,8 +137,8 @@ ArrayHandle ArrayHandle::open_file(const ViewKind& kind, const Store* store,
                                    const FileOptions& options, const Paging& paging) {
   FileOptions typed = options;
   if (!typed.shape.empty() && typed.type.bytes == 0) typed.type = kind.type;
-  const auto source = fit_reader(detail::open_reader(path, typed), quote(path.native()), kind.type,
-                                 kind.rank, options);
+  const auto source = fit_reader(detail::open_reader(path, typed, Reading::in_any_order, warn_once),
+                                 quote(path.native()), kind.type, kind.rank, options);
   // A file's folders are no shelves.
   const std::string label =
       store != nullptr ? name

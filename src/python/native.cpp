@@ -12,6 +12,7 @@
 #include "array/array.hpp"
 #include "array/formats/dtype.hpp"
 #include "array/io/export.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 
 namespace {
@@ -52,6 +53,11 @@ std::shared_ptr<T> for_python(std::shared_ptr<T> owner) {
 
 Extents list_of(const Axes& axes) { return {axes.begin(), axes.end()}; }
 
+Array& writable(Array& array) {
+  if (array.tiers() != nullptr) return array;
+  throw UsageError(detail::quote(array.name()) + " is a file, which is only read");
+}
+
 // Calls `move` on several threads, with the part of a box that lies on each page.
 template <class Move>
 void by_page(const Array& array, const Extents& begin, const Extents& end, const Buffer& buffer,
@@ -79,7 +85,7 @@ void by_page(const Array& array, const Extents& begin, const Extents& end, const
 std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
                                     const Extents& shape, const std::string& dtype,
                                     const Extents& page_shape, const std::string& fill, bool zstd,
-                                    const Extents& shard_shape) {
+                                    const Extents& shard_shape, bool nested_keys) {
   using namespace detail;
   const ElementType type = parse_dtype(dtype).type;
   check_readable({type, shape});
@@ -96,24 +102,34 @@ std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
                                    grid,
                                    {bytes_of(fill).begin(), bytes_of(fill).end()},
                                    zstd ? Compression::zstd : Compression::none,
-                                   checked_shard_shape(shard_shape, grid, name)}));
+                                   checked_shard_shape(shard_shape, grid, name),
+                                   nested_keys}));
 }
 
-std::shared_ptr<Array> open_file(const std::string& path, const std::string& dataset,
-                                 const std::string& dtype, const Extents& shape, std::size_t offset,
-                                 bool fortran_order) {
+// With what to warn of.
+std::pair<std::shared_ptr<Array>, std::vector<std::string>> open_file(
+    const std::string& path, const std::string& dataset, const std::string& dtype,
+    const Extents& shape, std::size_t offset, bool fortran_order, bool decode,
+    const std::string& field) {
   using namespace detail;
   const Dtype raw = dtype.empty() ? Dtype() : parse_dtype(dtype);
-  const auto reader = open_reader(path, {.dataset = dataset,
-                                         .type = raw.type,
-                                         .shape = shape,
-                                         .offset = offset,
-                                         .big_endian = raw.swap_bytes,
-                                         .fortran_order = fortran_order});
+  std::vector<std::string> warnings;
+  const auto reader = open_reader(path,
+                                  {.dataset = dataset,
+                                   .type = raw.type,
+                                   .shape = shape,
+                                   .offset = offset,
+                                   .big_endian = raw.swap_bytes,
+                                   .fortran_order = fortran_order,
+                                   .decode = decode,
+                                   .field = field},
+                                  Reading::in_any_order,
+                                  [&](const std::string& text) { warnings.push_back(text); });
   const ArrayInfo& info = reader->info();
   const Axes page = grow_block(info.shape, reader->unit(), info.type.bytes, MiB);
-  return for_python(
-      Array::over(path, {info.shape, page, c_order(page.size()), info.type.bytes}, reader));
+  return {for_python(
+              Array::over(path, {info.shape, page, c_order(page.size()), info.type.bytes}, reader)),
+          warnings};
 }
 
 std::vector<std::string> arrays_in(const Store& store) {
@@ -154,14 +170,39 @@ void bind_array(py::module_& module) {
            })
       .def("write",
            [](Array& array, const Extents& begin, const Extents& end, const py::buffer& in) {
-             if (array.tiers() == nullptr)
-               throw UsageError(detail::quote(array.name()) + " is a file, which is only read");
-             by_page(array, begin, end, Buffer(in, PyBUF_SIMPLE),
+             by_page(writable(array), begin, end, Buffer(in, PyBUF_SIMPLE),
                      [&](const detail::StridedSpan& part) {
                        array.write(part);
                        array.announce(part.section);
                      });
            })
+      .def(
+          "attributes",
+          [](const Array& array) { return detail::json_of(array.annotations().attributes); },
+          WithoutLock())
+      .def(
+          "set_attribute",
+          [](Array& array, const std::string& name, const std::optional<std::string>& json) {
+            const auto value =
+                json ? std::optional<Attribute>(Attribute::Json{*json}) : std::nullopt;
+            writable(array).annotate(detail::setting_attribute(name, value));
+          },
+          WithoutLock())
+      .def(
+          "dimension_names",
+          [](const Array& array) {
+            std::vector<std::string> names =
+                detail::dimension_names_of(array.annotations(), array.grid().shape());
+            for (std::string& name : names) name = detail::as_in_json(name);
+            return names;
+          },
+          WithoutLock())
+      .def(
+          "set_dimension_names",
+          [](Array& array, const std::vector<std::string>& names) {
+            writable(array).annotate(detail::setting_dimension_names(names, array.grid().shape()));
+          },
+          WithoutLock())
       .def("sync", &Array::sync, WithoutLock())
       .def(
           "snapshot",

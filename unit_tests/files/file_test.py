@@ -8,7 +8,7 @@ import unittest
 import numpy as np
 from programs import ProgramTest
 
-PEERS = ("zarr", "h5py", "netCDF4")
+PEERS = ("zarr", "h5py", "hdf5plugin", "netCDF4", "xarray")
 needs_peers = unittest.skipUnless(
     all(importlib.util.find_spec(name) for name in PEERS) or os.environ.get("CI"),
     f"this Python lacks one of {PEERS}",

@@ -15,7 +15,7 @@
 
 #include <larder/array/hdf5.hpp>
 
-#include "array/formats/hdf5.hpp"
+#include "array/formats/array_file.hpp"
 #include "support/support.hpp"
 
 namespace {
@@ -75,9 +75,10 @@ class Hdf5 : public testing::Test {
     return found;
   }
 
-  static Values read_by(const ArrayReader& reader) {
+  static Values read_by(const detail::Reader& reader) {
     Values found{};
-    reader.read({{0}, {values.size()}}, std::as_writable_bytes(std::span(found)));
+    reader.read({{{{0}, {values.size()}}, {sizeof found[0]}, sizeof found[0]},
+                 std::as_writable_bytes(std::span(found)).data()});
     return found;
   }
 
@@ -108,7 +109,7 @@ TEST_F(Hdf5DeathTest, ASafeLibraryOrAProgramThatLocksGetsNone) {
 
 TEST_F(Hdf5, TheProgramAndLarderTakeTurns) {
   constexpr int rounds = 200;
-  const auto reader = detail::open_hdf5(path, "x", false);
+  const auto reader = detail::open_reader(path, {.dataset = "x"});
   const auto read_on = [&] {
     for (int round = 0; round < rounds; ++round) EXPECT_EQ(read_by(*reader), values);
   };
@@ -125,7 +126,7 @@ TEST_F(Hdf5, TheProgramAndLarderTakeTurns) {
 
 TEST_F(Hdf5, AReadThatTheProgramHoldsUpNamesTheLock) {
   const ScopedSettings impatient({.paging_timeout = 0.01});
-  const auto reader = detail::open_hdf5(path, "x", false);
+  const auto reader = detail::open_reader(path, {.dataset = "x"});
   const auto read_on_another_thread = [&] {
     return std::async(std::launch::async, [&] { return read_by(*reader); }).get();
   };

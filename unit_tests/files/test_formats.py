@@ -27,6 +27,8 @@ class Flat(FileTest):
         options = ("--dtype", "int16", "--offset", 6, "--big-endian")
         self.assert_same(self.converted("raw", *options, "--shape", "5,7", "--fortran"), values)
         self.assert_same(self.converted("raw", *options), values.T.ravel())
+        said = self.larder("convert", "raw", "part.npy", *options, "--shape", "5,6").stderr
+        self.assertRegex(said, "has 76 bytes.* only 66")
         self.assert_refused("raw", "raw binary")
         self.assert_refused("raw", "expected 80", "found 70", options=(*options, "--shape", "5,8"))
         self.assert_refused("raw", "'int17'", options=("--dtype", "int17"), status=2)
@@ -50,7 +52,7 @@ class HostileZarr(FileTest):
         self.assert_refused(self.array(shape=[1] * 9, chunks=[1] * 9), "limit of 8")
         self.assert_refused(self.array(chunks=[2**40]), "limit of 1 GiB")
         self.assert_refused(self.array(chunks=[0]), "chunk shape")
-        self.assert_refused(self.array(compressor={"id": "lzma"}), "'lzma'")
+        self.assert_refused(self.array(compressor={"id": "zfpy"}), "'zfpy'")
         bomb = self.array(compressor={"id": "zlib"}, chunk=zlib.compress(bytes(10**8)))
         self.assert_refused(bomb, "'0'")
         bomb = self.array(compressor={"id": "zlib"}, chunk=zlib.compress(bytes(10**6)))

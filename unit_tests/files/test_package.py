@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import random
 import unittest
+import warnings
 
 import larder
 import numpy as np
@@ -41,6 +42,50 @@ class Package(FileTest):
             self.assert_same(np.asarray(array), model)
             for key in (7, (0, 0, 0, 0), [1, 2], 1.0, (..., ...)):
                 self.assertRaises(IndexError, array.__getitem__, key)
+
+    def test_attributes_and_dimension_names(self):
+        values = {"units": "°C", "range": [1.5, -np.inf], "runs": [1, 2], "more": {"a": [None]}}
+        with larder.Store(self.folder) as store, store.create("a", (2, 3), "i2") as array:
+            array.attrs.update(values | {"scale_factor": np.float32(0.5), "gone": True})
+            del array.attrs["gone"]
+            array.dimension_names = ("y", "x")
+            array[:] = 3
+            self.assertRaises(larder.UsageError, setattr, array, "dimension_names", "y")
+        with self.assertWarnsRegex(UserWarning, "scale_factor"):
+            stored = larder.open_file(self.folder / "a")
+        self.assertEqual(dict(stored.attrs), values | {"scale_factor": 0.5})
+        self.assertRaises(larder.UsageError, stored.attrs.pop, "units")
+        decoded = larder.open_file(self.folder / "a", decode=True)
+        self.assertEqual((dict(decoded.attrs), decoded.dimension_names), (values, ("y", "x")))
+        self.assert_same(decoded[...], np.full((2, 3), 1.5))
+
+    def test_a_field_of_a_large_compressed_member(self):
+        table = np.zeros(2_000_000, [("n", "i4"), ("x", "f8")])
+        table["n"][::1000] = 7
+        np.savez_compressed(self.folder / "a.npz", table=table)
+        column = larder.open_file(self.folder / "a.npz", "table", field="n")
+        for part in (np.s_[900_000:1_000_001], np.s_[:2000], np.s_[-2000:]):
+            self.assert_same(column[part], table["n"][part])
+
+    @needs_peers
+    def test_xarray_opens_a_home_that_it_had_consolidated(self):
+        import xarray
+
+        for version in (2, 3):
+            home = self.folder / str(version)
+            with warnings.catch_warnings(action="ignore"):
+                xarray.Dataset({"old": ("x", [1]), "gone": ("x", [2])}).to_zarr(
+                    home, zarr_format=version
+                )
+                with larder.Store(home) as store:
+                    store.create("wide", (3, 3), nested_keys=True, page_shape=(1, 2))[1] = 5
+                    store.create("long", 9, "i4", compression="zstd")[:] = np.arange(9)
+                    store.create("structs", 2, "V12")
+                    store.open("old").attrs["units"] = "m"
+                    store.erase("gone")
+                found = xarray.open_zarr(home).load()
+            self.assertEqual(set(found), {"old", "wide", "long", "structs"})
+            self.assertEqual((found.wide.sum(), found.long[0], found.old.units), (15, 0, "m"))
 
     def test_a_page_is_a_blob(self):
         with larder.Store(self.folder) as store, store.create("y", 10, page_shape=4) as y:

@@ -50,7 +50,7 @@ class WrittenHere(FileTest):
         np.save(self.folder / "records.npy", np.zeros(3, [("x", "f8"), ("n", "i4")]))
         self.assert_refused("records.npy", "structured dtype")
         np.savez(self.folder / "two.npz", a=[1], b=[2])
-        self.assert_refused("two.npz", "unzip")
+        self.assert_refused("two.npz", "several arrays")
         np.save(self.folder / "short.npy", measurements((7, 37)))
         size = (self.folder / "short.npy").stat().st_size
         os.truncate(self.folder / "short.npy", size - 9)
@@ -122,7 +122,11 @@ class WrittenHere(FileTest):
 @unittest.skipUnless(OUTSIDE.exists(), f"Larder_SAMPLE_DATA names no folder: {OUTSIDE}")
 class KeptOutside(FileTest):
     def test_the_sample_files(self):
-        causes = {"npy": ("structured dtype|expected .* found"), "npz": "unzip", "zarr": "pcodec"}
+        causes = {
+            "npy": ("structured dtype|expected .* found"),
+            "npz": "several arrays",
+            "zarr": "pcodec",
+        }
         with open(OUTSIDE / "expected.tsv", encoding="utf-8") as table:
             rows = list(csv.DictReader(table, delimiter="\t"))
         self.assertGreater(len(rows), 20)
@@ -144,3 +148,18 @@ class KeptOutside(FileTest):
                 for name, terms in (("sum", flat), ("weighted_sum", flat * weights)):
                     error = abs(np.nansum(terms) - float(row[name]))
                     self.assertLessEqual(error, 1e-9 * float(row["abs_sum"]))
+
+    def test_the_reported_files(self):
+        with open(OUTSIDE / "reported/expected.tsv", encoding="utf-8") as table:
+            rows = list(csv.DictReader(table, delimiter="\t"))
+        self.assertGreater(len(rows), 20)
+        for row in rows:
+            with self.subTest(row["file"], options=row["options"]):
+                kind, _, pattern = row["message"].partition(": ")
+                words = (OUTSIDE / "reported" / row["file"], "x.npy", *row["options"].split())
+                said = self.larder("convert", *words, "--force", status=kind == "refuses").stderr
+                if kind in ("warns", "refuses"):
+                    self.assertRegex(said, pattern)
+                if kind != "refuses":
+                    right = np.load(OUTSIDE / "reported" / row["right"])
+                    self.assert_same(np.load(self.folder / "x.npy"), right)

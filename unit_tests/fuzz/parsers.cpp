@@ -8,6 +8,7 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
+#include "array/formats/array_file.hpp"
 #include "array/generations/generations.hpp"
 #include "array/zarr/zarr_array.hpp"
 

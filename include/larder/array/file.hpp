@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <larder/array/annotations.hpp>
 #include <larder/array/element_type.hpp>
 #include <larder/array/section.hpp>
 
@@ -24,8 +25,8 @@ struct FileOptions {
   bool convert = false;
   /// Lets a View of rank 2 read a file of rank 1 as one column.
   bool as_column = false;
-  /// Which array of an HDF5 or netCDF file or a Zarr group, such as `fields/u`. It may be left out
-  /// where there is only one.
+  /// Which array of an HDF5, netCDF or `.npz` file or a Zarr group, such as `fields/u`. It may be
+  /// left out where there is only one.
   std::string dataset{};
 
   /// With a type or a shape, the file is raw elements from `offset` on. The type defaults to the
@@ -35,6 +36,14 @@ struct FileOptions {
   std::size_t offset = 0;
   bool big_endian = false;
   bool fortran_order = false;
+
+  /// Gives what packed values stand for, and NaN for missing ones, by the attributes
+  /// `scale_factor`, `add_offset`, `_FillValue`, `missing_value` and `_Unsigned`. Reals suit a View
+  /// of `float` or `double`. Without it, values are as stored, and such an attribute gets a
+  /// warning.
+  bool decode = false;
+  /// Which field of the records in a `.npy` or HDF5 array, such as `mass` or `position.x`.
+  std::string field{};
 };
 
 /// What an array file holds. The format is recognised by content; see docs/files.md. Throws
@@ -55,6 +64,7 @@ class ArrayReader {
   virtual void read(const Section& section, std::span<std::byte> out) const = 0;
   /// The extents of the pieces that are cheapest to read whole, if there are such.
   virtual std::vector<std::size_t> chunk_shape() const { return {}; }
+  virtual Annotations annotations() const { return {}; }
 };
 
 /// Returns null for a file that is not of its format.

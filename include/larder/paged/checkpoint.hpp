@@ -27,12 +27,16 @@ class CheckpointField {
   CheckpointField(std::string name, const PagedView<Parameters...>& view)
       : name_(std::move(name)),
         writable_(!std::is_const_v<typename PagedView<Parameters...>::value_type>),
+        element_name_(
+            larder::element_name<typename PagedView<Parameters...>::non_const_value_type>),
         paged_(view.handle()) {}
 
   template <class View>
     requires Kokkos::is_view_v<View>
   CheckpointField(std::string name, const View& view)
-      : name_(std::move(name)), writable_(!std::is_const_v<typename View::value_type>) {
+      : name_(std::move(name)),
+        writable_(!std::is_const_v<typename View::value_type>),
+        element_name_(larder::element_name<typename View::non_const_value_type>) {
     static_assert(is_plain<typename View::non_const_value_type>,
                   "a checkpoint copies elements as bytes");
     if (view.data() == nullptr && view.size() != 0)
@@ -46,7 +50,9 @@ class CheckpointField {
   template <class Scalar, class Plain = std::remove_cvref_t<Scalar>>
     requires(!Kokkos::is_view_v<Plain> && !detail::is_paged<Plain>)
   CheckpointField(std::string name, Scalar&& value)
-      : name_(std::move(name)), writable_(std::is_same_v<Scalar, Plain&>) {
+      : name_(std::move(name)),
+        writable_(std::is_same_v<Scalar, Plain&>),
+        element_name_(larder::element_name<Plain>) {
     static_assert(
         is_plain<Plain> && !std::is_pointer_v<Plain> && !std::is_array_v<Plain>,
         "a field is a PagedView, a Kokkos::View, or a scalar that can be copied as bytes");
@@ -58,6 +64,7 @@ class CheckpointField {
 
   const std::string& name() const { return name_; }
   bool is_writable() const { return writable_; }
+  std::string_view element_name() const { return element_name_; }
   const std::optional<InMemory>& in_memory() const { return memory_; }
   const detail::ArrayHandle& paged() const { return paged_; }
 
@@ -67,6 +74,7 @@ class CheckpointField {
 
   std::string name_;
   bool writable_;
+  std::string_view element_name_;
   detail::ArrayHandle paged_;
   std::optional<InMemory> memory_;
 };

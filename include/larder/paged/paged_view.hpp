@@ -251,6 +251,19 @@ class PagedView {
   /// The frames of its cache, which is the most that a Pager can pin.
   std::size_t capacity_pages() const { return handle_.frames(); }
 
+  /// What the array says of itself. They come from its file or home, and go with it into files,
+  /// snapshots and checkpoints. In a home a change is durable at once; a file is never changed.
+  Attributes attributes() const { return handle_.attributes(); }
+  void set_attribute(const std::string& name, const Attribute& value) const {
+    handle_.set_attribute(name, value);
+  }
+  void erase_attribute(const std::string& name) const { handle_.set_attribute(name, std::nullopt); }
+  /// An axis that has no name is called by its number and extent, as in `dim0_37`.
+  std::vector<std::string> dimension_names() const { return handle_.dimension_names(); }
+  void set_dimension_names(const std::vector<std::string>& names) const {
+    handle_.set_dimension_names(names);
+  }
+
   /// Copies any range to host memory, or a box, densely and in the View's layout. Fences.
   void read(Range range, non_const_value_type* out) const { handle_.read(range, out); }
   template <std::size_t box_rank = axes == 1 ? 0 : axes>
@@ -276,8 +289,8 @@ class PagedView {
   /// durable. If that fails, the bytes are kept and it can be called again.
   void sync() const { handle_.sync(); }
 
-  /// Fences, and streams the array to a `.npy` file or a `.zarr` folder, which appears whole
-  /// or not at all.
+  /// Fences, and streams the array to `NAME.npy`, `NAME.zarr` or `GROUP.zarr/NAME`, which appears
+  /// whole or not at all.
   void save_file(const std::filesystem::path& path) const { handle_.save_file(path); }
 
   /// `sync`, then a new array in the same store with the bytes of this moment. It copies no page
@@ -335,8 +348,12 @@ class PagedView {
   }
 
   static detail::ViewKind kind() {
-    return {element_type_of<value_type>(), axes, Space::where, std::is_const_v<value_type>,
-            detail::is_left<Layout>};
+    return {element_type_of<value_type>(),
+            axes,
+            Space::where,
+            std::is_const_v<value_type>,
+            detail::is_left<Layout>,
+            element_name<non_const_value_type>};
   }
 
   explicit PagedView(const detail::ArrayHandle& handle) : handle_(handle) {

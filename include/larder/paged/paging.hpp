@@ -69,6 +69,9 @@ struct Paging {
   /// Host teams read a const View's file where the system has cached it, through a mapping. Larder
   /// then handles SIGBUS, so that a file that is cut short is an error and no crash.
   bool map_file = true;
+
+  /// A new View's home keeps its pages in a folder for each index, for when they are millions.
+  bool nested_keys = false;
 };
 
 }  // namespace larder

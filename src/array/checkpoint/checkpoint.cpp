@@ -18,7 +18,9 @@ const std::shared_ptr<Home>& home_for_checkpoints(const Tiers& tiers) {
 
 std::optional<Checkpoint> Checkpoint::at(const std::shared_ptr<Home>& home,
                                          const std::string& folder) {
-  const auto text = read_metadata(*home, join(folder, metadata_name));
+  auto text = read_metadata(*home, join(folder, metadata_name));
+  if (!text && home->has(join(folder, ".zgroup")))
+    text = read_metadata(*home, join(folder, ".zattrs"));
   std::optional<Manifest> manifest = text ? parse_manifest(*text) : std::nullopt;
   return manifest ? std::optional(Checkpoint(home, folder, std::move(*manifest))) : std::nullopt;
 }
@@ -55,8 +57,8 @@ std::optional<Checkpoint> Checkpoint::choose(Tiers& tiers, const std::string& na
   return all.empty() ? std::nullopt : std::optional(all.back());
 }
 
-std::shared_ptr<ZarrArray> Checkpoint::field(const std::string& name,
-                                             const ArrayInfo& wanted) const {
+std::shared_ptr<ZarrArray> Checkpoint::field(const std::string& name, const ArrayInfo& wanted,
+                                             std::string_view element) const {
   const std::string opening =
       concat("cannot restore ", quote(name), " from ", quote(folder_), ": ");
   if (!manifest_.fields.contains(escape_name(name))) {
@@ -68,6 +70,8 @@ std::shared_ptr<ZarrArray> Checkpoint::field(const std::string& name,
   }
   std::shared_ptr<ZarrArray> array = ZarrArray::open(home_, join(folder_, escape_name(name)));
   if (!array) throw FormatError(opening + "its array is missing");
+  if (const auto mismatch = element_mismatch(array->metadata().annotations, element))
+    throw UsageError(opening + *mismatch);
   const ArrayInfo saved = array->metadata().info();
   if (reads_as(saved.type, wanted.type) && saved.shape == wanted.shape) return array;
   throw UsageError(concat(opening, "it was saved as ", saved.type.name(), " of shape (",

@@ -49,7 +49,8 @@ class Checkpoint {
   const std::string& folder() const { return folder_; }
 
   /// Throws a `UsageError` unless it has such a field, of that type and shape.
-  std::shared_ptr<ZarrArray> field(const std::string& name, const ArrayInfo& wanted) const;
+  std::shared_ptr<ZarrArray> field(const std::string& name, const ArrayInfo& wanted,
+                                   std::string_view element = "") const;
   std::uint64_t generation_of(const std::string& field) const;
   /// Says so if an array is a checkpoint's field that has lost files.
   static std::optional<std::string> lack_in(const ZarrArray& array);

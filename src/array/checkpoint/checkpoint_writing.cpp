@@ -10,6 +10,7 @@
 #include "array/checkpoint/checkpoint.hpp"
 #include "array/checkpoint/history.hpp"
 #include "core/text.hpp"
+#include "store/home/groups.hpp"
 #include "store/home/keys.hpp"
 #include "store/home/lock_trial.hpp"
 
@@ -20,6 +21,7 @@ void remove_checkpoint(Home& home, const std::string& folder) {
   home.put_new(join(folder, unfinished_name), {});
   home.flush();
   home.remove(join(folder, metadata_name));
+  home.remove(join(folder, ".zgroup"));
   home.flush();
   for (const auto& [name, is_folder] : home.list(folder)) {
     if (is_folder) remove_array_folder(home, join(folder, name));
@@ -32,7 +34,7 @@ void remove_leftovers(Home& home, const std::string& folder) {
     const std::string step = join(folder, name);
     if (!is_folder || !name.starts_with(step_prefix) || !home.has(join(step, unfinished_name)))
       continue;
-    if (home.has(join(step, metadata_name))) {
+    if (is_zarr_node(home, step)) {
       home.remove(join(step, unfinished_name));
     } else {
       remove_checkpoint(home, step);
@@ -63,7 +65,10 @@ class DraftCheckpoint {
     if (const auto* const latest = earlier_->latest()) manifest_.sequence = latest->sequence + 1;
     folder_ = join(folder_of(name), concat(step_prefix, step));
     if (!is_empty(home_, folder_)) folder_ += concat('.', manifest_.sequence);
-    make_zarr_groups(home_, folder_);
+    const std::vector<ZarrGroup> above = groups_above({tiers.home(), folder_});
+    abandon_consolidated(above);
+    version_ = version_among(above);
+    make_zarr_groups(home_, folder_, version_);
     if (!home_.put_new(join(folder_, unfinished_name), {})) throw_name_taken(folder_);
   }
   DraftCheckpoint(const DraftCheckpoint&) = delete;
@@ -82,9 +87,14 @@ class DraftCheckpoint {
   }
 
   void commit(std::size_t keep) {
-    if (!home_.put_new(join(folder_, metadata_name), {bytes_of(manifest_text(manifest_))}))
+    const std::string text = manifest_text(manifest_, version_);
+    if (!home_.put_new(join(folder_, version_ == 2 ? ".zattrs" : metadata_name), {bytes_of(text)}))
       throw_name_taken(folder_);
     home_.flush();
+    if (version_ == 2) {
+      home_.put_new(join(folder_, ".zgroup"), {bytes_of(version2_group)});
+      home_.flush();
+    }
     is_committed_ = true;
     try {
       home_.remove(join(folder_, unfinished_name));
@@ -103,6 +113,7 @@ class DraftCheckpoint {
   Manifest manifest_;
   std::optional<CheckpointHistory> earlier_;
   std::string folder_;
+  int version_ = 3;
   bool is_committed_ = false;
 };
 
@@ -131,7 +142,7 @@ void copy_pages(const Array& from, const Section& box, const ZarrArray& to,
     if (!last_folder.empty()) last = ZarrArray::open(to.home(), last_folder);
   } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): then nothing is shared.
   }
-  if (last && last->metadata().text != to.metadata().text) last.reset();
+  if (last && !last->metadata().packs_like(to.metadata())) last.reset();
   std::set<std::size_t> unique;
   for (const std::size_t stored : from.pages_in_use()) {
     for (const std::size_t page : to.grid().pages_of(from.grid().part_on(stored, box)))
@@ -154,16 +165,20 @@ std::unique_ptr<ZarrArray> save_field(const FieldSource& field, const std::share
   const std::string escaped = escape_name(field.name);
   const std::shared_ptr<Array> from = field.open();
   const Section box = field.part ? field.part->box : from->grid().whole();
-  const bool is_linkable = lives_in(*from, home) && from->home()->is_finished();
+  const int version = version_among(groups_above({home, folder}));
+  const bool is_linkable = lives_in(*from, home) && from->home()->is_finished() &&
+                           from->home()->metadata().version == version;
   ArraySpec spec = from->spec();
+  spec.annotations = from->annotations();
   if (field.part) {
     // No two ranks then write one object.
     spec.grid = field.part->pages.clipped();
     spec.shard_shape = {};
   }
-  auto to = std::make_unique<ZarrArray>(
-      home, join(folder, escaped),
-      is_linkable ? from->home()->metadata() : make_zarr_metadata(spec));
+  auto to = std::make_unique<ZarrArray>(home, join(folder, escaped),
+                                        is_linkable
+                                            ? annotated(from->home()->metadata(), spec.annotations)
+                                            : make_zarr_metadata(spec, version));
   if (is_linkable) {
     from->home()->share_with(*to, box);
   } else {

@@ -14,6 +14,8 @@ inline constexpr bool is_little_endian = std::endian::native == std::endian::lit
 struct Dtype {
   ElementType type;
   bool swap_bytes = false;
+
+  bool operator==(const Dtype&) const = default;
 };
 
 /// Reads a code such as `<f8`. Throws `FormatError`.

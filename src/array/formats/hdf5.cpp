@@ -1,7 +1,5 @@
 // Loads the HDF5 module, and has Larder's threads and the program's take turns in the library.
 
-#include "array/formats/hdf5.hpp"
-
 #include <dlfcn.h>
 #include <link.h>
 
@@ -19,7 +17,6 @@
 #include "core/immortal.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
-#include "ledger/buffers.hpp"
 #include "store/home/s3_module.hpp"
 
 namespace larder {
@@ -78,7 +75,9 @@ const Hdf5Module* load_hdf5() {
 }
 #else
 const Hdf5Module* load_hdf5() {
-  throw FormatError("it is an HDF5 or netCDF-4 file, and this Larder was built without HDF5");
+  throw FormatError(
+      "it is an HDF5 or netCDF-4 file, and this Larder was built without HDF5; install libhdf5-dev "
+      "and build it again");
 }
 #endif
 
@@ -91,39 +90,79 @@ const Hdf5Module& hdf5_module_for(const std::filesystem::path& path) {
   return *module;
 }
 
-class ReaderInTurns final : public ArrayReader {
+template <class Owner>
+void release_in_turn(Owner& owner) {
+  const std::scoped_lock lock(immortal<Hdf5Turns>().mutex);
+  owner.reset();
+}
+
+class ReaderInTurns final : public Reader {
  public:
-  explicit ReaderInTurns(std::unique_ptr<ArrayReader> reader) : reader_(std::move(reader)) {}
-  ~ReaderInTurns() override {
-    const std::scoped_lock lock(immortal<Hdf5Turns>().mutex);
-    reader_.reset();
+  ReaderInTurns(std::shared_ptr<Reader> reader, std::string subject)
+      : Reader(reader->info()), reader_(std::move(reader)), subject_(std::move(subject)) {}
+  ~ReaderInTurns() override { release_in_turn(reader_); }
+
+  // The module has these at hand, and asks the library nothing.
+  Axes unit() const override { return reader_->unit(); }
+  bool has_chunks() const override { return reader_->has_chunks(); }
+  Annotations annotations() const override { return reader_->annotations(); }
+  std::vector<std::byte> fill_value() const override { return reader_->fill_value(); }
+
+  std::optional<std::vector<Section>> written() const override {
+    const auto turn = take_hdf5_turn();
+    return reader_->written();
   }
 
-  // The module has these two at hand, and asks the library nothing.
-  ArrayInfo info() const override { return reader_->info(); }
-  std::vector<std::size_t> chunk_shape() const override { return reader_->chunk_shape(); }
-
-  void read(const Section& section, std::span<std::byte> out) const override {
+  void read(const StridedSpan& out) const override {
     const auto turn = take_hdf5_turn();
-    reader_->read(section, out);
+    try {
+      reader_->read(out);
+    } catch (const FormatError& error) {
+      throw FormatError(concat("cannot read ", subject_, ": ", printable(error.what())));
+    }
   }
 
  private:
-  std::unique_ptr<ArrayReader> reader_;
+  std::shared_ptr<Reader> reader_;
+  std::string subject_;
+};
+
+class FileInTurns final : public ArrayFile {
+ public:
+  explicit FileInTurns(const std::filesystem::path& path) : subject_(quote(path.native())) {
+    const auto turn = take_hdf5_turn();
+    file_ = hdf5_module_for(path).open(path);
+  }
+  ~FileInTurns() override { release_in_turn(file_); }
+
+  std::vector<std::string> names() const override {
+    const auto turn = take_hdf5_turn();
+    return file_->names();
+  }
+  std::map<std::string, Attributes> groups() const override {
+    const auto turn = take_hdf5_turn();
+    return file_->groups();
+  }
+  std::optional<TextArray> read_text(const std::string& name) const override {
+    const auto turn = take_hdf5_turn();
+    return file_->read_text(name);
+  }
+  std::shared_ptr<Reader> open(const std::string& name, const std::string& field,
+                               Reading reading) const override {
+    const auto turn = take_hdf5_turn();
+    std::shared_ptr<Reader> reader = file_->open(name, field, reading);
+    return reader ? std::make_shared<ReaderInTurns>(std::move(reader), subject_) : nullptr;
+  }
+
+ private:
+  std::string subject_;
+  std::unique_ptr<ArrayFile> file_;
 };
 
 }  // namespace
 
-std::vector<std::string> list_hdf5(const std::filesystem::path& path) {
-  const auto turn = take_hdf5_turn();
-  return hdf5_module_for(path).list(path);
-}
-
-std::unique_ptr<ArrayReader> open_hdf5(const std::filesystem::path& path,
-                                       const std::string& dataset, bool by_chunks) {
-  const auto turn = take_hdf5_turn();
-  auto reader = hdf5_module_for(path).open(path, dataset, {by_chunks, room_for_buffers(0)});
-  return reader ? std::make_unique<ReaderInTurns>(std::move(reader)) : nullptr;
+std::unique_ptr<ArrayFile> make_hdf5_file(const std::filesystem::path& path) {
+  return std::make_unique<FileInTurns>(path);
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 #include <larder/core/size.hpp>
 
 #include "array/formats/dtype.hpp"
+#include "array/formats/numbers.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
@@ -46,20 +47,29 @@ class NetcdfFields {
     return std::string(take(round_up(bytes, 4)).substr(0, bytes));
   }
 
-  ElementType type() {
+  struct Type {
+    ElementType element;
+    bool is_character;
+  };
+  Type type() {
     constexpr std::array codes{"i1", "u1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8"};
     const std::uint64_t code = number(4);
     if (code == 0 || code > codes.size())
       throw FormatError(concat("it has the unknown netCDF type ", code));
-    return parse_dtype(codes[code - 1]).type;
+    return {parse_dtype(codes[code - 1]).type, code == 2};
   }
 
-  void skip_attributes() {
+  Attributes attributes() {
+    Attributes all;
     for (std::uint64_t left = list(12); left > 0; --left) {
-      padded(count());
-      const std::size_t each = type().bytes;
-      padded(count(), each);
+      const std::string name = padded(count());
+      const auto [element, is_character] = type();
+      std::string bytes = padded(count(), element.bytes);
+      if (is_little_endian) swap_byte_order(std::as_writable_bytes(std::span(bytes)), element);
+      all.emplace(name, is_character ? Attribute(bytes.c_str())
+                                     : attribute_of_numbers(element, bytes_of(bytes)));
     }
+    return all;
   }
 
  private:
@@ -107,29 +117,32 @@ void interleave(const std::vector<FlatLayout*>& variables, std::uint64_t records
 
 }  // namespace
 
-std::map<std::string, FlatLayout> read_netcdf_header(const Object& file) {
+NetcdfHeader read_netcdf_header(const Object& file) {
   NetcdfFields fields(file);
   const std::uint64_t records = fields.count();
   std::vector<std::size_t> dimensions;
+  std::vector<std::string> names;
   for (std::uint64_t left = fields.list(10); left > 0; --left) {
-    fields.padded(fields.count());
+    names.push_back(fields.padded(fields.count()));
     dimensions.push_back(fields.count());
   }
-  fields.skip_attributes();
-
-  std::map<std::string, FlatLayout> variables;
+  NetcdfHeader header{fields.attributes(), {}, {}};
   std::vector<FlatLayout*> unlimited_ones;
   for (std::uint64_t left = fields.list(11); left > 0; --left) {
-    const auto [named, is_new] = variables.try_emplace(fields.padded(fields.count()));
+    const auto [named, is_new] = header.variables.try_emplace(fields.padded(fields.count()));
     if (!is_new) throw FormatError("it has two variables named " + quote(named->first));
     FlatLayout& variable = named->second;
     for (std::uint64_t axes = fields.count(); axes > 0; --axes) {
       const std::uint64_t id = fields.count();
       if (id >= dimensions.size()) throw FormatError("a variable of it has an unknown dimension");
       variable.info.shape.push_back(dimensions[id]);
+      if (variable.info.shape.size() <= most_axes)
+        variable.annotations.dimension_names.push_back(names[id]);
     }
-    fields.skip_attributes();
-    variable.info.type = fields.type();
+    variable.annotations.attributes = fields.attributes();
+    const auto [element, is_character] = fields.type();
+    variable.info.type = element;
+    if (is_character) header.of_characters.insert(named->first);
     fields.count();  // Its size, which cannot hold that of a large variable.
     variable.offset = fields.offset();
     variable.swap_bytes = is_little_endian;
@@ -137,7 +150,7 @@ std::map<std::string, FlatLayout> read_netcdf_header(const Object& file) {
       unlimited_ones.push_back(&variable);
   }
   interleave(unlimited_ones, records, fields.is_unknown(records), file.size());
-  return variables;
+  return header;
 }
 
 }  // namespace larder::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "array/io/reader.hpp"
 
@@ -9,7 +10,13 @@ namespace larder::detail {
 
 inline constexpr std::string_view netcdf_magic = "CDF";
 
-/// Each variable by name. Throws `FormatError`.
-std::map<std::string, FlatLayout> read_netcdf_header(const Object& file);
+struct NetcdfHeader {
+  Attributes attributes;
+  std::map<std::string, FlatLayout> variables;
+  std::set<std::string> of_characters;  ///< These variables read as bytes.
+};
+
+/// Throws `FormatError`.
+NetcdfHeader read_netcdf_header(const Object& file);
 
 }  // namespace larder::detail

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t longest_header = MiB;
 constexpr std::size_t most_header_axes = 64;
+constexpr int most_nested = 16;
 
 // Reads the Python dictionary that a header holds.
 class Literal {
@@ -86,16 +87,76 @@ class Literal {
   std::string_view rest_;
 };
 
-void read_type(Literal& header, FlatLayout& layout) {
-  if (header.skip("[")) {
-    throw FormatError("it has a structured dtype; save the fields that you need as a plain array");
-  }
-  const Dtype dtype = parse_dtype(header.string());
-  layout.info.type = dtype.type;
-  layout.swap_bytes = dtype.swap_bytes;
+using Fields = std::map<std::string, std::optional<Member>>;
+
+// Only the size matters of text and times, which lie between the fields that can be read.
+std::size_t size_of_code(std::string_view code) {
+  const std::size_t letter = code.find_first_not_of("<>|=");
+  std::size_t count = 0;
+  if (letter == std::string_view::npos || code[letter] == 'O')
+    throw FormatError("its records hold Python objects; save the fields that you need alone");
+  std::from_chars(code.data() + letter + 1, code.data() + code.size(), count);
+  return std::min(count, GiB) * (code[letter] == 'U' ? 4 : 1);
 }
 
-void read_dictionary(std::string_view text, FlatLayout& layout) {
+// Follows the opening bracket of a list of (name, type) or (name, type, shape). Returns its bytes.
+std::size_t read_record(Literal& header, Fields& fields, int depth = 0) {
+  if (depth == most_nested) throw FormatError("its records are nested too deep");
+  std::size_t bytes = 0;
+  header.list("]", [&] {
+    header.expect("(");
+    const bool has_title = header.skip("(");
+    std::string name(header.string());
+    if (has_title) header.list(")", [&] { name = (header.skip(","), header.string()); });
+    header.expect(",");
+    Fields inner;
+    std::size_t each = 0;
+    if (header.skip("[")) {
+      each = read_record(header, inner, depth + 1);
+    } else {
+      const std::string_view code = header.string();
+      each = size_of_code(code);
+      inner[""] = std::nullopt;
+      if (code.find_first_of("biufc") <= 1) {
+        const Dtype dtype = parse_dtype(code);
+        inner[""] = Member{dtype.type, 0, {}, dtype.swap_bytes};
+      }
+    }
+    const std::vector<std::size_t> shape =
+        header.skip(",") ? header.shape() : std::vector<std::size_t>();
+    header.expect(")");
+    check_readable({{ElementType::Kind::opaque, std::max<std::size_t>(each, 1)}, shape});
+    for (auto& [path, member] : inner) {
+      if (!path.empty() && !shape.empty()) member.reset();
+      if (member) member->offset += bytes;
+      if (member && path.empty()) member->shape = shape;
+      if (!name.empty()) fields[path.empty() ? name : concat(name, '.', path)] = member;
+    }
+    bytes += each * Axes(shape).product();
+    if (bytes > GiB) throw FormatError("its records are over the limit of 1 GiB");
+  });
+  return bytes;
+}
+
+void read_type(Literal& header, NpyHeader& npy) {
+  const Dtype dtype = header.skip("[")
+                          ? Dtype{{ElementType::Kind::opaque, read_record(header, npy.fields)}}
+                          : parse_dtype(header.string());
+  npy.layout.info.type = dtype.type;
+  npy.layout.swap_bytes = dtype.swap_bytes;
+}
+
+std::string from_latin1(std::string_view text) {
+  std::string utf8;
+  for (const unsigned char code : text) {
+    if (code >= 128) utf8 += static_cast<char>(0xC0 | code >> 6);
+    utf8 += static_cast<char>(code < 128 ? code : code & 0xBF);
+  }
+  return utf8;
+}
+
+void read_dictionary(std::string_view text, NpyHeader& npy) {
+  FlatLayout& layout = npy.layout;
   Literal header(text);
   unsigned seen = 0;
   header.expect("{");
@@ -103,7 +164,7 @@ void read_dictionary(std::string_view text, FlatLayout& layout) {
     const std::string_view key = header.string();
     header.expect(":");
     if (key == "descr") {
-      read_type(header, layout);
+      read_type(header, npy);
       seen |= 1U;
     } else if (key == "fortran_order") {
       layout.fortran_order = header.boolean();
@@ -127,7 +188,7 @@ std::string read_text(const Object& file, std::size_t offset, std::size_t bytes)
 
 }  // namespace
 
-FlatLayout read_npy_header(const Object& file) {
+NpyHeader read_npy_header(const Object& file) {
   const int version = static_cast<unsigned char>(read_text(file, npy_magic.size(), 2)[0]);
   if (version < 1 || version > 3) {
     throw FormatError(concat("it is a .npy file of version ", version, ", not of 1 to 3"));
@@ -141,9 +202,10 @@ FlatLayout read_npy_header(const Object& file) {
     throw FormatError(concat("its header of ", length, " bytes is over the limit of 1 MiB"));
   }
   const std::size_t start = npy_magic.size() + 2 + length_field.size();
-  FlatLayout layout{.info = {}, .offset = start + length};
-  read_dictionary(read_text(file, start, length), layout);
-  return layout;
+  NpyHeader npy{{.info = {}, .offset = start + length}};
+  const std::string text = read_text(file, start, length);
+  read_dictionary(version == 3 ? text : from_latin1(text), npy);
+  return npy;
 }
 
 std::string npy_header(const ArrayInfo& info) {

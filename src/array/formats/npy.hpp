@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -10,8 +11,14 @@ namespace larder::detail {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
+struct NpyHeader {
+  FlatLayout layout;
+  /// Of a record, with dots between nested names. One that is not of numbers has none.
+  std::map<std::string, std::optional<Member>> fields{};
+};
+
 /// Throws `FormatError`.
-FlatLayout read_npy_header(const Object& file);
+NpyHeader read_npy_header(const Object& file);
 
 /// The header of an array in C order.
 std::string npy_header(const ArrayInfo& info);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "array/io/reader.hpp"
+#include "array/formats/array_file.hpp"
+#include "array/io/rechunk.hpp"
 #include "array/zarr/zarr_metadata.hpp"
 
 namespace larder::detail {
@@ -11,15 +12,30 @@ struct ExportOptions {
   std::vector<std::size_t> page_shape{};
   std::vector<std::size_t> shard_shape{};
   Compression compression = Compression::none;
-  /// Whether other threads than the caller's may read the source.
-  bool parallel = true;
-  /// Gets the share that is done, from one thread at a time. What it throws ends the export.
-  std::function<void(double)> progress{};
+  bool nested_keys = false;
+  RechunkOptions copying{};
 };
 
-/// Streams an array to a `.npy` file or a `.zarr` folder, which appears whole or not at all.
+/// Streams an array to a `.npy` file, a `.zarr` folder or a name in one, which appears whole or not
+/// at all.
 void export_array(const Reader& from, const std::filesystem::path& path,
                   const ExportOptions& options);
+
+struct GroupExport {
+  struct Written {
+    std::string name;
+    std::optional<ArrayInfo> numbers;
+  };
+  std::vector<Written> written;
+  /// The arrays that could not be opened, and why.
+  std::map<std::string, std::string> left_out;
+};
+
+/// The same for all that lies in a file, or in its group `within`. The shapes of the options are
+/// for the arrays of their rank.
+GroupExport export_group(const std::filesystem::path& source, const std::string& within,
+                         bool decode, const std::filesystem::path& path,
+                         const ExportOptions& options);
 
 /// Throws `UsageError` unless each extent of a shard is a whole number of pages. Empty stays empty.
 Axes checked_shard_shape(const std::vector<std::size_t>& shard, const Grid& grid,

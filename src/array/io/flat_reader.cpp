@@ -15,7 +15,7 @@ constexpr std::size_t largest_detour = 4 * MiB;
 
 class FlatReader final : public Reader {
  public:
-  FlatReader(std::unique_ptr<Object> file, const FlatLayout& flat)
+  FlatReader(std::shared_ptr<Object> file, const FlatLayout& flat)
       : Reader(flat.info),
         file_(std::move(file)),
         flat_(flat),
@@ -53,6 +53,8 @@ class FlatReader final : public Reader {
   std::size_t requests_at_once() const override {
     return file_->is_remote() ? settings().s3_connections : io_threads;
   }
+
+  Annotations annotations() const override { return flat_.annotations; }
 
   Axes unit() const override {
     Axes unit = Reader::unit();
@@ -95,7 +97,7 @@ class FlatReader final : public Reader {
     if (flat_.swap_bytes) swap_byte_order(out, info().type);
   }
 
-  std::unique_ptr<Object> file_;
+  std::shared_ptr<Object> file_;
   std::size_t cheap_gap_ = file_->is_remote() ? cheap_remote_gap : cheap_gap;
   FlatLayout flat_;
   Axes order_;
@@ -109,7 +111,7 @@ void throw_truncated(std::size_t expected, std::size_t found) {
                            " bytes, found ", found));
 }
 
-std::shared_ptr<Reader> make_flat_reader(std::unique_ptr<Object> file, const FlatLayout& layout) {
+std::shared_ptr<Reader> make_flat_reader(std::shared_ptr<Object> file, const FlatLayout& layout) {
   return std::make_shared<FlatReader>(std::move(file), layout);
 }
 

@@ -6,6 +6,7 @@
 #include <larder/core/size.hpp>
 
 #include "array/formats/dtype.hpp"
+#include "array/io/decoding.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
@@ -31,11 +32,12 @@ class AdaptedReader final : public Reader {
     if (!buffer.empty()) copy(out, {wanted, buffer.data()});
   }
 
-  Axes unit() const override {
+  bool has_chunks() const override {
     const std::vector<std::size_t> chunk = from_->chunk_shape();
-    const bool usable = chunk.size() == info().shape.size() && std::ranges::count(chunk, 0) == 0;
-    return usable ? Axes(chunk) : Reader::unit();
+    return chunk.size() == info().shape.size() && std::ranges::count(chunk, 0) == 0;
   }
+  Axes unit() const override { return has_chunks() ? Axes(from_->chunk_shape()) : Reader::unit(); }
+  Annotations annotations() const override { return from_->annotations(); }
 
  private:
   std::shared_ptr<const ArrayReader> from_;
@@ -53,6 +55,7 @@ class ColumnReader final : public Reader {
   }
   void read_ahead(const Section& section) const override { from_->read_ahead(rows(section)); }
   std::size_t requests_at_once() const override { return from_->requests_at_once(); }
+  Annotations annotations() const override { return from_->annotations(); }
   InFile find_in_file(const StridedBox& layout) const override {
     return from_->find_in_file({rows(layout.section), {layout.strides[0]}, layout.element});
   }
@@ -65,13 +68,17 @@ class ColumnReader final : public Reader {
 
 class MemoryReader final : public Reader {
  public:
-  MemoryReader(const StridedSpan& span, ElementType type)
-      : Reader({type, {span.section.end.begin(), span.section.end.end()}}), span_(span) {}
+  MemoryReader(const StridedSpan& span, ElementType type, Annotations annotations)
+      : Reader({type, {span.section.end.begin(), span.section.end.end()}}),
+        span_(span),
+        annotations_(std::move(annotations)) {}
 
   void read(const StridedSpan& out) const override { copy(out, span_); }
+  Annotations annotations() const override { return annotations_; }
 
  private:
   StridedSpan span_;
+  Annotations annotations_;
 };
 
 }  // namespace
@@ -89,6 +96,11 @@ void check_readable(const ArrayInfo& info) {
   }
 }
 
+std::vector<std::byte> without_zeros(std::vector<std::byte> fill) {
+  if (std::ranges::count(fill, std::byte{0}) == std::ssize(fill)) fill.clear();
+  return fill;
+}
+
 Reader::Reader(ArrayInfo info) : info_(std::move(info)) { check_readable(info_); }
 
 std::shared_ptr<Reader> adapt_reader(std::shared_ptr<const ArrayReader> from, std::string subject) {
@@ -99,8 +111,9 @@ std::shared_ptr<Reader> make_column_reader(std::shared_ptr<Reader> from) {
   return std::make_shared<ColumnReader>(std::move(from));
 }
 
-std::shared_ptr<Reader> make_memory_reader(const StridedSpan& span, ElementType type) {
-  return std::make_shared<MemoryReader>(span, type);
+std::shared_ptr<Reader> make_memory_reader(const StridedSpan& span, ElementType type,
+                                           Annotations annotations) {
+  return std::make_shared<MemoryReader>(span, type, std::move(annotations));
 }
 
 std::shared_ptr<Reader> fit_reader(std::shared_ptr<Reader> reader, const std::string& subject,
@@ -117,10 +130,15 @@ std::shared_ptr<Reader> fit_reader(std::shared_ptr<Reader> reader, const std::st
   }
   if (reads_as(info.type, type)) return reader;
   const bool convertible = offer == Convertible::on_request && can_convert(info.type, type);
-  if (convertible && options.convert) return make_converting_reader(std::move(reader), type);
+  const bool is_decoded = options.decode && info.type.kind == ElementType::Kind::real;
+  if (convertible && (options.convert || is_decoded))
+    return make_converting_reader(std::move(reader), type);
   throw FormatError(concat(opening, "a View of ", type.name(), ": its element type is ",
                            info.type.name(), "; use a View of that type",
-                           convertible ? ", or FileOptions::convert" : ""));
+                           !convertible ? ""
+                           : packing_attributes(*reader).empty()
+                               ? ", or FileOptions::convert"
+                               : ", or FileOptions::decode to unpack it"));
 }
 
 }  // namespace larder::detail

@@ -6,6 +6,7 @@
 
 #include <larder/array/file.hpp>
 
+#include "array/annotations.hpp"
 #include "array/geometry/strided.hpp"
 #include "store/home/home.hpp"
 
@@ -25,6 +26,9 @@ class Reader {
   virtual void read_ahead(const Section& /*section*/) const {}
   /// The extents of the smallest pieces that are cheap to read.
   virtual Axes unit() const { return Axes::all(info_.shape.size(), 1); }
+  /// Whether those lie on a grid, and reading part of one costs as much as all of it.
+  virtual bool has_chunks() const { return false; }
+  virtual Annotations annotations() const { return {}; }
 
   /// Where a section lies in a local file, if it is there exactly as `layout` has it.
   struct InFile {
@@ -48,16 +52,8 @@ class Reader {
 /// Throws `FormatError` for too many axes, or a size that overflows.
 void check_readable(const ArrayInfo& info);
 
-enum class Reading : std::uint8_t { in_any_order, once_by_units };
-
-/// Recognises a file's format by its content, unless the options say that it is raw.
-std::shared_ptr<Reader> open_reader(const std::filesystem::path& path, const FileOptions& options,
-                                    Reading reading = Reading::in_any_order);
-
-/// The home whose root is a Zarr array or group, or a store. Null if the path is a single file.
-std::shared_ptr<Home> home_at(const std::filesystem::path& path);
-/// The file at a path or an `s3://` address. Throws `StoreError`.
-std::unique_ptr<Object> open_object(const std::filesystem::path& path);
+/// A fill value that is all zeros is empty.
+std::vector<std::byte> without_zeros(std::vector<std::byte> fill);
 
 enum class Convertible : std::uint8_t { no, on_request };
 
@@ -66,8 +62,14 @@ std::shared_ptr<Reader> fit_reader(std::shared_ptr<Reader> reader, const std::st
                                    ElementType type, std::size_t rank, const FileOptions& options,
                                    Convertible offer = Convertible::on_request);
 
-/// The name among `names` that `wanted` means, or a `FormatError` that lists them.
-std::string choose_dataset(const std::vector<std::string>& names, std::string_view wanted);
+/// One field of each record. Its own extents become the last axes.
+struct Member {
+  ElementType type;
+  std::size_t offset = 0;
+  std::vector<std::size_t> shape{};
+  bool swap_bytes = false;
+};
+std::shared_ptr<Reader> make_member_reader(std::shared_ptr<Reader> records, const Member& member);
 
 /// Elements that lie in a file at even steps.
 struct FlatLayout {
@@ -77,14 +79,20 @@ struct FlatLayout {
   bool fortran_order = false;
   /// From one first index to the next, in C order. Zero if there is no gap.
   std::size_t record_bytes = 0;
+  Annotations annotations{};
 };
 
 /// Throws `FormatError` if the file is too short.
-std::shared_ptr<Reader> make_flat_reader(std::unique_ptr<Object> file, const FlatLayout& layout);
+std::shared_ptr<Reader> make_flat_reader(std::shared_ptr<Object> file, const FlatLayout& layout);
 [[noreturn]] void throw_truncated(std::size_t expected, std::size_t found);
 
 /// `subject` is put before what `from` throws.
 std::shared_ptr<Reader> adapt_reader(std::shared_ptr<const ArrayReader> from, std::string subject);
+
+/// Each element is what `map` makes of one of `from`. Both sides are dense.
+using ElementMap = std::function<void(ByteView in, std::span<std::byte> out)>;
+std::shared_ptr<Reader> make_mapping_reader(std::shared_ptr<Reader> from, ElementType to,
+                                            ElementMap map, Annotator annotate = nullptr);
 
 bool can_convert(ElementType from, ElementType to);
 std::shared_ptr<Reader> make_converting_reader(std::shared_ptr<Reader> from, ElementType to);
@@ -93,6 +101,7 @@ std::shared_ptr<Reader> make_converting_reader(std::shared_ptr<Reader> from, Ele
 std::shared_ptr<Reader> make_column_reader(std::shared_ptr<Reader> from);
 
 /// The span must outlive it.
-std::shared_ptr<Reader> make_memory_reader(const StridedSpan& span, ElementType type);
+std::shared_ptr<Reader> make_memory_reader(const StridedSpan& span, ElementType type,
+                                           Annotations annotations = {});
 
 }  // namespace larder::detail

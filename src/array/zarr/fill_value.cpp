@@ -7,7 +7,7 @@
 #include <larder/core/error.hpp>
 
 #include "array/formats/dtype.hpp"
-#include "core/bytes.hpp"
+#include "array/io/reader.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
@@ -56,10 +56,11 @@ std::uint64_t integer_bits(const Json& value) {
 std::vector<std::byte> read_fill(const Json& value, ElementType type) {
   if (value.is_null()) return {};
   if (!is_standard(type) && !value.is_array()) {
-    // Base64, in which zeros are all that is needed in practice.
-    if (!value.is_string() || value.get<std::string>().find_first_not_of("A=") != std::string::npos)
-      bad_fill(value);
-    return {};
+    const auto bytes = value.is_string() ? from_base64(value.get<std::string>()) : std::nullopt;
+    std::vector<std::byte> fill;
+    if (bytes) fill = without_zeros({bytes->begin(), bytes->end()});
+    if (!bytes || (!fill.empty() && fill.size() != type.bytes)) bad_fill(value);
+    return fill;
   }
   if (!is_standard(type) && value.size() != type.bytes) bad_fill(value);
   std::vector<std::byte> fill(type.bytes);
@@ -76,18 +77,13 @@ std::vector<std::byte> read_fill(const Json& value, ElementType type) {
     const bool is_real = type.kind == ElementType::Kind::real;
     write_little_endian(bytes, is_real ? real_bits(value, type.bytes) : integer_bits(value));
   }
-  if (std::ranges::count(fill, std::byte{0}) == std::ssize(fill)) fill.clear();
-  return fill;
+  return without_zeros(std::move(fill));
 }
 
 Json write_fill(std::vector<std::byte> fill, ElementType type) {
   fill.resize(type.bytes);
   const ByteView bytes(fill);
-  if (!is_standard(type)) {
-    Json each = Json::array();
-    for (const std::byte byte : fill) each.push_back(static_cast<int>(byte));
-    return each;
-  }
+  if (!is_standard(type)) return to_base64(bytes);
   switch (type.kind) {
     case ElementType::Kind::boolean:
       return fill[0] != std::byte{0};

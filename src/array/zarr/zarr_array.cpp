@@ -7,7 +7,6 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "array/zarr/editions.hpp"
 #include "core/system/workers.hpp"
 #include "core/text.hpp"
 #include "store/home/keys.hpp"
@@ -32,11 +31,20 @@ Grid grid_of_objects(const ZarrMetadata& metadata) {
 
 }  // namespace
 
+bool ZarrMetadata::packs_like(const ZarrMetadata& other) const {
+  return type == other.type && grid.shape() == other.grid.shape() &&
+         grid.page_shape() == other.grid.page_shape() && grid.order() == other.grid.order() &&
+         fill == other.fill && swap_bytes == other.swap_bytes && codecs == other.codecs &&
+         sharding == other.sharding;
+}
+
 ArraySpec spec_of(const ZarrMetadata& metadata) {
   const bool packed = std::ranges::count(metadata.codecs, Codec::crc32c, &Codec::kind) !=
                       std::ssize(metadata.codecs);
   ArraySpec spec{metadata.type, metadata.grid, metadata.fill,
                  packed ? Compression::zstd : Compression::none};
+  spec.nested_keys = metadata.separator == '/';
+  spec.annotations = metadata.annotations;
   for (std::size_t axis = 0; metadata.sharding && axis < metadata.grid.rank(); ++axis) {
     spec.shard_shape.push_back(metadata.sharding->chunks[axis] * metadata.grid.page_shape()[axis]);
   }
@@ -114,7 +122,7 @@ void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byt
       verify_checksum(out, checksum);
     }
   } else {
-    if (where.size() > encoded_limit(out.size()))
+    if (where.size() > encoded_limit(codecs, out.size()))
       throw FormatError("it is larger than its shape allows");
     Bytes encoded(where.size());
     object.read(where.begin, encoded);
@@ -123,25 +131,6 @@ void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byt
       throw FormatError(concat("it decodes to ", size, " bytes, not ", out.size()));
   }
   if (metadata_.swap_bytes) swap_byte_order(out, metadata_.type);
-}
-
-void ZarrArray::require_present() const {
-  if (!finished_ || home_->has(join(folder_, metadata_.file_name()))) return;
-  throw StoreError(concat("the array ", quote(folder_), " has gone from ", home_->name(),
-                          " since it was opened"));
-}
-
-std::optional<std::uint64_t> ZarrArray::current_edition() const {
-  return edition_of(*home_, folder_, metadata_.file_name());
-}
-
-void ZarrArray::require_unreplaced() const {
-  if (!finished_ || current_edition() == edition_) return;
-  require_present();
-  throw StoreError(
-      concat(folder_.empty() ? "the array" : "the array " + quote(folder_), " in ", home_->name(),
-             " was replaced, or its metadata rewritten, since it was opened; release it "
-             "and open it again"));
 }
 
 std::shared_ptr<const ShardIndex> ZarrArray::shard_of(std::size_t page,
@@ -250,8 +239,11 @@ Bytes ZarrArray::pack_shard(std::span<const Write> writes, const Object* old) co
   });
 }
 
-void ZarrArray::write(std::span<const Write> writes) const {
+void ZarrArray::write(std::span<const Write> writes, Writers writers) const {
   require_unreplaced();
+  const auto put = [&](const std::string& key, Home::Parts parts) {
+    writers == Writers::one ? home_->put_unlocked(key, parts) : home_->put(key, parts);
+  };
   const Write& first = writes.front();
   const std::string key = key_of(first.page);
   const bool replaces =
@@ -261,10 +253,10 @@ void ZarrArray::write(std::span<const Write> writes) const {
     if (replaces && writes.size() == 1 && first.bytes.empty()) {
       home_->remove(key);
     } else if (replaces && metadata_.sharding) {
-      home_->put(key, {pack_shard(writes, nullptr)});
+      put(key, {pack_shard(writes, nullptr)});
     } else if (replaces) {
       const Encoded encoded = encode_page(first, nullptr, std::nullopt);
-      home_->put(key, {encoded.body, encoded.checksum});
+      put(key, {encoded.body, encoded.checksum});
     } else {
       home_->update(key, [&](const Object* old) {
         if (metadata_.sharding) return pack_shard(writes, old);
@@ -288,10 +280,6 @@ ZarrArray::Pages ZarrArray::pages_from(std::size_t page, const Reader& source,
     pages.writes.push_back({member, pages.bytes.back(), runs});
   }
   return pages;
-}
-
-void ZarrArray::write_from(std::size_t page, const Reader& source) const {
-  write(pages_from(page, source, {}).writes);
 }
 
 void ZarrArray::complete(const Reader& source) const {

@@ -7,6 +7,8 @@
 
 namespace larder::detail {
 
+inline constexpr std::size_t deepest_group = 32;
+
 /// A Zarr array in a home. Its chunks are the pages of its grid; an object is a chunk or a shard.
 /// Thread-safe. A damaged chunk is a `FormatError` that names it and the home.
 class ZarrArray {
@@ -17,10 +19,15 @@ class ZarrArray {
   /// An array that others see once it is finished.
   ZarrArray(std::shared_ptr<Home> home, std::string folder, ZarrMetadata metadata);
 
+  /// As it was when this was made. Its annotations may have changed since.
   const ZarrMetadata& metadata() const { return metadata_; }
   const Grid& grid() const { return metadata_.grid; }
   const std::shared_ptr<Home>& home() const { return home_; }
   const std::string& folder() const { return folder_; }
+
+  Annotations annotations() const;
+  /// Durable at once, if the array is finished. Others who have it open go on undisturbed.
+  void annotate(const Annotator& change) const;
 
   /// Of the object that holds a page.
   std::string key_of(std::size_t page) const;
@@ -50,7 +57,8 @@ class ZarrArray {
     std::vector<Run> runs{};
   };
   /// Changes pages of one object, at once.
-  void write(std::span<const Write> writes) const;
+  enum class Writers : std::uint8_t { many, one };
+  void write(std::span<const Write> writes, Writers writers = Writers::many) const;
 
   /// The pages of one object, read from another array of the same shape, and ready to write.
   struct Pages {
@@ -58,7 +66,6 @@ class ZarrArray {
     std::vector<Bytes> bytes;
   };
   Pages pages_from(std::size_t page, const Reader& source, const std::vector<Run>& runs = {}) const;
-  void write_from(std::size_t page, const Reader& source) const;
   /// Writes only the chunks that it lacks, but always makes a new object, which shares nothing.
   void rewrite(std::size_t page, const Reader& source) const;
   /// Writes every chunk that the array lacks.
@@ -68,9 +75,6 @@ class ZarrArray {
   /// as they are now.
   void share_with(const ZarrArray& other, const Section& section) const;
 
-  /// Takes the folder for an array that will get chunks before it is finished. Returns false if
-  /// another has it.
-  bool claim() const;
   /// Throws `StoreError` if it was finished and has been removed since.
   void require_present() const;
   /// Throws `StoreError` if another array has taken its place since.
@@ -84,6 +88,7 @@ class ZarrArray {
  private:
   std::shared_ptr<const ShardIndex> shard_of(std::size_t page, const Object& stored) const;
   std::optional<std::uint64_t> current_edition() const;
+  bool adopt_revision() const;
   std::size_t object_of(std::size_t page) const;
   std::size_t slot_of(std::size_t page) const;
   StridedBox padded_box_of(std::size_t page) const;
@@ -100,9 +105,16 @@ class ZarrArray {
   Grid objects_;  ///< A grid over the grid of chunks.
   mutable ChunkCache<Bytes> cache_;
   mutable ChunkCache<ShardIndex> shards_;
-  mutable std::optional<std::uint64_t> edition_;  ///< Set before `finished_`.
+
+  mutable RecursiveMutex revising_;  ///< For changes to these, and to the stored metadata.
+  mutable std::optional<ZarrMetadata> unfinished_;  ///< With the annotations that it will get.
+  mutable Lineage lineage_;
+  mutable std::atomic<std::uint64_t> edition_{0};  ///< Set before `finished_`.
   mutable std::atomic<bool> finished_{false};
 };
+
+/// Takes a folder for what will get chunks before it is finished. Returns false if another has it.
+bool claim_folder(Home& home, const std::string& folder);
 
 /// Absent chunks read as the fill value.
 std::shared_ptr<Reader> make_zarr_reader(std::shared_ptr<ZarrArray> array);
@@ -115,8 +127,5 @@ std::vector<std::string> list_zarr_arrays(Home& home);
 /// One of them, whether Larder or another program has named its folder. Null if there is none.
 std::shared_ptr<ZarrArray> open_listed_array(const std::shared_ptr<Home>& home,
                                              const std::string& name);
-
-/// Makes each folder above `folder` a Zarr group, unless it is a node already.
-void make_zarr_groups(Home& home, const std::string& folder);
 
 }  // namespace larder::detail

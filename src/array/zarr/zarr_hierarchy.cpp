@@ -1,22 +1,17 @@
-// Finding, listing and finishing Zarr arrays and groups in a home.
+// Listing the Zarr arrays in a home, and their chunks.
 
 #include <charconv>
 
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
-#include "array/zarr/editions.hpp"
 #include "array/zarr/zarr_array.hpp"
-#include "core/system/system.hpp"
 #include "core/system/workers.hpp"
 #include "core/text.hpp"
 #include "store/home/keys.hpp"
 
 namespace larder::detail {
 namespace {
-
-constexpr std::size_t longest_metadata = 16 * MiB;
-constexpr std::size_t deepest_group = 32;
 
 class ZarrReader final : public Reader {
  public:
@@ -38,6 +33,8 @@ class ZarrReader final : public Reader {
   }
 
   Axes unit() const override { return array_->grid().page_shape(); }
+  bool has_chunks() const override { return true; }
+  Annotations annotations() const override { return array_->metadata().annotations; }
   std::size_t requests_at_once() const override { return array_->home()->requests_at_once(); }
   std::vector<std::byte> fill_value() const override { return array_->metadata().fill; }
 
@@ -86,22 +83,6 @@ bool is_array(Home& home, const std::string& folder) {
   }
 }
 
-struct Edition {
-  std::string text;
-  std::optional<std::uint64_t> number;
-};
-
-// If it is replaced during every try, the number is older than the text, and reading fails.
-std::optional<Edition> read_edition(Home& home, const std::string& folder, std::string_view file) {
-  for (int tries_left = 8;; --tries_left) {
-    const std::optional<std::uint64_t> number = edition_of(home, folder, file);
-    std::optional<std::string> text = read_metadata(home, join(folder, file));
-    if (!text) return std::nullopt;
-    if (tries_left == 0 || number == edition_of(home, folder, file))
-      return Edition{std::move(*text), number};
-  }
-}
-
 // Other programs escape no names.
 std::string shown_name(const std::string& folder) {
   return is_escaped(folder) ? unescape_name(folder) : folder;
@@ -127,19 +108,6 @@ std::optional<std::string> read_metadata(Home& home, const std::string& key) {
   if (object->size() > longest_metadata)
     throw FormatError("its metadata is over the limit of 16 MiB");
   return std::string(text_of(object->read_all()));
-}
-
-std::shared_ptr<ZarrArray> ZarrArray::open(std::shared_ptr<Home> home, const std::string& folder) {
-  std::optional<Edition> found = read_edition(*home, folder, metadata_name);
-  if (!found) found = read_edition(*home, folder, ".zarray");
-  std::optional<ZarrMetadata> metadata =
-      found ? parse_zarr_metadata(std::move(found->text)) : std::nullopt;
-  if (!metadata) return nullptr;
-  home->forget_read_ahead(folder);
-  auto array = std::make_shared<ZarrArray>(std::move(home), folder, std::move(*metadata));
-  array->edition_ = found->number;
-  array->finished_ = true;
-  return array;
 }
 
 std::vector<std::size_t> ZarrArray::stored() const {
@@ -174,31 +142,6 @@ void ZarrArray::share_with(const ZarrArray& other, const Section& section) const
   require_unreplaced();
 }
 
-bool ZarrArray::claim() const {
-  if (!home_->put_new(join(folder_, unfinished_name), {bytes_of(this_process())})) return false;
-  home_->flush();
-  if (!home_->has(join(folder_, metadata_name))) return true;
-  home_->remove(join(folder_, unfinished_name));
-  return false;
-}
-
-bool ZarrArray::finish(Groups above) const {
-  if (above == Groups::make) make_zarr_groups(*home_, folder_);
-  home_->flush();
-  const std::string key = join(folder_, metadata_.file_name());
-  if (!home_->put_new(key, {bytes_of(metadata_.text)})) return false;
-  try {
-    home_->flush();
-  } catch (const StoreError&) {
-    home_->remove(key);  // Or a second try would find the name taken.
-    throw;
-  }
-  edition_ = current_edition();
-  finished_ = true;
-  home_->remove(join(folder_, unfinished_name));
-  return true;
-}
-
 std::shared_ptr<Reader> make_zarr_reader(std::shared_ptr<ZarrArray> array) {
   return std::make_shared<ZarrReader>(std::move(array));
 }
@@ -214,16 +157,6 @@ std::vector<std::string> list_zarr_arrays(Home& home) {
   find_arrays(home, "", "", 0, tags);
   std::ranges::sort(tags);
   return tags;
-}
-
-void make_zarr_groups(Home& home, const std::string& folder) {
-  constexpr std::string_view group =
-      "{\n  \"attributes\": {},\n  \"node_type\": \"group\",\n  \"zarr_format\": 3\n}\n";
-  for (std::size_t end = 0; end != std::string::npos; end = folder.find('/', end + 1)) {
-    const std::string above = folder.substr(0, end);
-    if (home.has(join(above, ".zgroup")) || holds_array(home, above)) continue;
-    home.put_new(join(above, metadata_name), {bytes_of(group)});
-  }
 }
 
 }  // namespace larder::detail

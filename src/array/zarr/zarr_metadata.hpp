@@ -6,14 +6,16 @@
 #include <larder/array/compression.hpp>
 #include <larder/array/file.hpp>
 
+#include "array/annotations.hpp"
 #include "array/geometry/grid.hpp"
-#include "array/zarr/codecs.hpp"
+#include "array/zarr/codecs/codecs.hpp"
 
 // What zarr.json and .zarray say. docs/format.md has what Larder writes, and the limits.
 namespace larder::detail {
 
 inline constexpr int array_format = 1;
 inline constexpr std::size_t most_chunks_in_a_shard = std::size_t{1} << 20;
+inline constexpr std::size_t longest_metadata = std::size_t{16} << 20;
 
 /// How an array is cut and packed.
 struct ArraySpec {
@@ -22,6 +24,14 @@ struct ArraySpec {
   std::vector<std::byte> fill{};  ///< One element, or empty for zero.
   Compression compression = Compression::none;
   Axes shard_shape{};  ///< In elements; empty for none.
+  bool nested_keys = false;
+  Annotations annotations{};
+};
+
+/// Tells metadata whose annotations were changed from that of another array in the same place.
+struct Lineage {
+  std::uint64_t origin = 0;  ///< The edition of the array's first metadata.
+  std::uint64_t revision = 0;
 };
 
 struct ZarrMetadata {
@@ -31,6 +41,8 @@ struct ZarrMetadata {
     bool index_has_checksum = true;
     bool index_is_big_endian = false;
     Codecs outer{};  ///< Of the whole shard.
+
+    bool operator==(const Sharding&) const = default;
   };
 
   int version = 3;
@@ -42,7 +54,14 @@ struct ZarrMetadata {
   std::optional<Sharding> sharding;
   bool prefixed_keys = false;  ///< Keys begin with `c`.
   char separator = '.';
-  std::string text;  ///< As it is stored.
+  bool has_separator = true;  ///< Otherwise the keys alone can tell.
+  Annotations annotations;
+  Lineage lineage;
+  std::string text;             ///< As it is stored.
+  std::string attributes_text;  ///< For version 2.
+
+  /// Whether an object of one is right for the other too.
+  bool packs_like(const ZarrMetadata& other) const;
 
   const char* file_name() const { return version == 3 ? "zarr.json" : ".zarray"; }
   ArrayInfo info() const { return {type, {grid.shape().begin(), grid.shape().end()}}; }
@@ -51,10 +70,12 @@ struct ZarrMetadata {
 ArraySpec spec_of(const ZarrMetadata& metadata);
 
 /// Empty for a group. Throws `FormatError`.
-std::optional<ZarrMetadata> parse_zarr_metadata(std::string text);
+std::optional<ZarrMetadata> parse_zarr_metadata(std::string text, std::string attributes_text = "");
 
-/// Throws `UsageError` for a spec that cannot be stored.
-ZarrMetadata make_zarr_metadata(const ArraySpec& spec);
+/// These throw `UsageError` for what cannot be stored. Version 2 has no shards.
+ZarrMetadata make_zarr_metadata(const ArraySpec& spec, int version = 3);
+ZarrMetadata annotated(const ZarrMetadata& metadata, const Annotations& annotations,
+                       const Lineage& lineage = {});
 
 /// The group that completes a checkpoint.
 struct Manifest {
@@ -67,7 +88,8 @@ struct Manifest {
   std::map<std::string, Field> fields;  ///< By their escaped names.
 };
 
-std::string manifest_text(const Manifest& manifest);
+/// The `zarr.json`, or for version 2 the `.zattrs`.
+std::string manifest_text(const Manifest& manifest, int version = 3);
 /// Empty for any other group or array. Throws `FormatError`.
 std::optional<Manifest> parse_manifest(std::string_view text);
 

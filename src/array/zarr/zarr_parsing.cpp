@@ -7,18 +7,13 @@
 
 #include "array/formats/dtype.hpp"
 #include "array/io/reader.hpp"
+#include "array/zarr/codecs/parsing.hpp"
 #include "array/zarr/fill_value.hpp"
-#include "array/zarr/zarr_metadata.hpp"
+#include "array/zarr/zarr_attributes.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
 namespace {
-
-constexpr std::size_t most_codecs = 16;
-
-[[noreturn]] void unsupported(const char* what, const std::string& name) {
-  throw FormatError(concat("it uses the unsupported ", what, ' ', quote(name)));
-}
 
 // An extension point is a name alone, or an object with a name and a configuration.
 std::string name_of(const Json& item) {
@@ -48,29 +43,8 @@ Axes chunk_shape_of(const Json& list, const ArrayInfo& info) {
   return extents;
 }
 
-void add_codec(Codecs& codecs, std::string_view name, const Json& options, ElementType type) {
-  const std::string_view plain = name.substr(name.starts_with("numcodecs.") ? 10 : 0);
-  const auto* const known = std::ranges::find(codec_names, plain);
-  if (known == codec_names.end() || options.value("location", Json()) == "start") {
-    unsupported("codec", std::string(name));
-  }
-  if (codecs.size() == most_codecs)
-    throw FormatError(concat("it has more codecs than the limit of ", most_codecs));
-  Codec& codec = codecs.emplace_back();
-  codec.kind = static_cast<Codec::Kind>(known - codec_names.begin());
-  require_codec(codec.kind);
-  const Json level = options.value("level", options.value("clevel", Json()));
-  if (level.is_number_integer()) codec.level = level.get<int>();
-  codec.compressor = options.value("cname", codec.compressor);
-  const Json shuffle = options.value("shuffle", Json(0));
-  codec.shuffle = shuffle == 0 || shuffle == "noshuffle"    ? 0
-                  : shuffle == 2 || shuffle == "bitshuffle" ? 2
-                                                            : 1;
-  codec.element = type.bytes;
-}
-
 char separator_of(const Json& value) {
-  if (value != "." && value != "/") unsupported("separator", value.dump());
+  if (value != "." && value != "/") throw_unsupported("separator", value.dump());
   return value == "." ? '.' : '/';
 }
 
@@ -87,7 +61,7 @@ ElementType data_type_of(const Json& item) {
   try {
     return parse_element_type(name);
   } catch (const UsageError&) {
-    unsupported("data type", name);
+    throw_unsupported("data type", name);
   }
 }
 
@@ -98,7 +72,7 @@ class Version3 {
     check_readable(info_);
     check_extensions(root);
     const Json& grid = root.at("chunk_grid");
-    if (name_of(grid) != "regular") unsupported("chunk grid", name_of(grid));
+    if (name_of(grid) != "regular") throw_unsupported("chunk grid", name_of(grid));
     chunk_ = chunk_shape_of(configuration_of(grid).at("chunk_shape"), info_);
     order_ = c_order(chunk_.size());
     read_keys(root.at("chunk_key_encoding"));
@@ -115,13 +89,13 @@ class Version3 {
     for (const auto& [key, value] : root.items()) {
       const bool optional = value.is_object() && value.value("must_understand", true) == false;
       if (std::ranges::count(known, key) == 0 && !optional && !value.empty())
-        unsupported("extension", key);
+        throw_unsupported("extension", key);
     }
   }
 
   void read_keys(const Json& encoding) {
     const std::string name = name_of(encoding);
-    if (name != "default" && name != "v2") unsupported("chunk key encoding", name);
+    if (name != "default" && name != "v2") throw_unsupported("chunk key encoding", name);
     metadata_.prefixed_keys = name == "default";
     metadata_.separator =
         separator_of(configuration_of(encoding).value("separator", name == "v2" ? "." : "/"));
@@ -139,8 +113,8 @@ class Version3 {
   }
 
   void read_sharding(const Json& options) {
-    if (metadata_.sharding) unsupported("codec", "sharding_indexed inside a shard");
-    if (order_ != c_order(order_.size())) unsupported("codec", "transpose around a shard");
+    if (metadata_.sharding) throw_unsupported("codec", "sharding_indexed inside a shard");
+    if (order_ != c_order(order_.size())) throw_unsupported("codec", "transpose around a shard");
     ZarrMetadata::Sharding& sharding = metadata_.sharding.emplace(ZarrMetadata::Sharding());
     const Axes inner = chunk_shape_of(options.at("chunk_shape"), info_);
     for (std::size_t axis = 0; axis < inner.size(); ++axis) {
@@ -159,29 +133,48 @@ class Version3 {
       if (name_of(codec) == "bytes") {
         sharding.index_is_big_endian = configuration_of(codec).value("endian", Json()) == "big";
       } else if (name_of(codec) != "crc32c" || std::exchange(sharding.index_has_checksum, true)) {
-        unsupported("index codec", name_of(codec));
+        throw_unsupported("index codec", name_of(codec));
       }
     }
     read_codecs(options.at("codecs"), metadata_.codecs);
   }
 
+  // After a filter, the byte order is that of what the filter makes.
+  void read_byte_order(const Json& options) {
+    const bool swaps = (options.value("endian", Json()) == "big") == is_little_endian;
+    if (metadata_.codecs.empty()) {
+      metadata_.swap_bytes = swaps;
+    } else if (metadata_.codecs.back().kind != Codec::packbits) {
+      metadata_.codecs.back().coded.swap_bytes = swaps;
+    }
+    for (const Codec& filter : metadata_.codecs) {
+      const bool is_ordered = filter.kind == Codec::delta || filter.kind == Codec::packbits;
+      if (is_ordered && order_ != c_order(order_.size()))
+        throw_unsupported("codec", concat(codec_names[filter.kind], " with transpose"));
+    }
+  }
+
   void read_codecs(const Json& list, Codecs& first) {
     Codecs* later = nullptr;  // Set once the array has become bytes.
+    Dtype elements{info_.type};
     for (const Json& codec : list) {
       const std::string name = name_of(codec);
       const Json options = configuration_of(codec);
       if (later != nullptr) {
-        add_codec(*later, name, options, info_.type);
+        add_codec(*later, name, options, elements);
+      } else if (is_array_filter(name)) {
+        add_codec(first, name, options, elements);
       } else if (name == "transpose") {
         transpose(options.at("order"));
       } else if (name == "bytes" || name == "endian") {
-        metadata_.swap_bytes = (options.value("endian", Json()) == "big") == is_little_endian;
+        read_byte_order(options);
         later = &first;
       } else if (name == "sharding_indexed") {
+        if (!first.empty()) throw_unsupported("codec", "a filter around a shard");
         read_sharding(options);
         later = &metadata_.sharding->outer;
       } else {
-        unsupported("codec", name);
+        throw_unsupported("codec", name);
       }
     }
     if (later == nullptr) throw FormatError("it has no codec that turns its elements into bytes");
@@ -202,30 +195,46 @@ void read_version2(const Json& root, ZarrMetadata& metadata) {
   check_readable(info);
   const std::size_t rank = info.shape.size();
   const Json order = root.value("order", Json("C"));
-  if (order != "C" && order != "F") unsupported("order", order.dump());
+  if (order != "C" && order != "F") throw_unsupported("order", order.dump());
   metadata.type = dtype.type;
   metadata.swap_bytes = dtype.swap_bytes;
   metadata.grid = Grid(info.shape, chunk_shape_of(root.at("chunks"), info),
                        order == "F" ? fortran_order(rank) : c_order(rank), dtype.type.bytes);
-  if (const Json separator = root.value("dimension_separator", Json()); !separator.is_null()) {
-    metadata.separator = separator_of(separator);
-  }
+  const Json separator = root.value("dimension_separator", Json());
+  metadata.has_separator = !separator.is_null();
+  if (metadata.has_separator) metadata.separator = separator_of(separator);
   Json codecs = root.value("filters", Json());
   if (!root.value("compressor", Json()).is_null()) codecs.push_back(root["compressor"]);
+  Dtype elements = dtype;
   for (const Json& codec : codecs)
-    add_codec(metadata.codecs, codec.at("id").get<std::string>(), codec, dtype.type);
+    add_codec(metadata.codecs, codec.at("id").get<std::string>(), codec, elements);
 }
 
 // What Larder keeps among a node's attributes, or null.
-Json own_attributes(const Json& root) {
-  const Json::json_pointer path("/attributes/larder");
-  if (!root.contains(path) || !root[path].is_object()) return {};
-  const Json format = root[path].value("format", Json(array_format));
+Json own_attributes(const Json& attributes) {
+  if (!attributes.contains("larder") || !attributes["larder"].is_object()) return {};
+  const Json format = attributes["larder"].value("format", Json(array_format));
   if (format != array_format) {
     throw FormatError(concat("it is in Larder's format ", shorten(format.dump()),
                              ", and this release reads ", array_format, "; use a later one"));
   }
-  return root[path];
+  return attributes["larder"];
+}
+
+Lineage lineage_in(const Json& own) {
+  if (!own.contains("revision")) return {};
+  return {std::strtoull(own["revision"].at(0).get<std::string>().c_str(), nullptr, 10),
+          own["revision"].at(1).get<std::uint64_t>()};
+}
+
+void check_chunk_size(const ZarrMetadata& metadata) {
+  const bool inflates_whole = metadata.sharding && !metadata.sharding->outer.empty();
+  const std::size_t chunks = inflates_whole ? metadata.sharding->chunks.product() : 1;
+  if (metadata.grid.page_bytes() <= largest_page / chunks &&
+      encoded_limit(metadata.codecs, metadata.grid.page_bytes()) <= encoded_limit(largest_page))
+    return;
+  throw FormatError(concat("its chunks of ", format_extents(metadata.grid.page_shape()),
+                           " elements are over the limit of 1 GiB"));
 }
 
 template <class Action>
@@ -241,35 +250,35 @@ auto reading_metadata(const Action& action) {
 
 }  // namespace
 
-std::optional<ZarrMetadata> parse_zarr_metadata(std::string text) {
+std::optional<ZarrMetadata> parse_zarr_metadata(std::string text, std::string attributes_text) {
   return reading_metadata([&]() -> std::optional<ZarrMetadata> {
     const Json root = parse_json(text, "its metadata");
     const Json& version = root.at("zarr_format");
-    if (version != 2 && version != 3) unsupported("Zarr version", version.dump());
+    if (version != 2 && version != 3) throw_unsupported("Zarr version", version.dump());
     if (version == 3 && root.at("node_type") == "group") return std::nullopt;
-    own_attributes(root);
+    const Json attributes = attributes_text.empty() ? root.value("attributes", Json())
+                                                    : parse_json(attributes_text, "its .zattrs");
     ZarrMetadata metadata;
+    metadata.lineage = lineage_in(own_attributes(attributes));
     metadata.version = version.get<int>();
     if (metadata.version == 3) {
       const Version3 parsed(root, metadata);
     } else {
       read_version2(root, metadata);
     }
-    const bool inflates_whole = metadata.sharding && !metadata.sharding->outer.empty();
-    if (metadata.grid.page_bytes() * (inflates_whole ? metadata.sharding->chunks.product() : 1) >
-        largest_page) {
-      throw FormatError(concat("its chunks of ", format_extents(metadata.grid.page_shape()),
-                               " elements are over the limit of 1 GiB"));
-    }
+    check_chunk_size(metadata);
     metadata.fill = read_fill(root.value("fill_value", Json()), metadata.type);
+    metadata.annotations = read_annotations(root, attributes, metadata.type);
     metadata.text = std::move(text);
+    metadata.attributes_text = std::move(attributes_text);
     return metadata;
   });
 }
 
 std::optional<Manifest> parse_manifest(std::string_view text) {
   return reading_metadata([&]() -> std::optional<Manifest> {
-    const Json own = own_attributes(parse_json(text, "its metadata"));
+    const Json root = parse_json(text, "its metadata");
+    const Json own = own_attributes(root.contains("attributes") ? root["attributes"] : root);
     if (!own.contains("checkpoint")) return std::nullopt;
     const Json& saved = own["checkpoint"];
     Manifest manifest{

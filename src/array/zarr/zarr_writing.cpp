@@ -4,8 +4,9 @@
 #include <larder/core/size.hpp>
 
 #include "array/formats/dtype.hpp"
+#include "array/io/reader.hpp"
 #include "array/zarr/fill_value.hpp"
-#include "array/zarr/zarr_metadata.hpp"
+#include "array/zarr/zarr_attributes.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
@@ -20,9 +21,7 @@ Json extension(const char* name, const Json& configuration) {
   return {{"name", name}, {"configuration", configuration}};
 }
 
-}  // namespace
-
-ZarrMetadata make_zarr_metadata(const ArraySpec& spec) {
+Json version3_of(const ArraySpec& spec) {
   const Grid& grid = spec.grid;
   const Json bytes = extension("bytes", {{"endian", "little"}});
   const Json checksum = {{"name", "crc32c"}};
@@ -41,36 +40,78 @@ ZarrMetadata make_zarr_metadata(const ArraySpec& spec) {
                                         {"index_codecs", Json::array({bytes, checksum})},
                                         {"index_location", "end"}})});
   }
-  const Json root = {
-      {"zarr_format", 3},
-      {"node_type", "array"},
+  return {{"zarr_format", 3},
+          {"node_type", "array"},
+          {"shape", list_of(grid.shape())},
+          {"data_type", is_standard(spec.type)
+                            ? Json(spec.type.name())
+                            : extension("raw_bytes", {{"length_bytes", spec.type.bytes}})},
+          {"chunk_grid",
+           extension("regular",
+                     {{"chunk_shape", list_of(sharded ? spec.shard_shape : grid.page_shape())}})},
+          {"chunk_key_encoding", spec.nested_keys ? extension("default", {{"separator", "/"}})
+                                                  : extension("v2", {{"separator", "."}})},
+          {"fill_value", write_fill(spec.fill, spec.type)},
+          {"codecs", codecs}};
+}
+
+// xarray masks the fill value of version 2, so zero is left unsaid.
+Json version2_of(const ArraySpec& spec) {
+  const Grid& grid = spec.grid;
+  const Json zstd = Json::array({{{"id", "zstd"}, {"level", 1}}});
+  return {
+      {"zarr_format", 2},
       {"shape", list_of(grid.shape())},
-      {"data_type", is_standard(spec.type) ? spec.type.name() : concat('r', 8 * spec.type.bytes)},
-      {"chunk_grid", extension("regular", {{"chunk_shape", list_of(sharded ? spec.shard_shape
-                                                                           : grid.page_shape())}})},
-      {"chunk_key_encoding", extension("v2", {{"separator", "."}})},
-      {"fill_value", write_fill(spec.fill, spec.type)},
-      {"codecs", codecs},
-      {"attributes", {{"larder", {{"format", array_format}}}}}};
+      {"chunks", list_of(grid.page_shape())},
+      {"dtype", dtype_code(spec.type)},
+      {"order", grid.order() == c_order(grid.rank()) ? "C" : "F"},
+      {"fill_value", without_zeros(spec.fill).empty() ? Json() : write_fill(spec.fill, spec.type)},
+      {"filters", spec.compression == Compression::zstd ? zstd : Json()},
+      {"compressor", {{"id", "crc32c"}}},
+      {"dimension_separator", spec.nested_keys ? "/" : "."}};
+}
+
+// Reading it back shows that it can be read.
+ZarrMetadata with_annotations(Json root, const Annotations& annotations, ElementType type,
+                              const Lineage& lineage) {
   try {
-    return parse_zarr_metadata(root.dump(2) + '\n').value();
+    const Json attributes = write_annotations(root, annotations, type, lineage);
+    std::string text = metadata_text(root);
+    std::string beside = attributes.is_null() ? "" : metadata_text(attributes);
+    if (text.size() + beside.size() > longest_metadata)
+      throw FormatError("its attributes are over the limit of 16 MiB");
+    return parse_zarr_metadata(std::move(text), std::move(beside)).value();
   } catch (const FormatError& error) {
     throw UsageError(concat("the array cannot be stored as Zarr: ", error.what()));
+  } catch (const Json::exception& error) {
+    throw UsageError("an attribute of the array is not JSON: " + cause_of(error));
   }
 }
 
-std::string manifest_text(const Manifest& manifest) {
+}  // namespace
+
+ZarrMetadata make_zarr_metadata(const ArraySpec& spec, int version) {
+  return with_annotations(version == 2 ? version2_of(spec) : version3_of(spec), spec.annotations,
+                          spec.type, {});
+}
+
+ZarrMetadata annotated(const ZarrMetadata& metadata, const Annotations& annotations,
+                       const Lineage& lineage) {
+  Json root = parse_json(metadata.text, "its metadata");
+  if (!metadata.has_separator) root["dimension_separator"] = std::string(1, metadata.separator);
+  return with_annotations(std::move(root), annotations, metadata.type, lineage);
+}
+
+std::string manifest_text(const Manifest& manifest, int version) {
   Json fields = Json::object();
   for (const auto& [name, field] : manifest.fields) {
     fields[name] = {{"generation", field.generation}, {"objects", field.objects}};
   }
   const Json saved = {{"step", manifest.step}, {"sequence", manifest.sequence}, {"fields", fields}};
-  const Json root = {
-      {"zarr_format", 3},
-      {"node_type", "group"},
-      {"attributes", {{"larder", {{"format", array_format}, {"checkpoint", saved}}}}}};
+  const Json attributes = {{"larder", {{"format", array_format}, {"checkpoint", saved}}}};
+  const Json root = {{"zarr_format", 3}, {"node_type", "group"}, {"attributes", attributes}};
   try {
-    return root.dump(2) + '\n';
+    return (version == 2 ? attributes : root).dump(2) + '\n';
   } catch (const Json::exception&) {
     throw UsageError("the name of a checkpoint's field must be UTF-8");
   }

@@ -28,16 +28,18 @@ void find_blob_tags(const std::shared_ptr<detail::Home>& home, const std::string
 
 }  // namespace
 
-Contents find_contents(const Arguments& arguments) {
+Contents find_contents(const Arguments& arguments, detail::Reading reading) {
   std::string path = arguments.operands().front();
   std::error_code ignored;
   if (path.starts_with("dir:") && !std::filesystem::exists(path, ignored)) path.erase(0, 4);
   Contents contents;
   contents.home = detail::home_at(path);
+  std::unique_ptr<detail::ArrayFile> file;
   if (!contents.home) contents.file_bytes = detail::open_object(path)->size();
-  for (const std::string& name :
-       contents.home ? list_zarr_arrays(*contents.home) : list_datasets(path))
-    contents.all.push_back({name});
+  detail::naming_file(path, [&] {
+    file = contents.home ? make_zarr_file(contents.home) : detail::open_array_file(path);
+    for (const std::string& name : file->names()) contents.all.push_back({name});
+  });
   if (contents.home) find_blob_tags(contents.home, "", "", contents.all);
   if (contents.home && contents.all.empty() &&
       !contents.home->has(std::string(detail::metadata_name)) && !contents.home->list("").empty()) {
@@ -64,7 +66,8 @@ Contents find_contents(const Arguments& arguments) {
   for (Content& content : contents.all) {
     try {
       if (!contents.home) {
-        content.file = detail::open_reader(path, {.dataset = content.name});
+        detail::naming_file(path, [&] { content.file = file->open(content.name, "", reading); });
+        if (!content.file) content.problem = "it is a link that leads nowhere";
       } else if (content.kind == Content::Kind::array) {
         content.zarr = detail::open_listed_array(contents.home, content.name);
         if (!content.zarr) content.problem = "it has just been removed";

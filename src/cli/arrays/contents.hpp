@@ -1,6 +1,7 @@
 #pragma once
 
 #include "array/checkpoint/checkpoint.hpp"
+#include "array/formats/array_file.hpp"
 #include "cli/arguments.hpp"
 
 // What the array commands find at a path.
@@ -33,7 +34,8 @@ struct DiskUse {
 
 /// The first operand is a store's folder, a Zarr array or group, or an array file. Others name
 /// what to keep: arrays, or the folders that they are in. Nothing is written.
-Contents find_contents(const Arguments& arguments);
+Contents find_contents(const Arguments& arguments,
+                       detail::Reading reading = detail::Reading::in_any_order);
 
 /// A name for a table, and `7 x 37` or `scalar`.
 std::string shown_name(const Content& content);

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include <larder/core/error.hpp>
+#include <larder/core/messages.hpp>
 #include <larder/core/size.hpp>
 
 #include "array/io/export.hpp"
@@ -33,7 +34,9 @@ FileOptions source_options(const Arguments& arguments) {
                       .shape = extents_option(arguments, "shape"),
                       .offset = arguments.size("offset").value_or(0),
                       .big_endian = arguments.has("big-endian"),
-                      .fortran_order = arguments.has("fortran")};
+                      .fortran_order = arguments.has("fortran"),
+                      .decode = arguments.has("decode"),
+                      .field = arguments.value("field").value_or("")};
   if (const auto name = arguments.value("dtype")) options.type = parse_element_type(*name);
   for (const char* const option : {"shape", "offset", "big-endian", "fortran"}) {
     if (arguments.has(option) && !arguments.has("dtype"))
@@ -43,26 +46,59 @@ FileOptions source_options(const Arguments& arguments) {
   return options;
 }
 
-int convert_array(const Arguments& arguments) {
+detail::ExportOptions target_options(const Arguments& arguments, Progress& progress) {
+  const std::string& target = arguments.operands()[1];
+  std::error_code ignored;
+  if (std::filesystem::equivalent(arguments.operands()[0], target, ignored))
+    throw UsageError(detail::quote(target) + " is the source; name another target");
+  if (!arguments.has("force") && std::filesystem::exists(target, ignored))
+    throw Error(detail::quote(target) + " exists already; --force replaces it");
+  return {.overwrite = arguments.has("force"),
+          .page_shape = extents_option(arguments, "page-shape"),
+          .shard_shape = extents_option(arguments, "shard-shape"),
+          .compression = arguments.has("zstd") ? Compression::zstd : Compression::none,
+          .nested_keys = arguments.has("nested-keys"),
+          .copying = {.progress = std::ref(progress)}};
+}
+
+int convert_group(const Arguments& arguments) {
   const std::string& source = arguments.operands()[0];
   const std::string& target = arguments.operands()[1];
-  const std::shared_ptr<detail::Reader> reader =
-      detail::open_reader(source, source_options(arguments), detail::Reading::once_by_units);
-  std::error_code ignored;
-  if (std::filesystem::equivalent(source, target, ignored))
-    throw UsageError(detail::quote(target) + " is the source; name another target");
-  if (!arguments.has("force") && std::filesystem::exists(target, ignored)) {
-    throw Error(detail::quote(target) + " exists already; --force replaces it");
+  const FileOptions options = source_options(arguments);
+  if (arguments.has("dtype") || arguments.has("field"))
+    throw UsageError("--dtype and --field are for one array, not for --all");
+  const auto within = [](const std::string& path) {
+    std::error_code ignored;
+    return (std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored) / "")
+        .native();
+  };
+  if (within(source).starts_with(within(target)) || within(target).starts_with(within(source)))
+    throw UsageError("the source and the target lie in each other; name another target");
+  const detail::GroupExport done = [&] {
+    Progress progress("converting");
+    return detail::export_group(source, options.dataset, options.decode, target,
+                                target_options(arguments, progress));
+  }();
+  if (arguments.has("json")) {
+    std::cout << group_conversion_json(source, target, done) << '\n';
+  } else {
+    std::cout << "Wrote " << detail::printable(target) << ": " << done.written.size()
+              << (done.written.size() == 1 ? " array.\n" : " arrays.\n");
   }
+  for (const auto& [name, cause] : done.left_out)
+    detail::say(detail::concat("left out ", detail::quote(name), ": ", detail::printable(cause)));
+  return done.left_out.empty() ? 0 : 1;
+}
+
+int convert_array(const Arguments& arguments) {
+  if (arguments.has("all")) return convert_group(arguments);
+  const std::string& source = arguments.operands()[0];
+  const std::string& target = arguments.operands()[1];
+  const std::shared_ptr<detail::Reader> reader = detail::open_reader(
+      source, source_options(arguments), detail::Reading::once_by_units, detail::warn_once);
   {
     Progress progress("converting");
-    detail::export_array(
-        *reader, target,
-        {.overwrite = arguments.has("force"),
-         .page_shape = extents_option(arguments, "page-shape"),
-         .shard_shape = extents_option(arguments, "shard-shape"),
-         .compression = arguments.has("zstd") ? Compression::zstd : Compression::none,
-         .progress = std::ref(progress)});
+    detail::export_array(*reader, target, target_options(arguments, progress));
   }
   const ArrayInfo& info = reader->info();
   const std::size_t bytes = Axes(info.shape).product() * info.type.bytes;
@@ -78,27 +114,33 @@ int convert_array(const Arguments& arguments) {
 }  // namespace
 
 Command convert_command() {
-  return {.name = "convert",
-          .summary = "Copy an array to a .npy file or a .zarr folder",
-          .operands = "SOURCE TARGET",
-          .least_operands = 2,
-          .most_operands = 2,
-          .options = {{"dataset", "NAME",
-                       "which array of an HDF5 or netCDF file, a Zarr group or a store"},
-                      {"dtype", "TYPE", "SOURCE is raw elements of this type, such as float32"},
-                      {"shape", "A,B", "its extents (one axis that fills the file)"},
-                      {"offset", "BYTES", "where its elements begin (0)"},
-                      {"big-endian", "", "its byte order"},
-                      {"fortran", "", "its first axis is the fastest"},
-                      {"page-shape", "A,B", "the chunks of a .zarr target (about 1 MiB)"},
-                      {"shard-shape", "A,B", "pack its chunks into files of these extents"},
-                      {"zstd", "", "compress its chunks"},
-                      {"force", "", "replace TARGET if it exists"},
-                      {"json", "", "print JSON"}},
-          .details =
-              "SOURCE is .npy, Zarr, HDF5, netCDF or raw. The element type is kept, and "
-              "TARGET\nappears whole or not at all. Either may be an s3:// address.",
-          .run = convert_array};
+  return {
+      .name = "convert",
+      .summary = "Copy an array, or all in a file, to .npy or Zarr",
+      .operands = "SOURCE TARGET",
+      .least_operands = 2,
+      .most_operands = 2,
+      .options = {{"dataset", "NAME",
+                   "which array of a file, a Zarr group or a store; with --all, which group"},
+                  {"all", "", "copy every array, with its groups and attributes"},
+                  {"field", "NAME", "which field of its records"},
+                  {"decode", "", "apply scale_factor, add_offset, _FillValue and the like"},
+                  {"dtype", "TYPE", "SOURCE is raw elements of this type, such as float32"},
+                  {"shape", "A,B", "its extents (one axis that fills the file)"},
+                  {"offset", "BYTES", "where its elements begin (0)"},
+                  {"big-endian", "", "its byte order"},
+                  {"fortran", "", "its first axis is the fastest"},
+                  {"page-shape", "A,B", "the chunks of a .zarr target (about 1 MiB)"},
+                  {"shard-shape", "A,B", "pack its chunks into files of these extents"},
+                  {"zstd", "", "compress its chunks"},
+                  {"nested-keys", "", "keep its chunks in a folder for each index"},
+                  {"force", "", "replace TARGET if it exists"},
+                  {"json", "", "print JSON"}},
+      .details =
+          "SOURCE is .npy, .npz, Zarr, zipped Zarr, HDF5, netCDF or raw. TARGET is NAME.npy, "
+          "NAME.zarr\nor, for xarray, GROUP.zarr/NAME. It appears whole or not at all. Either "
+          "may be an s3://\naddress. With --all, the status is 1 if an array had to be left out.",
+      .run = convert_array};
 }
 
 }  // namespace larder::cli

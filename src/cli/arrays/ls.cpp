@@ -47,7 +47,7 @@ Command ls_command() {
           .most_operands = SIZE_MAX,
           .options = {{"json", "", "print JSON"}},
           .details =
-              "PATH is a store's folder, a Zarr array or group, or a .npy, HDF5 or netCDF "
+              "PATH is a store's folder, a Zarr array or group, or a .npy, .npz, HDF5 or netCDF "
               "file.\nIt may be an s3:// address.",
           .run = list_arrays};
 }

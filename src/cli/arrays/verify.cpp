@@ -52,7 +52,7 @@ detail::Verdict verdict_on(const Content& content) {
 }
 
 int verify_arrays(const Arguments& arguments) {
-  const Contents contents = find_contents(arguments);
+  const Contents contents = find_contents(arguments, detail::Reading::once_by_units);
   std::vector<detail::Verdict> verdicts;
   std::size_t chunks = 0;
   std::size_t problems = 0;

@@ -1,6 +1,7 @@
 """Arrays in stores and files."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
+from ._attributes import Attributes
 from ._handle import Handle
 from ._selection import Key, select
 
@@ -37,6 +39,19 @@ class Array(Handle[_native.Array]):
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @property
+    def attrs(self) -> Attributes:
+        return Attributes(lambda: self._open)
+
+    @property
+    def dimension_names(self) -> tuple[str, ...]:
+        """An axis that has no name is called by its number and extent, as in `dim0_37`."""
+        return tuple(self._open.dimension_names())
+
+    @dimension_names.setter
+    def dimension_names(self, names: Sequence[str]) -> None:
+        self._open.set_dimension_names([names] if isinstance(names, str) else list(names))
 
     def __len__(self) -> int:
         if not self.shape:
@@ -93,10 +108,20 @@ def open_file(
     shape: Sequence[int] = (),
     offset: int = 0,
     fortran_order: bool = False,
+    decode: bool = False,
+    field: str = "",
 ) -> Array:
-    """A .npy, Zarr, HDF5 or netCDF array, to read in place. With `dtype`, the file is raw."""
+    """A .npy, .npz, Zarr, HDF5 or netCDF array, to read in place. With `dtype`, the file is raw.
+
+    `decode` gives what packed values stand for, and NaN for missing ones. `field` picks one from
+    each record.
+    """
     code = "" if dtype is None else np.dtype(dtype).str
-    native = _native.open_file(os.fsencode(path), dataset, code, shape, offset, fortran_order)
+    native, doubts = _native.open_file(
+        os.fsencode(path), dataset, code, shape, offset, fortran_order, decode, field
+    )
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
     return Array(native, os.fspath(path))
 
 

@@ -81,6 +81,7 @@ class Store(Handle[_native.Store]):
         fill: complex = 0,
         compression: Literal["zstd"] | None = None,
         shard_shape: int | Sequence[int] = (),
+        nested_keys: bool = False,
     ) -> Array:
         """A new array, whose elements read as `fill` until they are written."""
         if compression not in (None, "zstd"):
@@ -94,6 +95,7 @@ class Store(Handle[_native.Store]):
             np.array(fill).astype(element).tobytes(),
             compression is not None,
             _extents("shard_shape", shard_shape),
+            nested_keys,
         )
         return Array(native, name)
 

@@ -84,6 +84,11 @@ class DirHome final : public Home {
     return fs::equivalent(root_ / folder, path, ignored);
   }
 
+  Place whereabouts() const override {
+    std::error_code ignored;
+    return {make_dir_home("/"), fs::weakly_canonical(root_, ignored).relative_path()};
+  }
+
   std::unique_ptr<Object> open(const std::string& key) override {
     auto file = files_->open(look_up(key));
     return file ? std::make_unique<CountedFile>(std::move(*file), *this) : nullptr;
@@ -133,6 +138,15 @@ class DirHome final : public Home {
     // Unlocked, it could land between another process's reading and renaming, and be undone.
     const ForkDelay delay;
     const auto held = lock(path);
+    draft.rename_to(path);
+    note_change(path);
+  }
+
+  void put_unlocked(const std::string& key, Parts parts) override {
+    const fs::path path = prepare(key);
+    Draft draft(*files_, path);
+    write(draft, parts);
+    files_->set_time(draft.path(), fs::file_time_type::clock::now());
     draft.rename_to(path);
     note_change(path);
   }

@@ -14,6 +14,14 @@
 
 namespace larder::detail {
 
+class Home;
+
+/// A folder of a home.
+struct Place {
+  std::shared_ptr<Home> home;
+  std::string folder;
+};
+
 /// The durable level of a store: objects under keys such as `solver/u/0.1`, shared between
 /// processes. A change replaces an object whole, so that a crash leaves the old or the new one.
 /// Thread-safe. Failures are thrown as `StoreError`.
@@ -36,6 +44,9 @@ class Home {
   virtual bool is_at(const std::string& /*folder*/, const std::filesystem::path& /*path*/) const {
     return false;
   }
+
+  /// Its root as a folder of a home that has what lies around it. Null where that costs requests.
+  virtual Place whereabouts() const { return {}; }
 
   /// The `s3://` address of a key. Empty where it has none.
   virtual std::string url_of(const std::string& /*key*/) const { return ""; }
@@ -62,6 +73,8 @@ class Home {
   virtual void forget_read_ahead(const std::string& /*prefix*/) {}
 
   virtual void put(const std::string& key, Parts parts) = 0;
+  /// For a key that nobody updates meanwhile. It leaves no lock file in the folder.
+  virtual void put_unlocked(const std::string& key, Parts parts) { put(key, parts); }
   /// Returns false, and changes nothing, if the key exists.
   virtual bool put_new(const std::string& key, Parts parts) = 0;
   /// No other change to the key, by any process, comes between the reading and the writing. The

@@ -28,10 +28,6 @@ void remove_contents(Home& home, const std::string& folder, bool chunks_only) {
   home.remove_folder(folder);
 }
 
-bool is_group(const Object& metadata) {
-  return string_member(text_of(metadata.read_all()), "node_type") == "group";
-}
-
 std::string escape_any(std::string_view name) {
   std::string escaped = name.empty() ? "%" : "";
   for (const char each : name) {
@@ -107,6 +103,10 @@ bool is_chunk_name(std::string_view name) {
   return !name.empty() && name.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
+bool is_group(const Object& metadata) {
+  return string_member(text_of(metadata.read_all()), "node_type") == "group";
+}
+
 bool holds_array(Home& home, const std::string& folder) {
   if (const auto metadata = home.open(join(folder, metadata_name))) return !is_group(*metadata);
   return home.has(join(folder, ".zarray")) || home.has(join(folder, unfinished_name));
@@ -133,8 +133,8 @@ void remove_tag_folder(Home& home, const std::string& folder) {
   });
   std::vector<std::string> files;
   for (const auto& [name, is_folder] : all) {
-    if (!is_folder && (name == metadata_name ? !has_children : has_blobs))
-      files.push_back(join(folder, name));
+    const bool is_groups = name == metadata_name || name == ".zgroup" || name == ".zattrs";
+    if (!is_folder && (is_groups ? !has_children : has_blobs)) files.push_back(join(folder, name));
   }
   home.remove_all(files);
   remove_contents(home, join(folder, private_name), false);

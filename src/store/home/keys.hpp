@@ -36,6 +36,9 @@ bool is_occupied(Home& home, const std::string& folder);
 /// Whether a Zarr array could keep a chunk, or a folder of them, under this name.
 bool is_chunk_name(std::string_view name);
 
+/// Whether a `zarr.json` is a group's.
+bool is_group(const Object& metadata);
+
 /// Whether the folder has an array's metadata, or will have.
 bool holds_array(Home& home, const std::string& folder);
 

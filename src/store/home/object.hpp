@@ -27,6 +27,8 @@ class Object {
   virtual void read_ahead(Run /*run*/) const {}
   /// Differs between versions of one key, if `checked` ends in a checksum.
   virtual std::uint64_t fingerprint(Run checked) const = 0;
+  /// Throws `FormatError` if it has a checksum of its own, and fails that.
+  virtual void verify() const {}
   /// Whether each read may be a request over a network.
   virtual bool is_remote() const { return false; }
 

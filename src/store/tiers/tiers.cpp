@@ -5,6 +5,7 @@
 #include <larder/core/size.hpp>
 
 #include "core/text.hpp"
+#include "store/home/groups.hpp"
 #include "store/home/keys.hpp"
 #include "store/tiers/yielding.hpp"
 
@@ -108,7 +109,11 @@ void Tiers::erase_tag(const std::string& name) {
       throw UsageError(concat("cannot erase ", quote(name), " while its paged View is alive"));
     }
     known->clear();
-    if (home_) remove_tag_folder(*home_, folder_of(name));
+    if (home_) {
+      const std::string folder = folder_of(name);
+      if (is_zarr_node(*home_, folder)) abandon_consolidated(groups_above({home_, folder}));
+      remove_tag_folder(*home_, folder);
+    }
     return forget(*known);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,7 @@ struct ViewKind {
   Where where = Where::device;
   bool read_only = false;
   bool left = false;
+  std::string_view element_name{};
 };
 
 template <std::size_t rank>
@@ -119,6 +121,11 @@ class ArrayHandle {
   void check() const;
   void sync() const;
   void save_file(const std::filesystem::path& path) const;
+  Attributes attributes() const;
+  /// Without a value, it goes.
+  void set_attribute(const std::string& name, const std::optional<Attribute>& value) const;
+  std::vector<std::string> dimension_names() const;
+  void set_dimension_names(const std::vector<std::string>& names) const;
   PagingStats stats() const;
 
  private:

@@ -1,181 +1,126 @@
-#include <hdf5.h>
-
-#include <cerrno>
-
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
+#include "array/formats/hdf5/library.hpp"
 #include "array/formats/hdf5_module.hpp"
+#include "array/formats/numbers.hpp"
+#include "array/geometry/grid.hpp"
+#include "ledger/buffers.hpp"
 
-namespace larder::detail {
+namespace larder::detail::hdf5 {
 namespace {
 
-using Kind = ElementType::Kind;
-
-// The library prints its errors unless told not to.
-class Silence {
- public:
-  Silence() {
-    H5Eget_auto2(H5E_DEFAULT, &printer_, &argument_);
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  }
-  Silence(const Silence&) = delete;
-  Silence& operator=(const Silence&) = delete;
-  ~Silence() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
-
- private:
-  H5E_auto2_t printer_ = nullptr;
-  void* argument_ = nullptr;
-};
-
-template <class Result>
-Result checked(Result result) {
-  if (result >= 0) return result;
-  std::vector<std::string> causes;
-  const auto note = [](unsigned /*depth*/, const H5E_error2_t* error, void* all) -> herr_t {
-    if (error->desc != nullptr)
-      static_cast<std::vector<std::string>*>(all)->emplace_back(error->desc);
-    return 0;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note, &causes);
-  for (const std::string& cause : causes) {
-    if (cause.find("lock file") != std::string::npos ||
-        cause.find("lock the file") != std::string::npos) {
-      const bool is_taken =
-          cause.find("errno = " + std::to_string(EWOULDBLOCK) + ',') != std::string::npos;
-      throw FormatError(
-          "HDF5: " + causes.front() +
-          (is_taken
-               ? "; a program has it open for writing: close it there, or read it as it is with "
-               : "; its file system may have no locks: if nothing is writing it, set ") +
-          "HDF5_USE_FILE_LOCKING=FALSE");
-    }
-    if (cause.find(" version") != std::string::npos || cause.find("unknown datatype class") == 0) {
-      throw FormatError(
-          "it is too new for the installed " H5_VERS_INFO ", or damaged (" + cause +
-          "); build Larder with a later HDF5, or write the file with libver='earliest'");
-    }
-    if (cause.find("required filter") != std::string::npos) {
-      throw FormatError("HDF5: " + cause + "; name its plug-in's folder in HDF5_PLUGIN_PATH");
-    }
-  }
-  throw FormatError("HDF5: " + (causes.empty() ? "an unknown error" : causes.front()));
-}
-
-class Id {
- public:
-  explicit Id(hid_t id) : id_(checked(id)) {}
-  Id(const Id&) = delete;
-  Id& operator=(const Id&) = delete;
-  ~Id() {
-    const Silence silence;
-    H5Idec_ref(id_);
-  }
-  operator hid_t() const { return id_; }  // NOLINT(google-explicit-constructor)
-
- private:
-  hid_t id_;
-};
-
-// A number type's twin in this machine's byte order. The caller closes it.
-hid_t native_twin(hid_t type, ElementType& element) {
-  const std::size_t bytes = H5Tget_size(type);
-  switch (H5Tget_class(type)) {
-    case H5T_INTEGER: {
-      const hid_t native = checked(H5Tget_native_type(type, H5T_DIR_ASCEND));
-      element = {H5Tget_sign(type) == H5T_SGN_NONE ? Kind::unsigned_integer : Kind::signed_integer,
-                 H5Tget_size(native)};
-      return native;
-    }
-    case H5T_FLOAT: {
-      std::size_t exponent_bits = 0;
-      H5Tget_fields(type, nullptr, nullptr, &exponent_bits, nullptr, nullptr);
-      const bool half = bytes == 2 && exponent_bits == 5;
-      const hid_t native = checked(half ? H5Tcopy(type) : H5Tget_native_type(type, H5T_DIR_ASCEND));
-      if (half) H5Tset_order(native, H5Tget_order(H5T_NATIVE_FLOAT));
-      element = {Kind::real, H5Tget_size(native)};
-      return native;
-    }
-    case H5T_ENUM: {
-      const Id base(native_twin(Id(H5Tget_super(type)), element));
-      const bool is_bool =
-          bytes == 1 && H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "TRUE") >= 0;
-      if (is_bool) element.kind = Kind::boolean;
-      return H5Tget_native_type(type, H5T_DIR_ASCEND);
-    }
-    case H5T_COMPOUND:
-      for (const auto& [real, imaginary] : {std::pair("r", "i"), {"real", "imag"}, {"re", "im"}}) {
-        const int first = H5Tget_member_index(type, real);
-        if (H5Tget_nmembers(type) != 2 || first < 0 || H5Tget_member_index(type, imaginary) < 0)
-          continue;
-        if (H5Tget_member_class(type, static_cast<unsigned>(first)) != H5T_FLOAT) continue;
-        const hid_t part = bytes <= 8 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
-        if (bytes > 16) break;
-        element = {Kind::complex, 2 * H5Tget_size(part)};
-        const hid_t pair = checked(H5Tcreate(H5T_COMPOUND, element.bytes));
-        H5Tinsert(pair, real, 0, part);
-        H5Tinsert(pair, imaginary, element.bytes / 2, part);
-        return pair;
-      }
-      throw FormatError("it has a structured type; save the fields that you need as a plain array");
-    default:
-      throw FormatError("its elements are not numbers");
-  }
-}
-
-std::vector<std::size_t> chunk_of(hid_t dataset) {
-  const Id creation(H5Dget_create_plist(dataset));
+std::vector<std::size_t> chunk_of(hid_t creation) {
   if (H5Pget_layout(creation) != H5D_CHUNKED) return {};
   std::array<hsize_t, H5S_MAX_RANK> extents{};
   return {extents.begin(),
           extents.begin() + checked(H5Pget_chunk(creation, H5S_MAX_RANK, extents.data()))};
 }
 
-std::vector<std::size_t> shape_of(hid_t dataset) {
-  const Id space(H5Dget_space(dataset));
-  if (H5Sget_simple_extent_type(space) == H5S_NULL) return {0};
-  std::array<hsize_t, H5S_MAX_RANK> extents{};
-  return {extents.begin(),
-          extents.begin() + checked(H5Sget_simple_extent_dims(space, extents.data(), nullptr))};
-}
-
 // Pages of whole rows cross a band of chunks, each of which would be inflated once for every page
 // if the band did not fit the cache.
-hid_t open_with_cache(hid_t file, const std::string& name, const Hdf5Caching& caching) {
-  double band = 0;
-  std::size_t one = 0;
-  {
-    const Id probe(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
-    const std::vector<std::size_t> chunk = chunk_of(probe);
-    const std::vector<std::size_t> shape = shape_of(probe);
-    auto chunk_bytes = static_cast<double>(H5Tget_size(Id(H5Dget_type(probe))));
-    band = chunk_bytes;
-    for (std::size_t axis = 0; axis < std::min(chunk.size(), shape.size()); ++axis) {
-      chunk_bytes *= static_cast<double>(chunk[axis]);
-      band *= static_cast<double>(chunk[axis] + (axis == 0 || caching.by_chunks ? 0 : shape[axis]));
-    }
-    if (chunk_bytes > GiB) throw FormatError("its chunks are over the limit of 1 GiB");
-    one = static_cast<std::size_t>(chunk_bytes);
+Id access_for(hid_t dataset, Reading reading) {
+  const std::vector<std::size_t> chunk = chunk_of(Id(H5Dget_create_plist(dataset)));
+  const std::vector<std::size_t> shape = extents_of(Id(H5Dget_space(dataset)));
+  auto one = static_cast<double>(H5Tget_size(Id(H5Dget_type(dataset))));
+  double band = one;
+  for (std::size_t axis = 0; axis < std::min(chunk.size(), shape.size()); ++axis) {
+    const bool is_crossed = axis != 0 && reading == Reading::in_any_order;
+    one *= static_cast<double>(chunk[axis]);
+    band *= static_cast<double>(chunk[axis] + (is_crossed ? shape[axis] : 0));
   }
-  const Id access(H5Pcreate(H5P_DATASET_ACCESS));
-  const auto wanted = static_cast<std::size_t>(std::clamp<double>(2 * band, MiB, GiB));
-  H5Pset_chunk_cache(access, 65521, std::min(wanted, std::max(caching.most_bytes, one)), 1);
-  return checked(H5Dopen2(file, name.c_str(), access));
+  if (one > GiB) throw FormatError("its chunks are over the limit of 1 GiB");
+  const double room = std::max(one, static_cast<double>(room_for_buffers(0)));
+  Id access(H5Pcreate(H5P_DATASET_ACCESS));
+  H5Pset_chunk_cache(
+      access, 65521,
+      static_cast<std::size_t>(std::min(std::clamp<double>(2 * band, MiB, GiB), room)), 1);
+  return access;
 }
 
-class Hdf5Reader final : public ArrayReader {
+// What netCDF gives where nothing was written, unless the variable says otherwise.
+std::vector<std::byte> default_netcdf_fill(ElementType type) {
+  std::vector<std::byte> fill(type.bytes);
+  constexpr double real = 9.9692099683868690e36;
+  if (type.kind == ElementType::Kind::real && is_plain_number(type)) {
+    cast_numbers(element_type_of<double>(), std::as_bytes(std::span(&real, 1)), type, fill);
+  } else if (is_integer(type)) {
+    const std::uint64_t spare = type.bytes == 8 ? 1 : 0;
+    const std::uint64_t lowest = std::uint64_t{1} << (8 * type.bytes - 1);
+    const bool is_signed = type.kind == ElementType::Kind::signed_integer;
+    write_little_endian(fill, is_signed ? lowest + 1 + spare : UINT64_MAX - spare);
+  }
+  return fill;
+}
+
+/// An element that is an array is opaque here.
+class DatasetReader final : public Reader {
  public:
-  Hdf5Reader(const std::string& path, const std::string& name, const Hdf5Caching& caching)
-      : file_(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)),
-        dataset_(open_with_cache(file_, name, caching)),
-        info_{{}, shape_of(dataset_)},
-        chunk_(chunk_of(dataset_)),
-        type_(native_twin(Id(H5Dget_type(dataset_)), info_.type)) {}
+  DatasetReader(Id dataset, MemoryType type, const std::vector<std::size_t>& shape,
+                Annotations annotations)
+      : Reader({type.shape.empty() ? type.number
+                                   : ElementType{ElementType::Kind::opaque, H5Tget_size(type.id)},
+                shape}),
+        dataset_(std::move(dataset)),
+        type_(std::move(type.id)),
+        annotations_(std::move(annotations)) {
+    H5D_fill_value_t defined = H5D_FILL_VALUE_UNDEFINED;
+    H5Pfill_value_defined(creation_, &defined);
+    if (defined == H5D_FILL_VALUE_USER_DEFINED) {
+      fill_.resize(info().type.bytes);
+      checked(H5Pget_fill_value(creation_, type_, fill_.data()));
+    } else if (stored_.end != Axes(shape)) {
+      fill_ = default_netcdf_fill(info().type);
+    }
+    fill_ = without_zeros(std::move(fill_));
+  }
 
-  ArrayInfo info() const override { return info_; }
-  std::vector<std::size_t> chunk_shape() const override { return chunk_; }
+  bool has_chunks() const override { return !chunk_.empty(); }
+  Axes unit() const override { return has_chunks() ? Axes(chunk_) : Reader::unit(); }
+  Annotations annotations() const override { return annotations_; }
+  std::vector<std::byte> fill_value() const override { return fill_; }
 
-  void read(const Section& section, std::span<std::byte> out) const override {
+  void read(const StridedSpan& out) const override {
+    const Section there = out.section.within(stored_);
+    if (there != out.section) fill(out, fill_);
+    if (there.empty()) return;
+    const StridedBox dense = StridedBox::dense(there, c_order(there.rank()), out.element);
+    Bytes buffer(out.matches(dense) ? 0 : dense.bytes());
+    read_dense(there, {buffer.empty() ? out.data : buffer.data(), dense.bytes()});
+    if (!buffer.empty()) copy(out.part(there), {dense, buffer.data()});
+  }
+
+  // The library takes time in proportion to the chunks for each that it is asked about.
+  std::optional<std::vector<Section>> written() const override {
+#if H5_VERSION_GE(1, 10, 5)
+    const Silence silence;
+    const Id space(H5Dget_space(dataset_));
+    hsize_t count = 0;
+    if (!has_chunks() || H5Dget_num_chunks(dataset_, space, &count) < 0) return std::nullopt;
+    const Grid chunks(stored_.end, chunk_, c_order(chunk_.size()), 1);
+    if (count > 4096 || count > chunks.page_count() / 2) return std::nullopt;
+    std::vector<Section> sections;
+    for (hsize_t index = 0; index < count; ++index) {
+      std::vector<hsize_t> first(chunk_.size());
+      hsize_t bytes = 0;
+      haddr_t address = 0;
+      unsigned skipped = 0;
+      checked(H5Dget_chunk_info(dataset_, space, index, first.data(), nullptr, nullptr, nullptr));
+      // Some releases give wrong places in a dataset that can grow.
+      if (H5Dget_chunk_info_by_coord(dataset_, first.data(), &skipped, &address, &bytes) < 0 ||
+          bytes == 0)
+        return std::nullopt;
+      const Axes index_of(std::vector<std::size_t>(first.begin(), first.end()));
+      sections.push_back(chunks.section_of(chunks.page_at(chunks.cell_holding(index_of))));
+    }
+    return sections;
+#else
+    return std::nullopt;
+#endif
+  }
+
+ private:
+  void read_dense(const Section& section, std::span<std::byte> out) const {
     const Silence silence;
     const Axes extents = section.extents();
     const std::vector<hsize_t> start(section.begin.begin(), section.begin.end());
@@ -186,61 +131,126 @@ class Hdf5Reader final : public ArrayReader {
                                   nullptr));
     }
     const Id wanted(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
-    std::ranges::fill(out,
-                      std::byte{0});  // A file with no fill value leaves unwritten parts alone.
-    checked(H5Dread(dataset_, type_, wanted, stored, H5P_DEFAULT, out.data()));
+    fill(out, fill_);  // A file may leave the parts that were never written alone.
+    const ExpectedChunks chunks(creation_, chunk_bytes_);
+    const herr_t status = H5Dread(dataset_, type_, wanted, stored, H5P_DEFAULT, out.data());
+    chunks.rethrow();
+    checked(status);
+    sources_.require_present(section);
+  }
+
+  Id dataset_;
+  Id type_;
+  Annotations annotations_;
+  Id creation_{H5Dget_create_plist(dataset_)};
+  Section stored_ = Section::whole(extents_of(Id(H5Dget_space(dataset_))));
+  std::vector<std::size_t> chunk_ = chunk_of(creation_);
+  std::size_t chunk_bytes_ =
+      chunk_.empty() ? 0 : Axes(chunk_).product() * H5Tget_size(Id(H5Dget_type(dataset_)));
+  Sources sources_{dataset_};
+  std::vector<std::byte> fill_;
+};
+
+class Hdf5File final : public ArrayFile {
+ public:
+  explicit Hdf5File(const std::string& path)
+      : file_(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)) {}
+
+  // What cannot be opened may be too new, which opening it by name will say.
+  std::vector<std::string> names() const override {
+    const Silence silence;
+    std::vector<std::string> all = links_in(file_);
+    std::erase_if(all, [&](const std::string& name) {
+      const hid_t opened = H5Oopen(file_, name.c_str(), H5P_DEFAULT);
+      return opened >= 0 && !is_variable(Id(opened));
+    });
+    return all;
+  }
+
+  std::map<std::string, Attributes> groups() const override {
+    const Silence silence;
+    std::map<std::string, Attributes> all{{"", read_attributes(file_)}};
+    for (const std::string& name : links_in(file_)) {
+      if (const auto group = open_as(H5I_GROUP, file_, name)) all[name] = read_attributes(*group);
+    }
+    return all;
+  }
+
+  std::shared_ptr<Reader> open(const std::string& name, const std::string& field,
+                               Reading reading) const override {
+    const Silence silence;
+    if (name.empty() || H5Lexists(file_, name.c_str(), H5P_DEFAULT) <= 0) return nullptr;
+    std::optional<Id> probe(H5Oopen(file_, name.c_str(), H5P_DEFAULT));
+    if (!is_variable(*probe)) return nullptr;
+    const Id access = access_for(*probe, reading);
+    probe.reset();
+    Id dataset(H5Dopen2(file_, name.c_str(), access));
+    MemoryType type = memory_type_of(Id(H5Dget_type(dataset)), field);
+    const Member member{type.number, 0, type.shape};
+    auto [shape, annotations] = describe(dataset);
+    const auto reader = std::make_shared<DatasetReader>(std::move(dataset), std::move(type), shape,
+                                                        std::move(annotations));
+    return member.shape.empty() ? reader : make_member_reader(reader, member);
+  }
+
+  std::optional<TextArray> read_text(const std::string& name) const override {
+    const Silence silence;
+    const std::optional<Id> dataset = open_as(H5I_DATASET, file_, name);
+    if (!dataset) return std::nullopt;
+    const Id type(H5Dget_type(*dataset));
+    if (H5Tget_class(type) != H5T_STRING) return std::nullopt;
+    const Sources sources(*dataset);
+    const Id space(H5Dget_space(*dataset));
+    const std::vector<std::string> stored = read_strings(type, space, [&](hid_t as, void* into) {
+      return H5Dread(*dataset, as, H5S_ALL, H5S_ALL, H5P_DEFAULT, into);
+    });
+    auto [shape, annotations] = describe(*dataset);
+    check_readable({element_type_of<char>(), shape});
+    if (Axes(shape).product() > most_text_bytes / 8)
+      throw FormatError("its text is over the limit of 256 MiB");
+    TextArray array{shape, std::vector<std::string>(Axes(shape).product()), std::move(annotations)};
+    const Axes order = c_order(shape.size());
+    const StridedBox places = StridedBox::dense(Section::whole(shape), order, 1);
+    auto next = stored.begin();
+    for_each_index(Section::whole(extents_of(space)), order,
+                   [&](const Axes& index) { array.texts[places.offset_of(index)] = *next++; });
+    if (H5Tget_size(type) != 1 || !Dimensions::are_used_by(*dataset)) return array;
+    std::string characters;
+    for (const std::string& each : array.texts) characters += each.c_str()[0];
+    return texts_along_last_axis(shape, characters, array.annotations);
   }
 
  private:
+  static bool is_variable(hid_t object) {
+    return H5Iget_type(object) == H5I_DATASET && !is_bare_dimension(object);
+  }
+
+  std::pair<std::vector<std::size_t>, Annotations> describe(hid_t dataset) const {
+    Annotations annotations{read_attributes(dataset)};
+    if (!Dimensions::are_used_by(dataset))
+      return {extents_of(Id(H5Dget_space(dataset))), annotations};
+    // An external link leads into another file.
+    const auto file_of = [](hid_t object) {
+      return text_from(
+          [&](char* into, std::size_t size) { return H5Fget_name(object, into, size); });
+    };
+    const Dimensions& dimensions =
+        dimensions_.try_emplace(file_of(dataset), Id(H5Iget_file_id(dataset))).first->second;
+    std::vector<std::size_t> shape;
+    for (const auto& [name, extent] : dimensions.of(dataset)) {
+      annotations.dimension_names.push_back(name);
+      shape.push_back(extent);
+    }
+    return {shape, annotations};
+  }
+
   Id file_;
-  Id dataset_;
-  ArrayInfo info_;
-  std::vector<std::size_t> chunk_;
-  Id type_;
+  mutable std::map<std::string, Dimensions> dimensions_;
 };
 
-// netCDF-4 keeps each dimension as a dataset, whose values mean nothing unless it is a variable
-// too.
-bool is_bare_dimension(hid_t dataset) {
-  if (H5Aexists(dataset, "NAME") <= 0) return false;
-  const Id attribute(H5Aopen(dataset, "NAME", H5P_DEFAULT));
-  const Id type(H5Aget_type(attribute));
-  std::array<char, 256> text{};
-  return H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0 &&
-         H5Aget_storage_size(attribute) < text.size() &&
-         H5Aread(attribute, type, text.data()) >= 0 &&
-         std::string_view(text.data()).starts_with("This is a netCDF dimension but not");
-}
-
-std::vector<std::string> list(const std::string& path) {
+std::unique_ptr<ArrayFile> open_file(const std::string& path) {
   const Silence silence;
-  const Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-  std::vector<std::string> names;
-  const auto note = [](hid_t /*group*/, const char* name, const H5L_info_t* /*link*/, void* all) {
-    static_cast<std::vector<std::string>*>(all)->emplace_back(name);
-    return 0;
-  };
-  checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, note, &names));
-  // What cannot be opened may be too new, which opening it by name will say.
-  std::erase_if(names, [&](const std::string& name) {
-    const hid_t opened = H5Oopen(file, name.c_str(), H5P_DEFAULT);
-    if (opened < 0) return false;
-    const Id object(opened);
-    return H5Iget_type(object) != H5I_DATASET || is_bare_dimension(object);
-  });
-  return names;
-}
-
-std::unique_ptr<ArrayReader> open(const std::string& path, const std::string& dataset,
-                                  const Hdf5Caching& caching) {
-  const Silence silence;
-  {
-    const Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-    if (H5Lexists(file, dataset.c_str(), H5P_DEFAULT) <= 0) return nullptr;
-    const Id object(H5Oopen(file, dataset.c_str(), H5P_DEFAULT));
-    if (H5Iget_type(object) != H5I_DATASET || is_bare_dimension(object)) return nullptr;
-  }
-  return std::make_unique<Hdf5Reader>(path, dataset, caching);
+  return std::make_unique<Hdf5File>(path);
 }
 
 // The header that this was compiled with may be another build's.
@@ -251,8 +261,7 @@ const void* unsafe_library() {
 }
 
 }  // namespace
-}  // namespace larder::detail
+}  // namespace larder::detail::hdf5
 
-extern "C" __attribute__((visibility("default")))
-const larder::detail::Hdf5Module larder_hdf5_module{larder::detail::list, larder::detail::open,
-                                                    larder::detail::unsafe_library};
+extern "C" const larder::detail::Hdf5Module larder_hdf5_module{
+    larder::detail::hdf5::open_file, larder::detail::hdf5::unsafe_library};
