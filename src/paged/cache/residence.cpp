@@ -17,9 +17,9 @@ bool is_ragged(const SectionSet& set) { return std::ssize(set) > most_boxes; }
 
 // A device's Pager may hold its View in a way that no launch copies, so there a View starts with
 // the Pagers if its cache has frames.
-Residence::Residence(PagedArray& array, std::string label)
+Residence::Residence(PagedArray& array, const std::string& label)
     : array_(array),
-      label_(array.array().is_anonymous() ? std::move(label) : array.cache().plan().label),
+      label_(array.array().is_anonymous() ? label : array.cache().plan().label),
       scope_(array.array().is_anonymous() ? current_scope() : array.cache().scope()),
       is_with_pagers_(array.cache().is_on_device() && array.cache().plan().starts_with_frames) {
   array_.traffic().changes().add_host_work(Notice::with_loops, is_with_pagers_ ? 0 : 1);

@@ -19,7 +19,7 @@ class Residence {
  public:
   /// `label` and the calling thread's scope name the shelf of its windows, if its array is
   /// anonymous.
-  Residence(PagedArray& array, std::string label);
+  Residence(PagedArray& array, const std::string& label);
 
   /// It also keeps the window from being evicted.
   class Lock {

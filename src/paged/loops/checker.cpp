@@ -171,9 +171,9 @@ class Watcher {
     if (first.region || first.footprint.is_whole) return "the View is only " + shape;
     const std::span<const std::int64_t> least(watch_.least, watch_.rank);
     const std::span<const std::int64_t> most(watch_.most, watch_.rank);
-    std::vector<std::int64_t> widths;
+    std::vector<std::int64_t> widths(watch_.rank);
     for (std::size_t axis = 0; axis < watch_.rank; ++axis)
-      widths.push_back(std::max(-least[axis], most[axis]));
+      widths[axis] = std::max(-least[axis], most[axis]);
     const bool is_tiles = loop_.kind == Loop::Kind::tiles;
     if (operand_.is_written() && is_tiles) return "a tile may only write its own elements";
     if (operand_.is_written() && watch_.has_left_the_array != 0) return "the View is only " + shape;

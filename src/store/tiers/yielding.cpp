@@ -117,8 +117,7 @@ void Tiers::move_out_of(const Tier& tier) {
           if (!tag->move(name, to < levels_.size() ? &levels_[to] : nullptr, false)) continue;
           ++levels_[from].demotions;
           break;
-        } catch (
-            const Error&) {  // NOLINT(bugprone-empty-catch): whoever reads or syncs it is told.
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a later read or sync says it.
         }
       }
     }

@@ -53,6 +53,7 @@ TEST_P(Races, TeamsThatSharePagesAndFramesLoseNoUpdate) {
   LoneTeam(bystander, table).fetch(bystander, first_page, read);
   std::vector<Number> expected(x.size());
   std::vector<std::jthread> threads;
+  threads.reserve(teams);
   for (std::size_t own = 0; own < teams; ++own) {
     threads.emplace_back([&, own] {
       std::mt19937 random(static_cast<unsigned>(own));
