@@ -91,7 +91,7 @@ void reduce_to_values(const std::string& label, const Typed& loop, const Exec& e
   reducer.result = &partial;
   loop.run(
       [](const typename Typed::Bound& body, const Section& /*range*/) {
-        return Unpacking<typename Typed::Bound, typename Launch::Argument,
+        return Unpacking<typename Typed::Bound, typename Launch::Argument, decltype(total),
                          std::make_index_sequence<Launch::rank>,
                          std::index_sequence_for<Results...>>{body};
       },

@@ -115,9 +115,18 @@ struct Points<Work, Index, flipped, std::index_sequence<axis...>> {
   }
 };
 
+/// Kokkos asks a kernel for the type of its reduction as it sizes the teams on a device.
+template <class Work>
+struct ValueTypeOf {};
+template <class Work>
+  requires requires { typename Work::value_type; }
+struct ValueTypeOf<Work> {
+  using value_type = typename Work::value_type;
+};
+
 /// A part of a league.
 template <class Work, class Member>
-struct Teams {
+struct Teams : ValueTypeOf<Work> {
   Work work;
   int first;
   int league;
@@ -244,8 +253,8 @@ struct Launcher<Kokkos::TeamPolicy<Traits...>> {
     using Own = Kokkos::TeamPolicy<typename Policy::execution_space, typename Policy::schedule_type,
                                    typename Policy::launch_bounds>;
     go(with_league<Own>(policy, static_cast<int>(part.extent(0))),
-       Teams<Work, typename Policy::member_type>{work, static_cast<int>(part.begin[0]),
-                                                 policy.league_size()});
+       Teams<Work, typename Policy::member_type>{
+           {}, work, static_cast<int>(part.begin[0]), policy.league_size()});
   }
 };
 

@@ -181,12 +181,13 @@ auto reducer_for(const Functor& functor, const Results&... results) {
 }
 
 /// Hands a body each of the joint values on its own.
-template <class Bound, class Argument, class Axes, class Places>
+template <class Bound, class Argument, class Values, class Axes, class Places>
 struct Unpacking;
-template <class Bound, class Argument, std::size_t... axis, std::size_t... place>
-struct Unpacking<Bound, Argument, std::index_sequence<axis...>, std::index_sequence<place...>>
-    : Bound {
-  template <class Values>
+template <class Bound, class Argument, class Values, std::size_t... axis, std::size_t... place>
+struct Unpacking<Bound, Argument, Values, std::index_sequence<axis...>,
+                 std::index_sequence<place...>> : Bound {
+  using value_type = Values;
+
   KOKKOS_FORCEINLINE_FUNCTION void operator()(ForAxis<Argument, axis>... indices,
                                               Values& values) const {
     Bound::operator()(indices..., item<place>(values)...);
