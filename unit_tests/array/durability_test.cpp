@@ -154,7 +154,7 @@ TEST(Durability, ANameThatAKilledProcessLeftUnfinishedIsFree) {
         detail::make_memory_reader(span_on({{0}, {4}}, source), element_type_of<std::uint32_t>());
     const auto array =
         Array::create(store_at(folder.path()).tiers(), "a", spec_of({4}, {2}), reader);
-    array->home()->write_from(0, *reader);
+    array->home()->write(array->home()->pages_from(0, *reader).writes);
     (void)::raise(SIGKILL);
   }));
   ASSERT_TRUE(std::filesystem::exists(folder.path() / "a/0"));

@@ -11,8 +11,8 @@ void save_values(const Values& values, const std::filesystem::path& path,
                  const std::function<void(double)>& progress = nullptr) {
   detail::ExportOptions options;
   options.overwrite = true;
-  options.parallel = false;
-  options.progress = progress;
+  options.copying.parallel = false;
+  options.copying.progress = progress;
   if (path.extension() == ".zarr") options.page_shape = {2};
   const auto reader = detail::make_memory_reader(span_on({{0}, {values.size()}}, values),
                                                  element_type_of<std::uint32_t>());
