@@ -64,6 +64,14 @@ Number paged_sum(const Numbers& x) {
   return result;
 }
 
+Number sum_by_a_loop(const Numbers& x) {
+  Number result = 0;
+  larder::parallel_reduce(
+      "bench::loop_sum", x.size(), larder::uses(larder::reads(x)),
+      KOKKOS_LAMBDA(std::size_t i, Number& total) { total += x(i); }, result);
+  return result;
+}
+
 /// `page_at(offset)` brings a page to the calling thread.
 template <class PageAt>
 Number host_sum(std::size_t bytes, std::size_t page_bytes, const PageAt& page_at) {
@@ -87,7 +95,8 @@ void note_rate(benchmark::State& state, std::size_t bytes) {
   state.counters["GB/s"] = static_cast<double>(bytes) / state.counters["larder_s"] / 1e9;
 }
 
-void cached_file(benchmark::State& state, std::size_t page_bytes) {
+void cached_file(benchmark::State& state, std::size_t page_bytes,
+                 Number (*sum_of)(const Numbers&)) {
   const std::vector<Number> values = counting();
   const std::size_t bytes = std::span(values).size_bytes();
   CachedFile file(std::as_bytes(std::span(values)));
@@ -115,7 +124,7 @@ void cached_file(benchmark::State& state, std::size_t page_bytes) {
     file.read(buffer.data(), page_bytes, at);
     return buffer.data();
   };
-  compare(state, 1, [&] { check(paged_sum(x), "Larder"); },
+  compare(state, 1, [&] { check(sum_of(x), "Larder"); },
           {{"mmap", [&] { in_place(file.mapping()); }},
            {"mmap anew", by_a_fresh_mapping},
            {"pread", [&] { check(host_sum(bytes, page_bytes, read_page), "pread"); }}});
@@ -185,7 +194,9 @@ void fault(benchmark::State& state, std::size_t page_bytes, larder::Transport tr
 void add_streams() {
   for (const std::size_t page : {4 * KiB, 64 * KiB, 256 * KiB, MiB}) {
     add("cached_file/" + size_name(page),
-        [=](benchmark::State& state) { cached_file(state, page); });
+        [=](benchmark::State& state) { cached_file(state, page, paged_sum); });
+    add("cached_file_loop/" + size_name(page),
+        [=](benchmark::State& state) { cached_file(state, page, sum_by_a_loop); });
     add("ram_tier/" + size_name(page), [=](benchmark::State& state) { ram_tier(state, page); });
     add("fault/mailbox/" + size_name(page),
         [=](benchmark::State& state) { fault(state, page, larder::Transport::mailbox); });

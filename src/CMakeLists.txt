@@ -39,7 +39,8 @@ add_library(larder_base SHARED
   store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp store/tiers/yielding.cpp
-  array/annotations.cpp array/array.cpp array/catalog.cpp array/chunk_backing.cpp array/snapshot.cpp
+  array/annotations.cpp array/array.cpp array/catalog.cpp array/chunk_backing.cpp
+  array/resizing.cpp array/snapshot.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
   array/checkpoint/history.cpp array/zarr/editions.cpp
   array/formats/dtype.cpp array/formats/formats.cpp array/formats/hdf5.cpp array/formats/netcdf.cpp

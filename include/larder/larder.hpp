@@ -18,7 +18,10 @@
 #include <larder/paged/loops.hpp>
 #include <larder/paged/paged_view.hpp>
 #include <larder/paged/pager.hpp>
+#include <larder/paged/reductions.hpp>
+#include <larder/paged/resize.hpp>
 #include <larder/paged/rows.hpp>
+#include <larder/paged/subview.hpp>
 #include <larder/paged/tile_loops.hpp>
 #include <larder/spaces/field_pool.hpp>
 #include <larder/spaces/limits.hpp>

@@ -1,4 +1,4 @@
-"""Loops from a cold disk against fio, and the time to compile one."""
+"""Loops and random rows from a cold disk against fio, and the time to compile one."""
 
 import json
 import resource
@@ -10,6 +10,28 @@ from functools import partial
 from .native import benchmark
 from .results import Run, output_of
 from .stores import DURABLE, empty, fio
+
+
+def from_a_cold_disk(run: Run, work: str) -> float:
+    options = [f"--cold={empty(run.scratch / 'home')}", f"--benchmark_filter=^cold/{work}/"]
+    benchmark(run, [run.build / "perf_tests/larder_benchmarks"], options, {})
+    return run.figures.pop(f"cold/{work}|seconds")
+
+
+def against_random_reads(run: Run) -> None:
+    """fio reads as many blocks of 4 KiB as Larder does rows, past the system's cache."""
+    words = ["fio", "--name=r", f"--directory={empty(run.scratch / 'rows')}", "--rw=randread"]
+    words += ["--bs=4k", "--direct=1", "--ioengine=libaio", "--output-format=json"]
+    words += [f"--size={8 if run.is_short else 512}M", f"--number_ios={64 if run.is_short else 8192}"]
+
+    def at_depth(depth: int) -> float:
+        said = output_of([*words, f"--iodepth={depth}"])
+        return float(max(json.loads(said[said.index("{") :])["jobs"][0]["read"]["runtime"], 1)) / 1000
+
+    best = min((16, 64, 256), key=at_depth)
+    for size in (256, 4096):
+        larder = partial(from_a_cold_disk, run, f"rows_{size}")
+        run.compare(f"operations/cold/{size}", larder, {"fio": partial(at_depth, best)}, rounds=5)
 
 
 def against_fio(run: Run) -> None:
@@ -28,14 +50,9 @@ def against_fio(run: Run) -> None:
         with ThreadPoolExecutor() as threads:
             return max(each.result() for each in [threads.submit(read), threads.submit(write)])
 
-    def loop(work: str) -> float:
-        options = [f"--cold={empty(run.scratch / 'home')}", f"--benchmark_filter=^cold/{work}"]
-        benchmark(run, [run.build / "perf_tests/larder_benchmarks"], options, {})
-        return run.figures.pop(f"cold/{work}|seconds")
-
     for work in ("update", "stencil"):
         peers = {"fio, reading then writing": in_turn, "fio, both at once": at_once}
-        run.compare(f"loops/cold/{work}", partial(loop, work), peers, rounds=5)
+        run.compare(f"loops/cold/{work}", partial(from_a_cold_disk, run, work), peers, rounds=5)
 
 
 def against_plain_compilation(run: Run) -> None:
@@ -57,6 +74,7 @@ def against_plain_compilation(run: Run) -> None:
 def compare_loops(run: Run) -> None:
     if shutil.which("fio"):
         against_fio(run)
+        against_random_reads(run)
     else:
         run.missing.add("fio")
     if not run.is_short:

@@ -52,9 +52,30 @@ void Array::read(const StridedSpan& out) const {
     const ForkDelay delay;
     return source_->read(out);
   }
-  for (const std::size_t page : grid().pages_of(out.section)) {
-    read(page, grid().part_on(page, out));
+  const std::vector<std::size_t> pages = grid().pages_of(out.section);
+  // A file in another order than the pages is read far faster in one piece.
+  if (source() != nullptr &&
+      std::ranges::none_of(pages, [&](std::size_t page) { return bool(find(page)); })) {
+    const ForkDelay delay;
+    return source_->read(out);
   }
+  for (const std::size_t page : pages) read(page, grid().part_on(page, out));
+}
+
+bool Array::read_in_memory(std::size_t page, const PageUse& use) const {
+  const Found found = tag_ != nullptr ? find(page) : Found();
+  if (!found || found->memory() == nullptr) return false;
+  use({grid().strided_box_of(page), found.lease()->memory()});
+  return true;
+}
+
+bool Array::change_in_memory(std::size_t page, const Section& section, const PageUse& use) {
+  require_kept(section);
+  written_ = true;
+  const StridedBox whole = grid().strided_box_of(page);
+  const std::vector<Run> runs = whole.runs_of(section);
+  return tag_->patch_memory(page, {whole.bytes(), runs},
+                            [&](std::byte* blob) { use({whole, blob}); });
 }
 
 Annotations Array::annotations() const {
@@ -112,7 +133,7 @@ void Array::read_ahead(const Section& section) const {
       // Opening a file that is not cached waits for the disk.
       tiers()->read_ahead([home = home_, page] { home->read_ahead(page); });
     } else if (source_) {
-      source_->read_ahead(grid().section_of(page));
+      source_->read_ahead(grid().part_on(page, section));
     }
   }
 }

@@ -8,6 +8,18 @@
 
 namespace larder::detail {
 
+/// How an array's extents are to change.
+struct Resizing {
+  /// The new shape. The page shape is for an array that has no more than one page, and no home.
+  Grid pages;
+  bool keeps_values = true;
+  /// Gives the new elements, by their indices, where the shape only grows along one axis.
+  const Reader* appended = nullptr;
+  bool may_read_in_parallel = true;
+  /// Whether anyone goes on using the old array through the caller's reference to it.
+  bool others_remain = false;
+};
+
 /// An array in a store. Page p is the blob named p in the array's tag, and a Zarr chunk in the
 /// home. A page that was never written comes from the source, or else is the fill value.
 ///
@@ -51,6 +63,22 @@ class Array final : public OpenArray {
   bool is_anonymous() const { return own_tag_ != nullptr; }
   /// Whether reading or writing any page is a copy in memory, as far as can be told now.
   bool is_in_memory() const;
+  /// The same, but a file that the system has cached counts too.
+  bool needs_no_disk() const {
+    return !home_ && (tag_ == nullptr || tiers()->is_in_memory()) &&
+           (!source_ || source_->is_cached());
+  }
+  /// Whether it would still be in memory with every page written.
+  bool fits_in_memory() const;
+  bool has_source() const { return source_ != nullptr; }
+  /// Null unless pages that were never written come from it.
+  const Reader* source() const { return home_ ? nullptr : source_.get(); }
+  /// Whether part of a page costs less than all of it.
+  bool reads_parts_of_pages() const { return !home_ && !(source_ && source_->has_chunks()); }
+  /// Of the chunks that it has read.
+  std::uint64_t decoded_bytes() const {
+    return (home_ ? home_->decoded_bytes() : 0) + (source_ ? source_->decoded_bytes() : 0);
+  }
 
   Annotations annotations() const;
   void annotate(const Annotator& change);
@@ -73,6 +101,12 @@ class Array final : public OpenArray {
   Offer offer(std::size_t page, std::byte* staging) const;
   void read(std::size_t page, const StridedSpan& out) const;
 
+  /// These give `use` a whole page, or return false if it is not in memory. The second may change a
+  /// section of it.
+  using PageUse = std::function<void(const StridedSpan&)>;
+  bool read_in_memory(std::size_t page, const PageUse& use) const;
+  bool change_in_memory(std::size_t page, const Section& section, const PageUse& use);
+
   /// Pinned memory for a device to write a whole page to, or null.
   std::shared_ptr<Version> draft(std::size_t page) const;
   void commit(std::size_t page, const std::shared_ptr<Version>& draft);
@@ -90,6 +124,9 @@ class Array final : public OpenArray {
   std::optional<std::vector<Section>> written() const;
   /// A new array with the bytes of this moment, which shares pages until either is written.
   std::shared_ptr<Array> snapshot(const std::string& name) const;
+  /// An array with other extents, which takes its name. Anyone who still has this one keeps its
+  /// values, in an anonymous array. Nobody may use it meanwhile.
+  std::shared_ptr<Array> resized(const Resizing& resizing);
   /// Gives it pages of its own for those that it shares, or reads from a source.
   void materialize();
   /// Takes a section's values from an array of the same type and shape, and writes only pages that
@@ -130,6 +167,14 @@ class Array final : public OpenArray {
   static void add_to_catalog(Tag& tag, ArraySpec spec, std::shared_ptr<ZarrArray> home,
                              std::shared_ptr<Reader> source);
   void close() override;
+
+  std::shared_ptr<Array> copy_apart() const;
+  void become(const Array& apart) noexcept;
+  /// An anonymous array with the new pages or, `in_place`, with only those that differ.
+  std::shared_ptr<Array> stage(const ArraySpec& spec, const Section& kept, const Resizing& resizing,
+                               bool in_place) const;
+  std::shared_ptr<ZarrArray> resize_in_home(const ArraySpec& spec, const Section& kept,
+                                            const Resizing& resizing);
 
   Found find(std::size_t page) const;
   void require_kept(const Section& section) const;

@@ -6,6 +6,7 @@
 #include "array/io/export.hpp"
 #include "core/text.hpp"
 #include "paged/distributed/shared_array.hpp"
+#include "paged/operations/slices.hpp"
 #include "paged/registry.hpp"
 #include "store/home/s3_module.hpp"
 
@@ -40,55 +41,31 @@ StridedSpan span_of(const PagedArray& array, const Section& section, const void*
 }
 
 // A range in storage order is a few boxes: the rest of a row, whole rows, and the start of one.
-std::vector<StridedSpan> spans_of(const PagedArray& array, Range range, const void* data) {
-  if (range.begin > range.end || range.end > array.geometry().elements) {
+std::vector<StridedSpan> spans_of(const PagedArray& array, const Selection& selection, Range range,
+                                  const void* data) {
+  const Section whole = Section::whole(selection.extents());
+  if (range.begin > range.end || range.end > whole.size()) {
     array.refuse({Trouble::out_of_bounds, 0, no_page, range.begin, range.end});
   }
   const Grid& grid = array.traffic().grid();
-  const Axes steps = StridedBox::dense(grid.whole(), grid.order(), 1).strides;
+  const Axes order = own_order(selection, grid.order());
+  const Axes steps = StridedBox::dense(whole, order, 1).strides;
   std::vector<StridedSpan> spans;
   for (std::uint64_t at = range.begin; at != range.end; at += spans.back().section.size()) {
-    Section section = grid.whole();
-    for (const std::size_t axis : grid.order()) {
-      section.begin[axis] = at / steps[axis] % grid.shape()[axis];
+    Section section = whole;
+    for (const std::size_t axis : order) {
+      section.begin[axis] = at / steps[axis] % whole.end[axis];
       const std::size_t fit = at % steps[axis] == 0 ? (range.end - at) / steps[axis] : 0;
       section.end[axis] =
-          std::min(section.begin[axis] + std::max<std::size_t>(fit, 1), grid.shape()[axis]);
+          std::min(section.begin[axis] + std::max<std::size_t>(fit, 1), whole.end[axis]);
       if (fit != 0) break;
     }
-    spans.push_back(
-        span_of(array, section,
-                static_cast<const std::byte*>(data) + (at - range.begin) * grid.element(), {}));
+    spans.push_back(in_array(
+        selection, {StridedBox::dense(section, order, grid.element()),
+                    static_cast<const std::byte*>(data) + (at - range.begin) * grid.element()}));
   }
   return spans;
 }
-
-// It sees written bytes that the store has refused.
-class ViewReader final : public Reader {
- public:
-  explicit ViewReader(PagedArray& array) : Reader(array.array().info()), array_(array) {}
-  void read(const StridedSpan& out) const override { array_.read(out); }
-  Axes unit() const override { return array_.array().grid().page_shape(); }
-  bool has_chunks() const override { return true; }
-  Annotations annotations() const override { return array_.array().annotations(); }
-
-  // Knowing costs a flush, which an array of few pages, or one that lives in its space, is spared.
-  std::optional<std::vector<Section>> written() const override {
-    const Array& stored = array_.array();
-    if (stored.is_anonymous() || !stored.grid().is_wide(stored.grid().whole())) return std::nullopt;
-    try {
-      array_.flush();
-    } catch (const Error&) {
-      return std::nullopt;
-    }
-    return stored.written();
-  }
-
-  std::vector<std::byte> fill_value() const override { return array_.array().spec().fill; }
-
- private:
-  PagedArray& array_;
-};
 
 }  // namespace
 
@@ -109,8 +86,30 @@ void ArrayHandle::release(PagedArray* array) noexcept {
   if (array->release()) delete array;
 }
 
-Window ArrayHandle::bind(const void* iteration) const noexcept {
-  return Binder::current()->bind(array_, iteration);
+Window ArrayHandle::bind(const void* iteration, Selection* selection) const noexcept {
+  return Binder::current()->bind(array_, iteration, selection);
+}
+
+void ArrayHandle::refuse_cut(std::size_t axis, std::int64_t first, std::int64_t end,
+                             std::size_t extent, bool is_run) const {
+  throw UsageError(concat(is_run ? concat('[', first, ", ", end, ')') : concat("the index ", first),
+                          " is out of bounds on axis ", axis, " of ", quote(label()),
+                          ", whose extent is ", extent));
+}
+
+Selection ArrayHandle::narrowed(Selection selection, const Section& own) const {
+  for (std::size_t axis = 0; axis < own.rank(); ++axis) {
+    if (own.begin[axis] > own.end[axis] || own.end[axis] > selection.extent(axis))
+      refuse_cut(axis, lower(own, axis), upper(own, axis), selection.extent(axis), true);
+  }
+  const Section box = selection.in_array(own);
+  std::ranges::copy(box.begin, selection.begin);
+  std::ranges::copy(box.end, selection.end);
+  return selection;
+}
+
+int ArrayHandle::use_count() const {
+  return array_ != nullptr ? static_cast<int>(array_->references()) : 0;
 }
 
 void* ArrayHandle::refuse_index(std::span<const std::int64_t> index) const {
@@ -141,15 +140,24 @@ std::string ArrayHandle::label() const { return array_ != nullptr ? array_->name
 std::size_t ArrayHandle::frames() const { return array().cache().plan().frames; }
 
 void ArrayHandle::read(Range range, void* out) const {
-  check();
-  for (const StridedSpan& span : spans_of(checked(*this, out, range.size()), range, out))
-    array_->read(span);
+  read(Selection::of(Section::whole(shape())), range, out);
 }
 
 void ArrayHandle::write(Range range, const void* in, bool read_only) const {
+  write(Selection::of(Section::whole(shape())), range, in, read_only);
+}
+
+void ArrayHandle::read(const Selection& selection, Range range, void* out) const {
+  check();
+  for (const StridedSpan& span : spans_of(checked(*this, out, range.size()), selection, range, out))
+    array_->read(span);
+}
+
+void ArrayHandle::write(const Selection& selection, Range range, const void* in,
+                        bool read_only) const {
   if (read_only) array().refuse({Trouble::read_only});
   check();
-  for (const StridedSpan& span : spans_of(checked(*this, in, range.size()), range, in))
+  for (const StridedSpan& span : spans_of(checked(*this, in, range.size()), selection, range, in))
     array_->write(span);
 }
 
@@ -201,7 +209,7 @@ std::uint64_t ArrayHandle::generation(const Section& section) const {
   return array().generations().lowest(in_bounds(*array_, section));
 }
 
-void ArrayHandle::save_file(const std::filesystem::path& path) const {
+void ArrayHandle::save_file(const std::filesystem::path& path, const Selection* selection) const {
   check();
   // An open file outlives its replacement, but the chunks in a folder do not.
   const ZarrArray* const home = array_->array().home();
@@ -220,7 +228,10 @@ void ArrayHandle::save_file(const std::filesystem::path& path) const {
     throw UsageError(concat("cannot save ", quote(label()), " over ", quote(path.native()),
                             ", which it reads from"));
   }
-  export_array(ViewReader(*array_), path, {.overwrite = true, .copying = {.parallel = false}});
+  const Selection saved =
+      selection != nullptr ? *selection : Selection::of(Section::whole(shape()));
+  export_array(*make_slice_reader(*array_, saved, array_->array().grid()), path,
+               {.overwrite = true, .copying = {.parallel = false}});
 }
 
 Attributes ArrayHandle::attributes() const { return array().array().annotations().attributes; }

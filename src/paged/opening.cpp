@@ -18,14 +18,41 @@ std::size_t largest_frame(const Paging& paging) {
   return paging.cache ? paging.cache.page_bytes() : largest_page;
 }
 
+// A page is no larger than one read needs, unless that would make it too small to be worth a file.
+Axes page_for_reads(const std::string& name, const ArrayInfo& info, const Axes& order,
+                    const std::vector<std::size_t>& together, std::size_t limit) {
+  constexpr std::size_t least_page = 16 * KiB;
+  Axes read = Axes::all(order.size(), 1);
+  for (const std::size_t axis : together) {
+    if (axis >= read.size()) {
+      throw UsageError(concat("read_together names axis ", axis, " of ", quote(name),
+                              ", which has ", read.size(), " axes"));
+    }
+    // One that is empty is yet to be appended to.
+    read[axis] = info.shape[axis] != 0 ? info.shape[axis] : 256;
+  }
+  Axes page = choose_page_shape(read, order, info.type.bytes, limit);
+  page[order[0]] = std::min(page[order[0]], read[order[0]]);
+  for (std::size_t place = order.size(); place-- > 0;) {
+    const std::size_t times =
+        std::max<std::size_t>(std::min(least_page, limit) / info.type.bytes / page.product(), 1);
+    const std::size_t axis = order[place];
+    page[axis] = std::min(page[axis] * times, std::max(info.shape[axis], page[axis]));
+  }
+  return page;
+}
+
 // `stored` is the paging of an array that exists. A View keeps its tiles, or its rows if no size
 // was asked for, so that it reads each stored page once.
 Grid grid_for(const std::string& name, const ArrayInfo& info, const ViewKind& kind,
               const Paging& paging, const Grid* stored = nullptr) {
   const std::size_t element = info.type.bytes;
-  array_bytes(name, info.shape, element);
+  require_shape(name, kind, info.shape);
   const Axes order = kind.left ? fortran_order(kind.rank) : c_order(kind.rank);
   if (!paging.page_shape.empty()) {
+    if (!paging.read_together.empty())
+      throw UsageError(concat("the Paging of ", quote(name),
+                              " has both page_shape and read_together; choose one"));
     const std::string subject = "the page_shape of " + quote(name);
     std::vector<std::size_t> extents = paging.page_shape;
     for (std::size_t axis = 0; axis < std::min(extents.size(), kind.rank); ++axis) {
@@ -42,6 +69,9 @@ Grid grid_for(const std::string& name, const ArrayInfo& info, const ViewKind& ki
     throw UsageError(concat("a page of ", quote(name), " must hold a whole element of ", element,
                             " bytes, but page_bytes is ", limit, "; raise Paging::page_bytes"));
   }
+  if (!paging.read_together.empty())
+    return {info.shape, page_for_reads(name, info, order, paging.read_together, limit), order,
+            element};
   if (stored != nullptr && stored->page_bytes() <= limit &&
       (!stored->has_whole_rows() || paging.page_bytes == Paging().page_bytes)) {
     const bool suits = stored->order() == order || !stored->has_whole_rows();
@@ -53,7 +83,11 @@ Grid grid_for(const std::string& name, const ArrayInfo& info, const ViewKind& ki
 ArraySpec spec_for(const std::string& name, const ViewKind& kind, const Grid& pages,
                    const Paging& paging, Annotations annotations = {}) {
   annotations.element_name = kind.element_name;
-  const Grid clipped = pages.clipped();
+  // An array that starts empty is to be appended to, so its pages keep their length.
+  Axes page = pages.clipped().page_shape();
+  if (const std::size_t slowest = pages.order()[0]; pages.shape()[slowest] == 0)
+    page[slowest] = pages.page_shape()[slowest];
+  const Grid clipped(pages.shape(), page, pages.order(), pages.element());
   return {kind.type,
           clipped,
           {},
@@ -94,6 +128,16 @@ PagedArray* page_over(const std::shared_ptr<Reader>& source, const Store* store,
 }
 
 }  // namespace
+
+void require_shape(const std::string& name, const ViewKind& kind, const Axes& shape) {
+  array_bytes(name, {shape.begin(), shape.end()}, kind.type.bytes);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (kind.fixed_extents[axis] == 0 || kind.fixed_extents[axis] == shape[axis]) continue;
+    throw UsageError(concat(quote(name), " has the shape ", format_extents(shape),
+                            ", but the type of its View fixes axis ", axis, " at ",
+                            kind.fixed_extents[axis]));
+  }
+}
 
 ArrayHandle ArrayHandle::create_anonymous(const ViewKind& kind, std::string_view label,
                                           std::vector<std::size_t> shape) {

@@ -128,12 +128,15 @@ void PagedArray::sync() {
 }
 
 void PagedArray::read(const StridedSpan& out, Frames frames) {
-  for (const Section& rest : residence_->read(out))
+  for (const Section& rest : residence_->read(out)) {
+    traffic_->note_request(rest);
     stranded_.read_under(out.part(rest), [&] { read_pages(out.part(rest), frames); });
+  }
 }
 
 void PagedArray::read_pages(const StridedSpan& out, Frames frames) {
-  const Grid& grid = traffic_->grid();
+  const bool by_grain = traffic_->has_other_grain() && !residence_->is_with_pagers();
+  const Grid& grid = by_grain ? traffic_->grain() : traffic_->grid();
   const auto part_on = [&](std::size_t page) { return grid.part_on(page, out); };
   std::vector<std::size_t> pages = grid.pages_of(out.section);
   if (residence_->is_with_pagers()) {
@@ -145,7 +148,10 @@ void PagedArray::read_pages(const StridedSpan& out, Frames frames) {
   const std::size_t requests = array().requests_at_once();
   const bool is_on_disk = array().home() != nullptr || !source.empty();
   in_parallel(
-      pages.size(), [&](std::size_t i) { traffic_->read(pages[i], part_on(pages[i])); },
+      pages.size(),
+      [&](std::size_t i) {
+        by_grain ? traffic_->read(part_on(pages[i])) : traffic_->read(pages[i], part_on(pages[i]));
+      },
       is_on_disk && (out.bytes() >= 4 * MiB || requests > io_threads)
           ? threads_for(array().grid().page_bytes(), requests)
           : 1);
@@ -203,6 +209,17 @@ void PagedArray::count_on_host(const PagingStats& more) {
   host_stats_.evictions += more.evictions;
 }
 
+void PagedArray::carry_on(const PagingStats& earlier) {
+  count_on_host(earlier);
+  traffic_->count(earlier.bytes_read, earlier.bytes_written);
+}
+
+void PagedArray::forsake() {
+  is_forsaken_ = true;
+  const Residence::Lock lock(*residence_);
+  residence_->discard();
+}
+
 PagingStats PagedArray::stats() {
   PagingStats stats = traffic_->stats();
   const std::scoped_lock lock(stats_mutex_);
@@ -245,7 +262,7 @@ void PagedArray::leave_cache(bool keep_writes) {
 void PagedArray::close() noexcept {
   if (!open_.exchange(false)) return;
   // With no other owner, a volatile store dies with this View, and so would all that is sent to it.
-  const bool keep_writes = array().outlives_caller();
+  const bool keep_writes = array().outlives_caller() && !is_forsaken_;
   try {
     fence();
     registry().remove(*this);

@@ -37,8 +37,10 @@ class PagedArray {
   Residence& residence() { return *residence_; }
   ViewState* state() const { return reinterpret_cast<ViewState*>(state_->address()); }
   bool is_open() const { return open_; }
+  bool is_forsaken() const { return is_forsaken_; }
 
   void retain() noexcept;
+  std::size_t references() const { return references_; }
   /// Returns whether that was the last reference.
   bool release() noexcept { return references_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
 
@@ -81,6 +83,11 @@ class PagedArray {
   /// Adds the hits, misses and evictions of a loop or a HostPager.
   void count_on_host(const PagingStats& more);
 
+  /// Counts on from the figures of the View that it replaces.
+  void carry_on(const PagingStats& earlier);
+  /// Nothing that it holds is wanted any more, since another has taken its place.
+  void forsake();
+
   /// Stores what is written and gives up the cache. Failures are printed and fail the process.
   void close() noexcept;
 
@@ -118,6 +125,7 @@ class PagedArray {
   std::optional<Share> share_;
   std::atomic<std::size_t> references_{0};
   std::atomic<bool> open_{true};
+  bool is_forsaken_ = false;
   std::atomic<bool> store_failure_thrown_{false};
 
   std::optional<Pending> pending_;  ///< Guarded by the registry.

@@ -116,8 +116,8 @@ void Registry::remove(PagedArray& array) {
   }
   if (const auto damage = array.traffic().lender().take_damage())
     say_and_fail_at_exit("a paging failure was never checked: " + *damage);
-  if (released_.size() == most_released_rows) released_.pop_front();
-  released_.push_back(row_of(array));
+  if (!array.is_forsaken()) released_.push_back(row_of(array));
+  if (released_.size() > most_released_rows) released_.pop_front();
   forget(array);
 }
 

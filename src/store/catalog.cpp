@@ -11,7 +11,7 @@ class ArrayUse {
  public:
   // Needs the entry's mutex.
   ArrayUse(std::shared_ptr<Tiers> tiers, std::shared_ptr<Tag> tag)
-      : tiers_(std::move(tiers)), tag_(std::move(tag)) {
+      : tiers_(std::move(tiers)), tag_(std::move(tag)), array_(tag_->catalog_entry.array) {
     ++tag_->catalog_entry.users;
   }
   ArrayUse(const ArrayUse&) = delete;
@@ -20,6 +20,7 @@ class ArrayUse {
   ~ArrayUse() {
     CatalogEntry& entry = tag_->catalog_entry;
     const std::scoped_lock lock(entry.mutex);
+    if (entry.array != array_) --entry.apart;
     if (--entry.users != 0 || !tiers_->home()) return;
     try {
       // One that another process has erased is forgotten too, unless it has writes to save.
@@ -33,6 +34,7 @@ class ArrayUse {
  private:
   std::shared_ptr<Tiers> tiers_;
   std::shared_ptr<Tag> tag_;
+  std::shared_ptr<OpenArray> array_;
 };
 
 }  // namespace

@@ -28,6 +28,8 @@ struct CatalogEntry {
   Mutex mutex;
   std::shared_ptr<OpenArray> array;
   std::size_t users = 0;
+  std::size_t apart =
+      0;  ///< Those of the users whose array has been replaced by one of another shape.
   bool erased = false;  ///< The store has forgotten this tag, and makes another of its name.
 };
 

@@ -31,6 +31,27 @@ void after_each_crash(const CrashingDisk& disk, std::size_t first,
   }
 }
 
+TEST(Durability, AnAppendLeavesTheOldLengthOrTheNewWhole) {
+  const TemporaryFolder folder;
+  const auto disk = std::make_shared<CrashingDisk>(folder.path());
+  const auto array =
+      Array::create(store_at(folder.path(), 0, disk).tiers(), "a", spec_of({3}, {2}));
+  set_to(*array, {{0}, {3}}, 1);
+  array->sync();
+  const std::size_t first = disk->moments.size() - 1;
+  const Values steps(7, 2);
+  const auto reader = detail::make_memory_reader(span_on({{0}, {7}}, steps), array->spec().type);
+  array->resized({.pages = spec_of({7}, {2}).grid, .appended = reader.get()});
+  after_each_crash(*disk, first, [](const Store& store, bool is_last) {
+    const auto found = Array::open(store.tiers(), "a");
+    const bool is_old = found->grid().shape()[0] == 3 && !is_last;
+    EXPECT_EQ(values_of(*found), (is_old ? Values{1, 1, 1} : Values{1, 1, 1, 2, 2, 2, 2}));
+    if (!is_old) return;
+    EXPECT_EQ(values_of(*found->resized({.pages = spec_of({6}, {2}).grid})),
+              (Values{1, 1, 1, 0, 0, 0}));
+  });
+}
+
 // A field in the same home, which is linked, and one from elsewhere, which is written.
 struct Simulation {
   explicit Simulation(const Store& home)

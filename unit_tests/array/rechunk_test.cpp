@@ -111,7 +111,7 @@ TEST(Rechunking, ReadsEachChunkOnceAndWritesEachElementOnce) {
       elements += section.size();
     };
     rechunk(source, source.written(), {{written, is_fixed}, write, 3, keeps_gaps, folder.path()},
-            {.parallel = up_to(2) == 1, .memory = std::size_t{16} << up_to(13)});
+            {.parallel = up_to(2) == 1, .most_memory = std::size_t{16} << up_to(13)});
     ASSERT_EQ(found, source.values_in(target.whole()));
     EXPECT_TRUE(keeps_gaps ? elements <= found.size() : elements == found.size());
     if (source.has_chunks()) {

@@ -10,9 +10,10 @@ set_tests_properties(paged PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=4
 
 larder_test_program(larder_loop_tests ../support/kokkos_main.cpp loops/property_test.cpp
   loops/policy_test.cpp loops/labelled_test.cpp loops/limit_test.cpp
-  loops/refusal_test.cpp loops/checked_test.cpp)
+  loops/refusal_test.cpp loops/checked_test.cpp operations_test.cpp)
 target_link_libraries(larder_loop_tests PRIVATE Larder::larder GTest::gmock)
 set_target_properties(larder_loop_tests PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(operations_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(loops/checked_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_DEFINITIONS LARDER_CHECK_FOOTPRINTS)
 add_test(NAME loops COMMAND larder_loop_tests --gtest_brief=1)

@@ -30,6 +30,10 @@ struct PagingStats {
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
   double stall_seconds = 0;  ///< Time that transfers spent in the store, summed over teams.
+  /// Of Zarr chunks, which are decoded whole for any part of them.
+  std::uint64_t bytes_decoded = 0;
+  /// Empty unless that is far more than was read. Stored pages of this shape would suit the reads.
+  std::vector<std::size_t> better_page_shape{};
 };
 
 /// The ledger at one moment. docs/reports.md describes each field.

@@ -48,7 +48,7 @@ class CheckpointField {
   }
 
   template <class Scalar, class Plain = std::remove_cvref_t<Scalar>>
-    requires(!Kokkos::is_view_v<Plain> && !detail::is_paged<Plain>)
+    requires(!Kokkos::is_view_v<Plain> && !detail::is_paged_or_part<Plain>)
   CheckpointField(std::string name, Scalar&& value)
       : name_(std::move(name)),
         writable_(std::is_same_v<Scalar, Plain&>),

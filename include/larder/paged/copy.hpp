@@ -1,159 +1,164 @@
 #pragma once
 
 #include <larder/core/size.hpp>
-#include <larder/paged/detail/host_copy.hpp>
+#include <larder/paged/detail/moving.hpp>
 #include <larder/paged/tile_loops.hpp>
 
 namespace larder {
 
 namespace detail {
 
-/// An ordinary View that stands for a box of a paged one.
-template <class T, std::size_t rank>
-struct Strided {
-  T* data;
-  Index<rank> corner;
-  Index<rank> strides;
-
-  template <class Tile, class... Indices>
-  KOKKOS_FORCEINLINE_FUNCTION T& at(const Tile& tile, Indices... indices) const {
-    std::size_t axis = 0;
-    std::size_t offset = 0;
-    ((offset +=
-      (tile.box.begin[axis] - corner[axis] + static_cast<std::size_t>(indices)) * strides[axis],
-      ++axis),
-     ...);
-    return data[offset];
-  }
-};
-
-template <class Tile, class To, class From>
-struct CopyElement {
-  const Tile& tile;
-  const To& to;
-  const From& from;
-
-  template <class... Indices>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(Indices... indices) const {
-    element(to, indices...) = element(from, indices...);
-  }
-
- private:
-  template <class Side, class... Indices>
-  KOKKOS_FORCEINLINE_FUNCTION auto& element(const Side& side, Indices... indices) const {
-    if constexpr (requires { side.at(tile, indices...); }) {
-      return side.at(tile, indices...);
-    } else {
-      return side(indices...);
-    }
-  }
-};
-
-template <class Ordinary, bool to_paged>
-struct CopyTile {
-  Ordinary ordinary;
-
-  template <class Tile, class Held>
-  KOKKOS_FUNCTION void operator()(const Tile& tile, const Held& held) const {
-    if constexpr (to_paged) {
-      tile.for_each(CopyElement<Tile, Held, Ordinary>{tile, held, ordinary});
-    } else {
-      tile.for_each(CopyElement<Tile, Ordinary, Held>{tile, ordinary, held});
-    }
-  }
-};
-
-struct CopyBetweenTiles {
-  template <class Tile, class To, class From>
-  KOKKOS_FUNCTION void operator()(const Tile& tile, const To& to, const From& from) const {
-    tile.for_each(CopyElement<Tile, To, From>{tile, to, from});
-  }
-};
-
-void require_extents(const ArrayHandle& paged, const Section& box, const Axes& extents);
-
-template <bool to_paged, class Paged, class View>
-void copy_box(const Paged& paged, const typename Paged::box_type& box, const View& view) {
+template <class To, class From>
+constexpr void require_copyable() {
   static_assert(
-      std::is_same_v<typename Paged::non_const_value_type, typename View::non_const_value_type> &&
-          Paged::rank() == View::rank(),
+      std::is_same_v<typename To::non_const_value_type, typename From::non_const_value_type> &&
+          To::rank() == From::rank(),
       "deep_copy needs Views of one element type and rank");
-  static_assert(
-      !std::is_const_v<
-          std::conditional_t<to_paged, typename Paged::value_type, typename View::value_type>>,
-      "deep_copy cannot write to a const View");
-  using Exec = typename Paged::memory_space::execution_space;
-  require_extents(paged.handle(), section_of(box), extents_of(view));
-  Kokkos::fence("larder::paged::deep_copy");
-  paged.check();
-  if constexpr (Kokkos::SpaceAccessibility<Exec, typename View::memory_space>::accessible) {
-    Strided<typename View::value_type, View::rank()> ordinary{view.data(), box.begin, {}};
-    for (std::size_t axis = 0; axis < View::rank(); ++axis)
-      ordinary.strides[axis] = view.stride(axis);
-    const TileOperand<Paged, to_paged ? Access::overwrite : Access::read> operand{paged};
-    for_each_tile("larder::paged::deep_copy", TilePolicy(Exec(), box, operand),
-                  CopyTile<decltype(ordinary), to_paged>{ordinary});
-    paged.check();
-  } else if constexpr (to_paged) {
-    const HostCopy copy = host_copy_of(view, true);
-    paged.handle().write(section_of(box), copy.data, false, copy.strides);
+  static_assert(!std::is_const_v<typename To::value_type>,
+                "deep_copy cannot write to a const View");
+}
+
+template <class Paged>
+std::shared_ptr<const Queue> queue_for() {
+  return queue_of(typename Paged::execution_space());
+}
+
+template <class Paged, class View>
+void copy_in(const Slice& to, const View& from) {
+  require_copyable<Paged, View>();
+  if constexpr (can_reach<Paged, View>) {
+    copy_slice(to, ordinary_of(from), queue_for<Paged>());
   } else {
-    const HostCopy copy = host_copy_of(view, false);
-    paged.handle().read(section_of(box), const_cast<void*>(copy.data), copy.strides);
+    const HostCopy copy = host_copy_of(from, true);
+    copy_slice(to, Ordinary{copy.data, extents_of(from), copy.strides}, nullptr);
+  }
+}
+
+template <class Paged, class View>
+void copy_out(const View& to, const Slice& from) {
+  require_copyable<View, Paged>();
+  if constexpr (can_reach<Paged, View>) {
+    copy_slice(ordinary_of(to), from, queue_for<Paged>());
+  } else {
+    const HostCopy copy = host_copy_of(to, false);
+    copy_slice(Ordinary{copy.data, extents_of(to), copy.strides}, from, nullptr);
     if (copy.copy_back) copy.copy_back();
   }
 }
 
+template <class To, class From>
+void copy_between(const Slice& to, const Slice& from) {
+  require_copyable<To, From>();
+  copy_slice(to, from,
+             can_reach<To, From>   ? queue_for<To>()
+             : can_reach<From, To> ? queue_for<From>()
+                                   : nullptr);
+}
+
+template <class View>
+Slice slice_of(const View& view, const typename View::box_type& box) {
+  return {&view.handle(), view.handle().narrowed(view.selection(), section_of(box))};
+}
+
 }  // namespace detail
 
-/// Copies between an ordinary View and a box of a paged one with the same extents, in any layouts
-/// and spaces. Fences before and after, and throws what fails.
+/// `Kokkos::deep_copy` between any two of a paged View, a subview and an ordinary View, in any
+/// layouts, pages and spaces. Fences before and after, and throws what fails. Extents that differ,
+/// and subviews that overlap, are a `UsageError` that changes nothing.
+template <class To, class From>
+  requires(detail::is_paged_or_part<To> && Kokkos::is_view_v<From>)
+void deep_copy(const To& to, const From& from) {
+  detail::copy_in<To>(detail::slice_of(to), from);
+}
+
+template <class To, class From>
+  requires(Kokkos::is_view_v<To> && detail::is_paged_or_part<From>)
+void deep_copy(const To& to, const From& from) {
+  detail::copy_out<From>(to, detail::slice_of(from));
+}
+
+/// Where MPI ranks share a whole `to`, this throws `UsageError`, since each should copy its own
+/// box.
+template <class To, class From>
+  requires(detail::is_paged_or_part<To> && detail::is_paged_or_part<From>)
+void deep_copy(const To& to, const From& from) {
+  if (detail::is_paged<To>)
+    to.handle().require_unshared("copy all of", "give deep_copy a box, such as mpi::owned");
+  detail::copy_between<To, From>(detail::slice_of(to), detail::slice_of(from));
+}
+
+/// Sets every element. Whole pages are not loaded.
+template <class To>
+  requires detail::is_paged_or_part<To>
+void deep_copy(const To& to, typename To::const_value_type& value) {
+  static_assert(!std::is_const_v<typename To::value_type>,
+                "deep_copy cannot write to a const View");
+  if (detail::is_paged<To>)
+    to.handle().require_unshared("fill all of", "fill a subview of its own box");
+  detail::fill_slice(detail::slice_of(to), &value, detail::queue_for<To>());
+}
+
+/// The one element of a subview of rank 0.
+template <class From>
+  requires(detail::is_subview<From> && From::rank() == 0)
+void deep_copy(typename From::non_const_value_type& to, const From& from) {
+  from.read({0, 1}, &to);
+}
+
+/// The same on an instance. They still fence.
+template <class Exec, class To, class From>
+  requires(Kokkos::is_execution_space_v<Exec> &&
+           (detail::is_paged_or_part<std::remove_cvref_t<To>> || detail::is_paged_or_part<From>))
+void deep_copy(const Exec& /*exec*/, To&& to, const From& from) {
+  larder::deep_copy(to, from);
+}
+
+/// Between an ordinary View and a box of a paged one with the same extents.
 template <class View, class... Parameters>
   requires Kokkos::is_view_v<View>
 void deep_copy(const PagedView<Parameters...>& to,
                const typename PagedView<Parameters...>::box_type& box, const View& from) {
-  detail::copy_box<true>(to, box, from);
+  detail::copy_in<PagedView<Parameters...>>(detail::slice_of(to, box), from);
 }
 
 template <class View, class... Parameters>
   requires Kokkos::is_view_v<View>
 void deep_copy(const View& to, const PagedView<Parameters...>& from,
                const typename PagedView<Parameters...>::box_type& box) {
-  detail::copy_box<false>(from, box, to);
+  detail::copy_out<PagedView<Parameters...>>(to, detail::slice_of(from, box));
 }
 
-/// The same for all of a paged View.
-template <class View, class... Parameters>
-  requires Kokkos::is_view_v<View>
-void deep_copy(const PagedView<Parameters...>& to, const View& from) {
-  detail::copy_box<true>(to, to.box(), from);
-}
-
-template <class View, class... Parameters>
-  requires Kokkos::is_view_v<View>
-void deep_copy(const View& to, const PagedView<Parameters...>& from) {
-  detail::copy_box<false>(from, from.box(), to);
-}
-
-/// A box, between paged Views of one shape, whose caches one execution space can reach.
+/// A box, to the same place in another paged View.
 template <class... To, class... From>
 void deep_copy(const PagedView<To...>& to, const typename PagedView<To...>::box_type& box,
                const PagedView<From...>& from) {
-  static_assert(std::is_same_v<typename PagedView<To...>::value_type,
-                               typename PagedView<From...>::non_const_value_type>,
-                "deep_copy needs Views of one element type, and cannot write to a const one");
-  using Exec = typename PagedView<To...>::memory_space::execution_space;
-  from.check();
-  for_each_tile("larder::paged::deep_copy", TilePolicy(Exec(), box, overwrites(to), reads(from)),
-                detail::CopyBetweenTiles());
-  to.check();
+  detail::copy_between<PagedView<To...>, PagedView<From...>>(detail::slice_of(to, box),
+                                                             detail::slice_of(from, box));
 }
 
-/// All of them. Throws `UsageError` if MPI ranks share `to`, since each should copy its own box.
-template <class... To, class... From>
-void deep_copy(const PagedView<To...>& to, const PagedView<From...>& from) {
-  to.handle().require_unshared("copy all of", "give deep_copy a box, such as mpi::owned");
-  larder::deep_copy(to, to.box(), from);
+/// An ordinary View on the host with the same extents, which is always new and zeroed.
+template <class View>
+  requires detail::is_paged_or_part<View>
+typename View::host_mirror_type create_mirror(const View& view) {
+  typename View::array_layout layout;
+  for (std::size_t axis = 0; axis != View::rank(); ++axis)
+    layout.dimension[axis] = view.extent(axis);
+  return typename View::host_mirror_type(view.label() + "_mirror", layout);
+}
+
+template <class View>
+  requires detail::is_paged_or_part<View>
+typename View::host_mirror_type create_mirror_view(const View& view) {
+  return larder::create_mirror(view);
+}
+
+template <class View>
+  requires detail::is_paged_or_part<View>
+typename View::host_mirror_type create_mirror_view_and_copy(const Kokkos::HostSpace& /*space*/,
+                                                            const View& view) {
+  auto mirror = larder::create_mirror(view);
+  larder::deep_copy(mirror, view);
+  return mirror;
 }
 
 }  // namespace larder

@@ -5,7 +5,7 @@
 
 #include <larder/paged/detail/loops/loop.hpp>
 #include <larder/paged/halo.hpp>
-#include <larder/paged/paged_view.hpp>
+#include <larder/paged/subview.hpp>
 
 namespace larder {
 
@@ -26,8 +26,11 @@ struct TileOperand {
   using halo_type = Halo<typename View::non_const_value_type, View::rank()>;
   using offsets_type = detail::PerAxis<std::int64_t, View::rank()>;
   /// What a tile loop's body gets.
-  using tile_type = std::conditional_t<how == Access::read, typename View::const_tile_type,
-                                       typename View::tile_type>;
+  using tile_type = detail::BoxViewOf<
+      detail::WithStars<std::conditional_t<how == Access::read, typename View::const_value_type,
+                                           typename View::value_type>,
+                        View::rank()>,
+      typename View::array_layout, typename View::memory_space>;
   static constexpr Access access = how;
 
   static_assert(how == Access::read || !std::is_const_v<typename View::value_type>,
@@ -156,6 +159,7 @@ Declaration declaration_of(const TileOperand<View, how, Region>& operand) {
       }
     };
   }
+  if constexpr (is_subview<View>) return of_subview(std::move(declared), operand.view.selection());
   return declared;
 }
 

@@ -6,16 +6,13 @@
 #include <string>
 #include <type_traits>
 
-#include <larder/paged/box_view.hpp>
 #include <larder/paged/detail/array_handle.hpp>
+#include <larder/paged/detail/view_types.hpp>
 #include <larder/spaces/spaces.hpp>
 
 namespace larder {
 
 namespace detail {
-
-template <class T>
-inline constexpr bool is_complex<Kokkos::complex<T>> = true;
 
 /// One extent for each axis, written with integers of any type, in braces.
 template <std::size_t rank>
@@ -44,6 +41,25 @@ struct ViewAccess {
   static View wrap(const ArrayHandle& handle) {
     return View(handle);
   }
+
+  /// With the extents that the type fixes, unless they are given too.
+  template <class View, class... Extents>
+  static std::vector<std::size_t> shape(Extents... given) {
+    std::vector<std::size_t> all{static_cast<std::size_t>(given)...};
+    while (all.size() < View::rank()) all.push_back(View::static_extent(all.size()));
+    return all;
+  }
+
+  /// Lets `action` give the View another array.
+  template <class View, class Action>
+  static void change(View& view, const Action& action) {
+    action(view.handle_);
+    view = View(view.handle_);
+  }
+
+  template <class Part, class View, std::size_t... axis, class... Cuts>
+  KOKKOS_FUNCTION static Part part_of(const View& view, std::index_sequence<axis...> axes,
+                                      const Cuts&... cuts);
 };
 
 }  // namespace detail
@@ -66,30 +82,29 @@ struct Pins {
 /// as `PagingError`, once; the View then works again. The host must not use a View while another
 /// thread runs a kernel on it.
 template <class DataType, class Layout = Kokkos::LayoutRight, class Space = DeviceSpace>
-class PagedView {
-  static constexpr std::size_t axes = Kokkos::View<DataType>::rank();
+class PagedView : public detail::ViewTypes<DataType, Layout, Space> {
+  using Types = detail::ViewTypes<DataType, Layout, Space>;
+  static constexpr std::size_t axes = Types::rank();
+  static constexpr std::size_t run_time_axes = Types::rank_dynamic();
   static constexpr std::size_t slowest = detail::is_left<Layout> ? axes - 1 : 0;
+  using Data = detail::WithStars<typename Types::value_type, axes>;
 
  public:
+  using typename Types::non_const_value_type;
+  using typename Types::value_type;
+  using const_type = PagedView<typename Types::const_data_type, Layout, Space>;
+  using non_const_type = PagedView<typename Types::non_const_data_type, Layout, Space>;
   /// What `Pager::hold` and `HostPager::hold` return for a range.
-  using held_type = Kokkos::View<DataType, Layout, Space, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+  using held_type = Kokkos::View<Data, Layout, Space, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
   using host_held_type =
-      Kokkos::View<DataType, Layout, Kokkos::HostSpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+      Kokkos::View<Data, Layout, Kokkos::HostSpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
   /// What they return for a box, and what a tile loop's body gets.
-  using tile_type = detail::BoxViewOf<DataType, Layout, Space>;
+  using tile_type = detail::BoxViewOf<Data, Layout, Space>;
   using const_tile_type = detail::BoxViewOf<typename held_type::const_data_type, Layout, Space>;
-  using host_tile_type = detail::BoxViewOf<DataType, Layout, Kokkos::HostSpace>;
-  using value_type = typename held_type::value_type;
-  using non_const_value_type = typename held_type::non_const_value_type;
-  using array_layout = Layout;
-  using memory_space = Space;
+  using host_tile_type = detail::BoxViewOf<Data, Layout, Kokkos::HostSpace>;
+  using box_type = Box<axes>;
 
-  static constexpr auto rank = held_type::rank;
-
-  using box_type = Box<held_type::rank()>;
-
-  static_assert(held_type::rank() >= 1 && held_type::rank_dynamic() == held_type::rank(),
-                "a PagedView has one to eight run-time extents");
+  static_assert(axes >= 1, "a PagedView has one to eight axes");
   static_assert(held_type::rank() == 1 || detail::is_left<Layout> ||
                     std::is_same_v<Layout, Kokkos::LayoutRight>,
                 "a PagedView has LayoutRight or LayoutLeft");
@@ -106,10 +121,11 @@ class PagedView {
   /// temporary store when there is not, and goes from both with its last copy. Throws `UsageError`
   /// if the size overflows.
   template <class Label, std::integral... Extents>
-    requires(sizeof...(Extents) == axes && !std::is_const_v<value_type> && detail::is_label<Label>)
+    requires((sizeof...(Extents) == axes || sizeof...(Extents) == run_time_axes) &&
+             !std::is_const_v<value_type> && detail::is_label<Label>)
   explicit PagedView(const Label& label, Extents... extents)
-      : PagedView(detail::ArrayHandle::create_anonymous(kind(), detail::label_in(label),
-                                                        {static_cast<std::size_t>(extents)...})) {}
+      : PagedView(detail::ArrayHandle::create_anonymous(
+            kind(), detail::label_in(label), detail::ViewAccess::shape<PagedView>(extents...))) {}
 
   KOKKOS_FORCEINLINE_FUNCTION PagedView(const PagedView& other)
       : handle_(other.handle_),
@@ -121,26 +137,38 @@ class PagedView {
   PagedView& operator=(const PagedView&) = default;
   ~PagedView() = default;
 
-  /// A View of `const` elements over a writable one.
-  template <class Writable>
-    requires(!std::is_same_v<Writable, DataType> &&
-             std::is_same_v<Writable, typename held_type::non_const_data_type>)
-  KOKKOS_FORCEINLINE_FUNCTION PagedView(const PagedView<Writable, Layout, Space>& other)  // NOLINT
+  /// The same array with `const` elements, or with other extents fixed. Throws `UsageError` if they
+  /// are not its own.
+  template <class Other>
+    requires(!std::is_same_v<Other, DataType> && detail::can_stand_for<DataType, Other>)
+  KOKKOS_FORCEINLINE_FUNCTION PagedView(const PagedView<Other, Layout, Space>& other)  // NOLINT
       : handle_(other.handle_),
         extents_(other.extents_),
         page_(other.page_),
         window_(other.window_) {
-    KOKKOS_IF_ON_HOST((take_window(other.handle_);))
+    KOKKOS_IF_ON_HOST((take_window(other.handle_); require_fixed_extents();))
   }
 
   /// A new array, whose elements read as `fill` until they are written. Throws `UsageError` if the
   /// name exists in the store, the size overflows, or `paging` cannot work.
   static PagedView create(const Store& store, const std::string& name,
-                          const detail::Shape<rank>& shape, const Paging& paging = {},
+                          const detail::Shape<axes>& shape, const Paging& paging = {},
                           const non_const_value_type& fill = {}) {
     return PagedView(detail::ArrayHandle::create(kind(), store, name,
                                                  {shape.extents.begin(), shape.extents.end()},
                                                  paging, std::as_bytes(std::span(&fill, 1))));
+  }
+
+  /// The same with the run-time extents alone.
+  static PagedView create(const Store& store, const std::string& name,
+                          const detail::Shape<run_time_axes>& shape, const Paging& paging = {},
+                          const non_const_value_type& fill = {})
+    requires(run_time_axes != axes)
+  {
+    std::array<std::size_t, axes> all{};
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      all[axis] = axis + 1 <= run_time_axes ? shape.extents[axis] : Types::static_extent(axis);
+    return create(store, name, detail::Shape<axes>(all), paging, fill);
   }
 
   /// An array that is in the store, in any paging and layout. Throws `UsageError` if there is none,
@@ -182,7 +210,9 @@ class PagedView {
     requires(sizeof...(Indices) == axes && (std::is_convertible_v<Indices, std::ptrdiff_t> && ...))
   KOKKOS_FORCEINLINE_FUNCTION value_type& operator()(Indices... indices) const {
     if constexpr (checked) {
-      return window_.watch != nullptr ? window_.checked_at(indices...) : outside_a_loop(indices...);
+      const std::int64_t index[] = {static_cast<std::int64_t>(indices)...};
+      if (window_.watch != nullptr) return window_.checked(index, window_.at(indices...));
+      return *static_cast<value_type*>(handle_.outside_a_loop(index, axes));
     } else {
       return window_.at(indices...);
     }
@@ -195,7 +225,7 @@ class PagedView {
 
   KOKKOS_FUNCTION int extent_int(std::size_t axis) const { return static_cast<int>(extent(axis)); }
   KOKKOS_FUNCTION std::size_t extent(std::size_t axis) const {
-    return axis < axes ? extents_[axis] : 1;
+    return axis + 1 <= run_time_axes ? extents_[axis] : Types::static_extent(axis);
   }
   KOKKOS_FUNCTION std::size_t size() const { return box().size(); }
   KOKKOS_FUNCTION box_type box() const { return {{}, extents_}; }
@@ -248,6 +278,13 @@ class PagedView {
   KOKKOS_FUNCTION Pins<Space> pins(std::size_t count) const { return {&handle_, count}; }
 
   std::string label() const { return handle_.label(); }
+  KOKKOS_FUNCTION bool is_allocated() const { return handle_.state() != nullptr; }
+  /// The copies and subviews that keep its array alive.
+  int use_count() const { return handle_.use_count(); }
+  template <class Other>
+  KOKKOS_FUNCTION bool operator==(const PagedView<Other, Layout, Space>& other) const {
+    return handle_.state() == other.handle_.state();
+  }
   /// The frames of its cache, which is the most that a Pager can pin.
   std::size_t capacity_pages() const { return handle_.frames(); }
 
@@ -327,33 +364,43 @@ class PagedView {
   PagingStats stats() const { return handle_.stats(); }
 
   KOKKOS_FUNCTION const detail::ArrayHandle& handle() const { return handle_; }
+  KOKKOS_FUNCTION detail::Selection selection() const {
+    detail::Selection all;
+    all.rank = all.array_rank = axes;
+    for (std::uint8_t axis = 0; axis < axes; ++axis) {
+      all.end[axis] = extents_[axis];
+      all.axes[axis] = axis;
+    }
+    return all;
+  }
 
  private:
   friend struct detail::ViewAccess;
   template <class, class, class>
   friend class PagedView;
+  template <class, class, class, bool>
+  friend class PagedSubview;
   using Window = detail::TypedWindow<non_const_value_type, axes, axes - 1 - slowest>;
 
   __attribute__((always_inline)) void take_window(const detail::ArrayHandle& source) {
     if (handle_.is_bound_copy_of(source)) window_ = Window::of(handle_.bind(&window_.iteration));
   }
 
-  template <class... Indices>
-  KOKKOS_FUNCTION value_type& outside_a_loop([[maybe_unused]] Indices... indices) const {
-    void* decoy = nullptr;
-    KOKKOS_IF_ON_HOST((const std::int64_t index[] = {static_cast<std::int64_t>(indices)...};
-                       decoy = handle_.refuse_index(index);))
-    KOKKOS_IF_ON_DEVICE((Kokkos::abort("a PagedView was indexed outside a loop that declares it");))
-    return *static_cast<value_type*>(decoy);
+  void require_fixed_extents() const {
+    if (run_time_axes != axes && is_allocated())
+      detail::require_shape(label(), kind(), handle_.shape());
   }
 
   static detail::ViewKind kind() {
-    return {element_type_of<value_type>(),
-            axes,
-            Space::where,
-            std::is_const_v<value_type>,
-            detail::is_left<Layout>,
-            element_name<non_const_value_type>};
+    detail::ViewKind own{element_type_of<value_type>(),
+                         axes,
+                         Space::where,
+                         std::is_const_v<value_type>,
+                         detail::is_left<Layout>,
+                         element_name<non_const_value_type>};
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      own.fixed_extents[axis] = Types::static_extent(axis);
+    return own;
   }
 
   explicit PagedView(const detail::ArrayHandle& handle) : handle_(handle) {
@@ -379,6 +426,10 @@ template <class T>
 inline constexpr bool is_paged = false;
 template <class... Parameters>
 inline constexpr bool is_paged<PagedView<Parameters...>> = true;
+template <class T>
+inline constexpr bool is_subview = false;
+template <class T>
+concept is_paged_or_part = is_paged<T> || is_subview<T>;
 
 }  // namespace detail
 }  // namespace larder

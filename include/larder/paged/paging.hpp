@@ -72,6 +72,10 @@ struct Paging {
 
   /// A new View's home keeps its pages in a folder for each index, for when they are millions.
   bool nested_keys = false;
+
+  /// Axes that are read together, as `{0}` for the time series of a point. A page spans as much of
+  /// them as `page_bytes` allows, and little of the others.
+  std::vector<std::size_t> read_together{};
 };
 
 }  // namespace larder

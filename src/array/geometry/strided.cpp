@@ -131,6 +131,11 @@ std::vector<Run> StridedBox::runs_of(const Section& within) const {
 void copy(const StridedSpan& to, const StridedSpan& from) {
   if (to.section.empty()) return;
   const std::byte* const source = from.data + from.offset_of(to.section.begin);
+  if (from.strides == Axes::all(from.strides.size(), 0) && Loops(to, to.strides).run >= 256) {
+    const ByteView value(source, to.element);
+    return fill(to,
+                std::ranges::count(value, std::byte{0}) == std::ssize(value) ? ByteView() : value);
+  }
   const Loops loops(to, from.strides);
   switch (loops.depth == 0 ? 0 : loops.run) {
     case 1:
@@ -155,8 +160,10 @@ void fill(std::span<std::byte> to, ByteView value) {
     return;
   }
   std::memcpy(to.data(), value.data(), value.size());
-  for (std::size_t done = value.size(); done < to.size(); done *= 2) {
-    std::memcpy(&to[done], to.data(), std::min(done, to.size() - done));
+  // The pattern doubles while it stays in the processor's cache.
+  for (std::size_t done = value.size(), pattern = done; done < to.size(); done += pattern) {
+    if (done <= 16384) pattern = done;
+    std::memcpy(&to[done], to.data(), std::min(pattern, to.size() - done));
   }
 }
 

@@ -1,3 +1,6 @@
+#include <chrono>
+#include <random>
+
 #include <larder/core/error.hpp>
 #include <larder/core/settings.hpp>
 #include <larder/core/size.hpp>
@@ -54,6 +57,18 @@ class FlatReader final : public Reader {
     return file_->is_remote() ? settings().s3_connections : io_threads;
   }
 
+  // A probe has the system read that place, so each looks at others.
+  bool is_cached() const override {
+    const auto now = std::chrono::steady_clock::now();
+    if (now - probed_.load() < std::chrono::milliseconds(200)) return is_cached_;
+    probed_ = now;
+    std::mt19937_64 places(static_cast<std::uint64_t>(now.time_since_epoch().count()));
+    bool is_all = file_->file() != nullptr && layout_.span() != 0;
+    for (int probe = 0; is_all && probe < 16; ++probe)
+      is_all = file_->file()->is_cached(flat_.offset + places() % layout_.span()).value_or(false);
+    return is_cached_ = is_all;
+  }
+
   Annotations annotations() const override { return flat_.annotations; }
 
   Axes unit() const override {
@@ -102,6 +117,8 @@ class FlatReader final : public Reader {
   FlatLayout flat_;
   Axes order_;
   StridedBox layout_;
+  mutable std::atomic<std::chrono::steady_clock::time_point> probed_{};
+  mutable std::atomic<bool> is_cached_{false};
 };
 
 }  // namespace

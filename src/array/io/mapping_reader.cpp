@@ -32,6 +32,8 @@ class MappingReader final : public Reader {
   std::size_t requests_at_once() const override { return from_->requests_at_once(); }
   Axes unit() const override { return from_->unit(); }
   bool has_chunks() const override { return from_->has_chunks(); }
+  bool is_cached() const override { return from_->is_cached(); }
+  std::uint64_t decoded_bytes() const override { return from_->decoded_bytes(); }
   std::optional<std::vector<Section>> written() const override { return from_->written(); }
 
   std::vector<std::byte> fill_value() const override {

@@ -56,6 +56,7 @@ class ColumnReader final : public Reader {
   void read_ahead(const Section& section) const override { from_->read_ahead(rows(section)); }
   std::size_t requests_at_once() const override { return from_->requests_at_once(); }
   Annotations annotations() const override { return from_->annotations(); }
+  bool is_cached() const override { return from_->is_cached(); }
   InFile find_in_file(const StridedBox& layout) const override {
     return from_->find_in_file({rows(layout.section), {layout.strides[0]}, layout.element});
   }

@@ -28,6 +28,8 @@ class Reader {
   virtual Axes unit() const { return Axes::all(info_.shape.size(), 1); }
   /// Whether those lie on a grid, and reading part of one costs as much as all of it.
   virtual bool has_chunks() const { return false; }
+  /// Of such chunks, so far. Zero where that is not known.
+  virtual std::uint64_t decoded_bytes() const { return 0; }
   virtual Annotations annotations() const { return {}; }
 
   /// Where a section lies in a local file, if it is there exactly as `layout` has it.
@@ -37,6 +39,8 @@ class Reader {
   };
   virtual InFile find_in_file(const StridedBox& /*layout*/) const { return {}; }
 
+  /// Whether a read is likely to be no more than a copy in memory.
+  virtual bool is_cached() const { return false; }
   /// How many reads keep its storage busy.
   virtual std::size_t requests_at_once() const { return io_threads; }
 

@@ -123,7 +123,7 @@ class Rechunking {
         written_(to.keeps_gaps ? written : nothing_),
         source_(source_grain()),
         target_{clipped(to.grain.shape), to.grain.is_fixed},
-        memory_(options.memory != 0 ? options.memory : default_memory()) {
+        memory_(std::min(options.most_memory, spare_memory())) {
     // A thread holds a chunk as it is stored, and up to two copies as it is decoded.
     const std::size_t each = 3 * std::max(bytes_in(source_.shape), bytes_in(target_.shape));
     const std::size_t requests = std::max(from.requests_at_once(), to.requests_at_once);
@@ -143,7 +143,7 @@ class Rechunking {
   }
 
  private:
-  static std::size_t default_memory() {
+  static std::size_t spare_memory() {
     const MemoryUse use = use_of(Physical::host);
     return std::min(most_memory, std::max(use.spare() / 4 * 3, use.limit / 16));
   }

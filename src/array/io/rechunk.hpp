@@ -29,8 +29,8 @@ struct RechunkOptions {
   bool parallel = true;
   /// Gets the share that is done, from one thread at a time. What it throws ends the copy.
   std::function<void(double)> progress{};
-  /// Zero for what the limit leaves.
-  std::size_t memory = 0;
+  /// It also keeps to what the host's limit leaves.
+  std::size_t most_memory = std::size_t{512} << 20;
 };
 
 /// `written` is what `from.written()` gave.

@@ -22,6 +22,10 @@ ZarrMetadata annotated(const ZarrMetadata& /*metadata*/, const Annotations& /*an
                        const Lineage& /*lineage*/) {
   throw UsageError(lacks_json);
 }
+ZarrMetadata reshaped(const ZarrMetadata& /*metadata*/, const Axes& /*shape*/,
+                      const Annotations& /*annotations*/, const Lineage& /*lineage*/) {
+  throw UsageError(lacks_json);
+}
 Attribute attribute_from_json(std::string_view /*text*/) { throw UsageError(lacks_json); }
 std::string json_of(const Attributes& /*attributes*/) { throw UsageError(lacks_json); }
 std::map<std::string, Attributes> read_groups(Home& /*home*/) { throw FormatError(lacks_json); }

@@ -109,6 +109,7 @@ StridedBox ZarrArray::padded_box_of(std::size_t page) const {
 }
 
 void ZarrArray::decode_chunk(const Object& object, Run where, std::span<std::byte> out) const {
+  decoded_bytes_ += out.size();
   const Codecs& codecs = metadata_.codecs;
   const bool has_checksum = codecs.size() == 1 && codecs[0].kind == Codec::crc32c;
   if (codecs.empty() || (has_checksum && !object.is_remote())) {
@@ -241,6 +242,10 @@ Bytes ZarrArray::pack_shard(std::span<const Write> writes, const Object* old) co
 
 void ZarrArray::write(std::span<const Write> writes, Writers writers) const {
   require_unreplaced();
+  if (is_outgrown_) {
+    throw StoreError(concat("the array ", quote(folder_), " in ", home_->name(),
+                            " has grown since it was opened; open it again to write to it"));
+  }
   const auto put = [&](const std::string& key, Home::Parts parts) {
     writers == Writers::one ? home_->put_unlocked(key, parts) : home_->put(key, parts);
   };

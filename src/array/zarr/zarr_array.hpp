@@ -29,10 +29,16 @@ class ZarrArray {
   /// Durable at once, if the array is finished. Others who have it open go on undisturbed.
   void annotate(const Annotator& change) const;
 
+  /// Gives the stored array another shape, durably, and leaves this object out of date. If it
+  /// `only_grows`, those who have it open can still read their part.
+  void reshape(const Axes& shape, bool only_grows) const;
+  std::uint64_t decoded_bytes() const { return decoded_bytes_; }
+
   /// Of the object that holds a page.
   std::string key_of(std::size_t page) const;
   /// The pages of that object, the lowest first.
   std::vector<std::size_t> group_of(std::size_t page) const;
+  std::size_t object_of(std::size_t page) const;
   /// The objects, each as one of its pages; `first_page_of` gives that of the n-th.
   std::size_t object_count() const { return objects_.page_count(); }
   std::size_t object_bytes() const { return objects_.page_bytes() * grid().page_bytes(); }
@@ -89,7 +95,6 @@ class ZarrArray {
   std::shared_ptr<const ShardIndex> shard_of(std::size_t page, const Object& stored) const;
   std::optional<std::uint64_t> current_edition() const;
   bool adopt_revision() const;
-  std::size_t object_of(std::size_t page) const;
   std::size_t slot_of(std::size_t page) const;
   StridedBox padded_box_of(std::size_t page) const;
   bool read_from(const Object& stored, std::size_t page, const StridedSpan& out) const;
@@ -111,6 +116,8 @@ class ZarrArray {
   mutable Lineage lineage_;
   mutable std::atomic<std::uint64_t> edition_{0};  ///< Set before `finished_`.
   mutable std::atomic<bool> finished_{false};
+  mutable std::atomic<bool> is_outgrown_{false};
+  mutable std::atomic<std::uint64_t> decoded_bytes_{0};
 };
 
 /// Takes a folder for what will get chunks before it is finished. Returns false if another has it.

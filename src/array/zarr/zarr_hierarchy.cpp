@@ -34,6 +34,7 @@ class ZarrReader final : public Reader {
 
   Axes unit() const override { return array_->grid().page_shape(); }
   bool has_chunks() const override { return true; }
+  std::uint64_t decoded_bytes() const override { return array_->decoded_bytes(); }
   Annotations annotations() const override { return array_->metadata().annotations; }
   std::size_t requests_at_once() const override { return array_->home()->requests_at_once(); }
   std::vector<std::byte> fill_value() const override { return array_->metadata().fill; }

@@ -76,6 +76,8 @@ std::optional<ZarrMetadata> parse_zarr_metadata(std::string text, std::string at
 ZarrMetadata make_zarr_metadata(const ArraySpec& spec, int version = 3);
 ZarrMetadata annotated(const ZarrMetadata& metadata, const Annotations& annotations,
                        const Lineage& lineage = {});
+ZarrMetadata reshaped(const ZarrMetadata& metadata, const Axes& shape,
+                      const Annotations& annotations, const Lineage& lineage = {});
 
 /// The group that completes a checkpoint.
 struct Manifest {

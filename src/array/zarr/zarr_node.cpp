@@ -93,6 +93,7 @@ bool ZarrArray::adopt_revision() const {
   if (now->edition_ == edition_) return true;
   if (now->lineage_.origin != lineage_.origin || now->lineage_.revision <= lineage_.revision)
     return false;
+  is_outgrown_ = now->grid().shape() != grid().shape();
   edition_ = now->edition_.load();
   lineage_ = now->lineage_;
   return true;
@@ -136,6 +137,23 @@ void ZarrArray::annotate(const Annotator& change) const {
     if (is_apart) return copy_of(bytes_of(annotated(now, after).attributes_text));
     return copy_of(bytes_of(annotated(now, after, {lineage_.origin, lineage_.revision + 1}).text));
   });
+  home_->flush();
+}
+
+void ZarrArray::reshape(const Axes& shape, bool only_grows) const {
+  const std::scoped_lock lock(revising_);
+  const Annotations kept = annotations();
+  abandon_consolidated(groups_above({home_, folder_}));
+  home_->flush();
+  ZarrMetadata next;
+  home_->update(join(folder_, metadata_.file_name()), [&](const Object* /*stored*/) {
+    require_unreplaced();
+    if (is_outgrown_) throw StoreError(concat("another process has resized ", quote(folder_)));
+    next = reshaped(metadata_, shape, kept,
+                    only_grows ? Lineage{lineage_.origin, lineage_.revision + 1} : Lineage());
+    return copy_of(bytes_of(next.text));
+  });
+  if (next.version == 2) home_->put(join(folder_, ".zattrs"), {bytes_of(next.attributes_text)});
   home_->flush();
 }
 

@@ -97,7 +97,13 @@ ZarrMetadata make_zarr_metadata(const ArraySpec& spec, int version) {
 
 ZarrMetadata annotated(const ZarrMetadata& metadata, const Annotations& annotations,
                        const Lineage& lineage) {
+  return reshaped(metadata, metadata.grid.shape(), annotations, lineage);
+}
+
+ZarrMetadata reshaped(const ZarrMetadata& metadata, const Axes& shape,
+                      const Annotations& annotations, const Lineage& lineage) {
   Json root = parse_json(metadata.text, "its metadata");
+  root["shape"] = list_of(shape);
   if (!metadata.has_separator) root["dimension_separator"] = std::string(1, metadata.separator);
   return with_annotations(std::move(root), annotations, metadata.type, lineage);
 }

@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -165,6 +166,13 @@ void File::write(std::size_t offset, std::span<const std::byte> bytes) const {
 
 void File::read_ahead(std::size_t offset, std::size_t bytes) const noexcept {
   ::posix_fadvise(descriptor_, as_offset(offset), as_offset(bytes), POSIX_FADV_WILLNEED);
+}
+
+std::optional<bool> File::is_cached(std::size_t offset) const noexcept {
+  std::byte probe{};
+  const iovec one{&probe, 1};
+  const ssize_t count = ::preadv2(descriptor_, &one, 1, static_cast<off_t>(offset), RWF_NOWAIT);
+  return count < 0 && errno == EOPNOTSUPP ? std::nullopt : std::optional(count == 1);
 }
 
 void File::discard(std::size_t offset, std::size_t bytes) const noexcept {

@@ -46,6 +46,8 @@ class File {
   void write(std::size_t offset, std::span<const std::byte> bytes) const;
   /// Asks the system to start reading a part that will be wanted soon.
   void read_ahead(std::size_t offset, std::size_t bytes) const noexcept;
+  /// Whether the system has that byte in its cache. Empty if it cannot say.
+  std::optional<bool> is_cached(std::size_t offset) const noexcept;
   /// Gives the disk space of a part back, where the file system can.
   void discard(std::size_t offset, std::size_t bytes) const noexcept;
   /// Takes disk space for a part, so that writing it through a mapping cannot fail.

@@ -92,13 +92,9 @@ Mapping::~Mapping() {
 
 // A disk is read faster by reads than by faults.
 bool Mapping::is_cached(std::size_t offset) const {
-  std::byte probe{};
-  const iovec one{&probe, 1};
-  const auto at = static_cast<off_t>(offset);
-  if (const ssize_t count = ::preadv2(file_.descriptor(), &one, 1, at, RWF_NOWAIT); count >= 0)
-    return count == 1;
+  if (const std::optional<bool> known = file_.is_cached(offset)) return *known;
   unsigned char state = 0;
-  return errno == EOPNOTSUPP && offset < file_.size() &&
+  return offset < file_.size() &&
          ::mincore(start_ + offset / small_page * small_page, 1, &state) == 0 && (state & 1) != 0;
 }
 
@@ -127,6 +123,13 @@ const std::byte* Mapping::lend(std::size_t offset, std::size_t bytes, std::size_
   if (::madvise(start_ + first, end - first, populate_for_reading) != 0 && errno != EINVAL)
     return nullptr;
   return start_ + offset;
+}
+
+const std::byte* Mapping::lend_all(std::size_t end) {
+  const std::scoped_lock lock(mutex_);
+  if (end > size_ || guarded[slot_].is_damaged) return nullptr;
+  if (std::exchange(lent_end_, end) == 0) ::madvise(start_, size_, MADV_RANDOM);
+  return start_;
 }
 
 // A file that ends inside a page of memory reads as zeros there, with no signal.

@@ -26,6 +26,10 @@ class Mapping {
   /// About `most_resident` bytes count as the process's memory; the rest are mapped again on use.
   const std::byte* lend(std::size_t offset, std::size_t bytes, std::size_t most_resident);
 
+  /// All of it up to `end`, cached or not, for reading at random. What is read stays mapped.
+  const std::byte* lend_all(std::size_t end);
+  bool is_cached(std::size_t offset) const;
+
   /// Whether anything that was lent may have read as zeros since the last call.
   bool take_damage();
 
@@ -33,7 +37,6 @@ class Mapping {
   Mapping(const File& file, std::byte* start, std::size_t size, std::size_t slot)
       : file_(file), start_(start), size_(size), slot_(slot) {}
 
-  bool is_cached(std::size_t offset) const;
   void map_again() const;
 
   const File& file_;

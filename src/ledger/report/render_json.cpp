@@ -99,7 +99,9 @@ OrderedJson paged_json(const Report::Paged& paged) {
           {"evictions", paged.stats.evictions},
           {"bytes_read", paged.stats.bytes_read},
           {"bytes_written", paged.stats.bytes_written},
-          {"stall_seconds", to_nine_places(paged.stats.stall_seconds)}};
+          {"stall_seconds", to_nine_places(paged.stats.stall_seconds)},
+          {"bytes_decoded", paged.stats.bytes_decoded},
+          {"better_page_shape", paged.stats.better_page_shape}};
 }
 
 OrderedJson spread_json(const Spread& spread) {

@@ -180,8 +180,10 @@ Section LoopOrder::interior() const {
       const bool before = stencil[axis].wraps || centre.begin[axis] != 0;
       const bool after = stencil[axis].wraps || centre.end[axis] != size;
       set_axis(inner, index,
-               std::max(lower(inner, index), lower(centre, axis) + (before ? width : 0)),
-               std::min(upper(inner, index), upper(centre, axis) - (after ? width : 0)));
+               std::max(lower(inner, index),
+                        lower(centre, axis) - operand.corner(axis) + (before ? width : 0)),
+               std::min(upper(inner, index),
+                        upper(centre, axis) - operand.corner(axis) - (after ? width : 0)));
     }
   }
   return inner;

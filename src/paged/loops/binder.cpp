@@ -9,6 +9,22 @@ namespace {
 
 thread_local Binder* innermost_binder = nullptr;
 
+bool is_same_part(const PagedArray& array, const Selection* one, const Selection* other) {
+  if (one == other || (one != nullptr && other != nullptr)) return one == other || *one == *other;
+  return array.is_open() &&
+         *(one != nullptr ? one : other) == Selection::of(array.traffic().grid().whole());
+}
+
+Window in_own_axes(Window window, Selection& selection) {
+  for (std::size_t axis = 0; axis < selection.array_rank; ++axis) {
+    if (window.is_of_a_copy) selection.end[axis] -= std::exchange(selection.begin[axis], 0);
+    window.bias += static_cast<std::ptrdiff_t>(selection.begin[axis]) * window.strides[axis];
+  }
+  for (std::size_t own = 0; own < selection.rank; ++own)
+    window.strides[own] = window.strides[selection.axes[own]];
+  return window;
+}
+
 }  // namespace
 
 Binder::Binder(std::span<const Declaration> declarations, std::span<const Window> windows)
@@ -20,15 +36,21 @@ Binder::~Binder() { innermost_binder = outer_; }
 
 Binder* Binder::current() noexcept { return innermost_binder; }
 
-Window Binder::bind(const PagedArray* array, const void* iteration) noexcept {
+Window Binder::bind(const PagedArray* array, const void* iteration, Selection* selection) noexcept {
   Window window;
   bool is_declared = false;
   for (std::size_t i = 0; i < declarations_.size(); ++i) {
-    if (!declarations_[i].view->is_of(array)) continue;
+    if (!declarations_[i].view->is_of(array) ||
+        !is_same_part(*array, declarations_[i].selection, selection))
+      continue;
     seen_[i] = is_declared = true;
     if (!windows_.empty()) window = windows_[i];
   }
-  if (!is_declared && stranger_ == nullptr) stranger_ = array;
+  if (!is_declared && stranger_ == nullptr) {
+    stranger_ = array;
+    is_stranger_a_part_ = selection != nullptr;
+  }
+  if (selection != nullptr) window = in_own_axes(window, *selection);
   try {
     if (window.watch != nullptr) iterations_.push_back(iteration);
   } catch (const std::bad_alloc&) {
@@ -43,7 +65,8 @@ void Binder::require_declared(std::string_view label, bool ignoring_others) cons
   };
   for (const Declaration& declaration : declarations_) declaration.view->array();
   if (stranger_ != nullptr && !ignoring_others) {
-    refuse(concat("its functor holds the paged View ", quote(stranger_->name()),
+    refuse(concat("its functor holds ", is_stranger_a_part_ ? "a subview of " : "the paged View ",
+                  quote(stranger_->name()),
                   ", which is not declared; add it to uses(...) or, if the loop leaves it alone, "
                   "write uses(...).ignoring_others()"));
   }

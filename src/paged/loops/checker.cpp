@@ -137,6 +137,11 @@ class Watcher {
       if (footprint.is_whole || declaration->region) std::ranges::fill(rule->along, Watch::all);
       std::ranges::copy(footprint.first, rule->first);
       std::ranges::copy(footprint.last, rule->last);
+      for (std::size_t axis = 0; declaration->selection != nullptr && axis < shape.size(); ++axis) {
+        if (rule->along[axis] == Watch::all) continue;
+        rule->first[axis] += static_cast<std::int64_t>(declaration->selection->begin[axis]);
+        rule->last[axis] += static_cast<std::int64_t>(declaration->selection->begin[axis]);
+      }
       rule->has_halo = footprint.has_halo;
       if (declaration->region) rule->boxes = boxes_of(*declaration);
       ++rule;
@@ -165,6 +170,8 @@ class Watcher {
 
   std::string remedy() const {
     const Declaration& first = *operand_.declarations().front();
+    if (first.selection != nullptr)
+      return "that is in its array's indices; keep within the subview, or widen its footprint";
     const std::string shape = format_extents(operand_.grid().shape());
     if (first.region && watch_.has_left_the_array == 0)
       return "have its region return a box that takes in that element";

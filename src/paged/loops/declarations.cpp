@@ -1,12 +1,14 @@
 // What a loop refuses before anything runs.
 
 #include <climits>
+#include <cstring>
 #include <map>
 
-#include <larder/paged/copy.hpp>
+#include <larder/core/error.hpp>
+#include <larder/core/size.hpp>
 
 #include "core/text.hpp"
-#include "paged/loops/operand.hpp"
+#include "paged/loops/subviews.hpp"
 
 namespace larder::detail {
 namespace {
@@ -35,10 +37,13 @@ void check_footprint(const Loop& loop, const Declaration& declaration) {
     refuse_loop(loop, concat(name_of(declaration), " has another footprint beside ",
                              footprint.is_whole ? "whole()" : "region()", "; choose one"));
   }
-  if (follows_indices && !footprint.has_along && rank != loop.range.rank()) {
-    refuse_loop(loop, concat(name_of(declaration), " has rank ", rank, " and the loop rank ",
-                             loop.range.rank(),
-                             "; say what an iteration touches with along, whole or region"));
+  const std::size_t own_rank =
+      declaration.selection != nullptr ? declaration.selection->rank : rank;
+  if (follows_indices && !footprint.has_along && own_rank != loop.range.rank()) {
+    refuse_loop(
+        loop, concat(declaration.selection != nullptr ? "a subview of " : "", name_of(declaration),
+                     " has rank ", own_rank, " and the loop rank ", loop.range.rank(),
+                     "; say what an iteration touches with along, whole or region"));
   }
   for (std::size_t axis = 0; axis < rank && follows_indices; ++axis) {
     const std::int64_t index = footprint.along[axis];
@@ -60,10 +65,41 @@ void check_footprint(const Loop& loop, const Declaration& declaration) {
   }
 }
 
+// Beyond its array, a halo may read from anywhere along that axis.
+bool may_meet(const Declaration& one, const Declaration& other, const Section& range) {
+  std::array boxes{touched_by(one, range), touched_by(other, range)};
+  const Section whole = Section::whole(one.view->shape());
+  for (Section& box : boxes) {
+    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+      if (lower(box, axis) < 0 || upper(box, axis) > upper(whole, axis))
+        set_axis(box, axis, 0, upper(whole, axis));
+    }
+  }
+  return !is_empty(overlap(boxes[0], boxes[1]));
+}
+
+// One window has one margin, is stamped as a whole, and has one exchange with other ranks.
+bool can_share_a_window(const Operand& operand) {
+  const Declaration* const halo = operand.halo();
+  return operand.array().share() == nullptr && operand.wanted() == 0 && operand.made() == 0 &&
+         std::ranges::all_of(operand.declarations(), [&](const Declaration* each) {
+           return !each->footprint.has_halo ||
+                  (each->footprint.edges == halo->footprint.edges &&
+                   std::memcmp(each->edge_value, halo->edge_value, operand.grid().element()) == 0);
+         });
+}
+
 // Two declarations of one array, the first of which reads or is the earlier.
 void check_pair(const Loop& loop, const Declaration& one, const Declaration& other) {
   const bool is_written = one.access != Access::read || other.access != Access::read;
   const bool is_one_view = one.view->state() == other.view->state();
+  if (selection_of(one) != selection_of(other)) {
+    if (!is_written || !may_meet(one, other, loop.range)) return;
+    refuse_loop(loop,
+                concat("it writes a part of ", name_of(one),
+                       " that overlaps another subview of it; keep them apart, or declare the "
+                       "whole View once, as updates with a reach"));
+  }
   if (is_written && loop.kind == Loop::Kind::tiles && one.footprint.has_halo) {
     refuse_loop(loop, concat("it reads a halo from ", name_of(one),
                              ", which it also writes, so tiles would see each other's results; "
@@ -165,14 +201,13 @@ std::vector<Operand> operands_of(const Loop& loop) {
     refuse_loop(loop, concat("its range [", lower(loop.range, axis), ", ", upper(loop.range, axis),
                              ") on axis ", axis, " is reversed or beyond 2^62"));
   }
+  for (std::size_t i = operands.size(); i-- > 0;) {
+    if (!operands[i].has_several_parts() || can_share_a_window(operands[i])) continue;
+    const std::vector<Operand> parts = operands[i].apart();
+    operands[i] = parts.front();
+    operands.insert(operands.end(), parts.begin() + 1, parts.end());
+  }
   return operands;
-}
-
-void require_extents(const ArrayHandle& paged, const Section& box, const Axes& extents) {
-  if (box.extents() == extents) return;
-  throw UsageError(concat("cannot copy between a box of ", format_extents(box.extents()), " in ",
-                          quote(paged.label()), " and a View of ", format_extents(extents),
-                          ": their shapes differ"));
 }
 
 }  // namespace larder::detail

@@ -3,6 +3,7 @@
 #include "core/system/workers.hpp"
 #include "paged/distributed/ordering.hpp"
 #include "paged/loops/stager.hpp"
+#include "paged/loops/subviews.hpp"
 #include "paged/registry.hpp"
 
 namespace larder::detail {
@@ -15,7 +16,11 @@ bool run_range(const Loop& loop, std::span<const Operand> operands, const Sectio
     Stager(loop, operands, range).run(launch);
     return true;
   } catch (const NoRoom&) {
-    throw;
+    if (std::ranges::none_of(operands, &Operand::has_several_parts)) throw;
+    std::vector<Operand> apart;
+    for (const Operand& operand : operands)
+      std::ranges::copy(operand.apart(), std::back_inserter(apart));
+    return run_range(loop, apart, range, launch);
   } catch (const PagingError& error) {
     std::vector<PagedArray*> arrays;
     for (const Operand& operand : operands) arrays.push_back(&operand.array());
@@ -51,6 +56,10 @@ std::vector<Section> shell_of(Section box, const Section& inner) {
 
 void run_loop(const Loop& loop, const std::function<void(const Part&)>& launch) {
   std::vector<Operand> operands = operands_of(loop);
+  if (std::ranges::any_of(loop.declarations, [&](const Declaration& each) {
+        return has_halo_in_its_array(each, loop.range);
+      }))
+    return LoopOverCopies(loop).run(launch);
   const LoopOrder order(loop, operands);
   if (order.await_centre()) {
     run_range(loop, operands, loop.range, launch);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/text.hpp"
+#include "paged/loops/subviews.hpp"
 
 namespace larder::detail {
 namespace {
@@ -12,19 +13,22 @@ std::int64_t saturating_sum(std::int64_t index, std::int64_t offset) {
   return !__builtin_add_overflow(index, offset, &sum) ? sum : offset < 0 ? INT64_MIN : INT64_MAX;
 }
 
-Section footprint_of(const Footprint& footprint, const Axes& shape, const Section& iterations) {
-  Section box = Section::whole(shape);
+Section footprint_of(const Declaration& declaration, const Axes& shape, const Section& iterations) {
+  const Footprint& footprint = declaration.footprint;
+  Section box =
+      declaration.selection != nullptr ? declaration.selection->box() : Section::whole(shape);
   for (std::size_t axis = 0; axis < shape.size() && !footprint.is_whole; ++axis) {
-    const auto size = static_cast<std::int64_t>(shape[axis]);
+    const auto size = static_cast<std::int64_t>(box.extent(axis));
     const bool is_all = footprint.along[axis] == Footprint::all;
     const auto index = static_cast<std::size_t>(footprint.along[axis]);
     std::int64_t begin =
         saturating_sum(is_all ? 0 : lower(iterations, index), footprint.first[axis]);
     std::int64_t end =
         saturating_sum(is_all ? size : upper(iterations, index), footprint.last[axis]);
-    if (!footprint.has_halo || footprint.last[axis] == 0 || size == 0) {
-      begin = std::clamp<std::int64_t>(begin, 0, size);
-      end = std::clamp<std::int64_t>(end, 0, size);
+    if (!footprint.has_halo || footprint.last[axis] == 0 || size == 0 ||
+        box.extent(axis) != shape[axis]) {
+      begin = std::clamp<std::int64_t>(begin, 0, size) + lower(box, axis);
+      end = std::clamp<std::int64_t>(end, 0, size) + lower(box, axis);
     }
     set_axis(box, axis, begin, end);
   }
@@ -40,8 +44,36 @@ Section touched_by(const Declaration& declaration, const Section& iterations) {
   if (is_empty(iterations)) return nothing_of(shape);
   const Section box = declaration.region
                           ? overlap(declaration.region(iterations), Section::whole(shape))
-                          : footprint_of(declaration.footprint, shape, iterations);
+                          : footprint_of(declaration, shape, iterations);
   return is_empty(box) ? nothing_of(shape) : box;
+}
+
+bool Operand::has_several_parts() const {
+  return declarations_.size() > 1 &&
+         std::ranges::any_of(declarations_, [&](const Declaration* each) {
+           return selection_of(*each) != selection_of(*declarations_.front());
+         });
+}
+
+std::vector<Operand> Operand::apart() const {
+  if (!has_several_parts()) return {*this};
+  std::vector<Operand> parts;
+  for (const Declaration* const each : declarations_) {
+    const auto same = std::ranges::find(parts, selection_of(*each), [](const Operand& part) {
+      return selection_of(*part.declarations_.front());
+    });
+    if (same != parts.end()) {
+      same->add(*each);
+    } else {
+      parts.emplace_back(*each).must_stream_ = true;
+    }
+  }
+  return parts;
+}
+
+std::int64_t Operand::corner(std::size_t axis) const {
+  const Selection* const selection = declarations_.front()->selection;
+  return selection != nullptr ? static_cast<std::int64_t>(selection->begin[axis]) : 0;
 }
 
 Access Operand::access() const {
@@ -49,6 +81,7 @@ Access Operand::access() const {
   for (const Declaration* const each : declarations_) {
     if (each->access != strongest) strongest = Access::update;
   }
+  if (strongest == Access::overwrite && has_several_parts()) return Access::update;
   if (strongest != Access::overwrite || !declarations_.front()->footprint.has_along)
     return strongest;
   // A diagonal does not fill its window.
@@ -86,7 +119,7 @@ bool Operand::parts_are_disjoint(const Section& range) const {
 
 bool Operand::has_window_for(const Section& box) const {
   const StridedSpan* const window = residence().window();
-  return is_empty(box) || (window != nullptr && contains(window->section, box));
+  return is_empty(box) || (!must_stream_ && window != nullptr && contains(window->section, box));
 }
 
 void Operand::fill_margin(const Section& box, const Margin& margin, const Queue& queue) const {
@@ -112,6 +145,7 @@ bool Operand::must_fit() const {
 }
 
 std::optional<Footprint> Operand::regular_footprint() const {
+  if (has_several_parts()) return std::nullopt;
   Footprint merged = declarations_.front()->footprint;
   for (const Declaration* const each : declarations_) {
     if (each->region || each->footprint.is_whole) return std::nullopt;

@@ -17,6 +17,14 @@ class Operand {
   const std::vector<const Declaration*>& declarations() const { return declarations_; }
   void add(const Declaration& another) { declarations_.push_back(&another); }
 
+  /// Whether it is declared as several subviews. They share a window only while that is resident.
+  bool has_several_parts() const;
+  /// One operand for each, all of which stream.
+  std::vector<Operand> apart() const;
+  bool must_stream() const { return must_stream_; }
+  /// The index in the array at which its subview begins.
+  std::int64_t corner(std::size_t axis) const;
+
   /// The strongest of its declarations'.
   Access access() const;
   bool is_written() const { return access() != Access::read; }
@@ -62,6 +70,7 @@ class Operand {
  private:
   PagedArray* array_;
   std::vector<const Declaration*> declarations_;
+  bool must_stream_ = false;
 };
 
 /// What some iterations touch by one declaration.

@@ -14,8 +14,9 @@ class Parts {
   explicit Parts(std::vector<Section> listed)
       : listed_(std::move(listed)), count_(listed_.size()) {}
   /// Boxes of at most `extents`, none of which straddles a multiple of `periods` that it could
-  /// avoid. The last axis of `order` changes fastest.
-  Parts(const Section& range, const Axes& extents, const Axes& periods, const Axes& order);
+  /// avoid. The last axis of `order` changes fastest. `phases` are added to the indices first.
+  Parts(const Section& range, const Axes& extents, const Axes& periods, const Axes& order,
+        const Axes& phases);
 
   std::size_t size() const { return count_; }
   Section operator[](std::size_t number) const;
@@ -25,6 +26,7 @@ class Parts {
     std::size_t axis;
     Cuts cuts;
     std::size_t pieces;
+    std::int64_t phase;
   };
 
   std::vector<Section> listed_;

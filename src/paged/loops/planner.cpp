@@ -33,6 +33,9 @@ class Planner {
   LoopPlan plan() && {
     for (Group& group : groups_) choose_residents(group);
     if (streams().empty()) return std::move(plan_);
+    for (const Entry* const entry : streams()) {
+      if (entry->operand->has_several_parts()) throw NoRoom("its subviews cannot share a window");
+    }
     follow_lead();
     cut();
     size_windows();
@@ -117,8 +120,9 @@ class Planner {
   // Where not all fit, a View that has its window keeps it, and another gets one only from free
   // memory. So a cycle of loops does not evict each View just before its next use.
   void choose_residents(Group& group) const {
-    const bool may_keep_all = std::ranges::none_of(
-        group.entries, [&](const Entry& entry) { return is_first_pass(entry); });
+    const bool may_keep_all = std::ranges::none_of(group.entries, [&](const Entry& entry) {
+      return is_first_pass(entry) || entry.operand->must_stream();
+    });
     if (may_keep_all && (keep_all(group, &Entry::ample) || keep_all(group, &Entry::tight) ||
                          keep_all(group, &Entry::touched)))
       return;
@@ -132,6 +136,7 @@ class Planner {
         std::min(group.capacity / 4, group.entries.size() * 3 * bytes_for_a_bus);
     std::size_t taken = 0;
     for (Entry& entry : group.entries) {
+      if (entry.operand->must_stream() && !is_empty(entry.touched)) continue;
       const bool must_fit = entry.operand->must_fit() || is_empty(entry.touched);
       const Section box = must_fit ? entry.tight() : entry.ample();
       const std::size_t bytes = entry.bytes_of(box);
@@ -147,22 +152,60 @@ class Planner {
         std::max(group.most - std::min(group.most, others), std::min(group.most, reserve));
   }
 
+  const Grid& grain_of(const Entry& entry) const {
+    return loop_.kind == Loop::Kind::tiles ? entry.operand->grid()
+                                           : entry.operand->array().traffic().grain();
+  }
+
+  // The loop's index along the slowest axis that has one.
+  std::int64_t slowest_index(const Entry& entry) const {
+    for (const std::size_t axis : grain_of(entry).order()) {
+      if (entry.regular && entry.regular->along[axis] != Footprint::all)
+        return entry.regular->along[axis];
+    }
+    return Footprint::all;
+  }
+
   // Parts follow the pages of the largest View that is written, since a page that is stored in
-  // pieces is read again for each.
-  void follow_lead() {
-    const Entry& lead = *std::ranges::max(streams(), {}, [](const Entry* entry) {
-      return std::tuple(entry->regular.has_value(), entry->operand->is_written(), entry->total());
+  // pieces is read again for each. That costs little in memory, so there one on a disk whose pages
+  // lie across those comes first. A result that lacks an axis is the smaller.
+  const Entry& choose_lead() {
+    const Entry* lead = std::ranges::max(streams(), {}, [&](const Entry* entry) {
+      const bool is_written =
+          entry->operand->is_written() && entry->operand->parts_are_disjoint(range_);
+      return std::tuple(entry->regular.has_value(),
+                        is_written || (entry->operand->is_written() && !loop_.is_ordered),
+                        entry->total());
     });
+    const Entry& written = *lead;
+    for (const Entry* const entry : streams()) {
+      if (loop_.kind == Loop::Kind::tiles || slowest_index(*entry) == Footprint::all ||
+          (slowest_index(*entry) == slowest_index(written) &&
+           !entry->operand->array().traffic().has_other_grain()))
+        continue;
+      has_crossed_pages_ = true;
+      if (lead->operand->array().array().fits_in_memory() &&
+          !entry->operand->array().array().is_in_memory())
+        lead = entry;
+    }
+    return *lead;
+  }
+
+  void follow_lead() {
+    const Entry& lead = choose_lead();
+    phases_ = Axes::all(range_.rank(), 0);
     periods_ = Axes::all(range_.rank(), 1);
     const auto append = [&](std::size_t axis, std::size_t period) {
       if (std::ranges::count(order_, axis) != 0) return;
       order_.push_back(axis);
       periods_[axis] = period;
     };
-    const Grid& grid = lead.operand->grid();
+    const Grid& grid = grain_of(lead);
     for (const std::size_t axis : grid.order()) {
-      if (lead.regular && lead.regular->along[axis] != Footprint::all)
-        append(static_cast<std::size_t>(lead.regular->along[axis]), grid.page_shape()[axis]);
+      if (!lead.regular || lead.regular->along[axis] == Footprint::all) continue;
+      const auto index = static_cast<std::size_t>(lead.regular->along[axis]);
+      append(index, grid.page_shape()[axis]);
+      phases_[index] = static_cast<std::size_t>(lead.operand->corner(axis));
     }
     const bool is_left = !lead.regular && grid.rank() == range_.rank();
     for (const std::size_t axis : is_left ? grid.order() : c_order(range_.rank())) append(axis, 1);
@@ -199,7 +242,8 @@ class Planner {
       for (const Entry& entry : group.entries) {
         if (entry.view->resident) continue;
         const std::size_t bytes = bytes_of(entry);
-        sum += bytes == entry.total() ? bytes : bytes * plan_.depth;
+        sum +=
+            bytes == entry.total() && !entry.operand->must_stream() ? bytes : bytes * plan_.depth;
       }
       return sum <= group.*budget;
     });
@@ -224,7 +268,7 @@ class Planner {
 
   bool overlaps_transfers() const {
     return !loop_.is_checked && std::ranges::any_of(streams(), [](const Entry* entry) {
-      return !entry->operand->bus().is_direct() || !entry->operand->array().array().is_in_memory();
+      return !entry->operand->bus().is_direct() || !entry->operand->array().array().needs_no_disk();
     });
   }
 
@@ -261,9 +305,10 @@ class Planner {
       const std::size_t page = entry->operand->grid().page_bytes();
       const std::size_t worthwhile =
           !entry->operand->bus().is_direct() ? bytes_for_a_bus
-          : plan_.depth > 1 ? std::max({bytes_for_a_disk, page * array.requests_at_once(),
-                                        page * loop_.queue->threads()})
-                            : std::max(bytes_for_a_thread, page) * loop_.queue->threads();
+          : plan_.depth > 1 || has_crossed_pages_
+              ? std::max({bytes_for_a_disk, page * array.requests_at_once(),
+                          page * loop_.queue->threads()})
+              : std::max(bytes_for_a_thread, page) * loop_.queue->threads();
       Axes least = extents;
       least[order_[0]] = 1;
       // What no part can do without does not count.
@@ -327,7 +372,8 @@ class Planner {
     for (const Entry* const entry : streams()) {
       const Operand& operand = *entry->operand;
       const std::size_t axis = operand.grid().order()[0];
-      if (!entry->regular || operand.is_written() || operand.array().array().is_in_memory() ||
+      if (!entry->regular || operand.is_written() || operand.corner(axis) != 0 ||
+          operand.array().array().needs_no_disk() ||
           entry->regular->along[axis] != static_cast<std::int64_t>(order_[0]) ||
           (entry->regular->last[axis] == 0 &&
            periods_[order_[0]] % operand.grid().page_shape()[axis] == 0))
@@ -340,11 +386,16 @@ class Planner {
   // Where windows overlap along the slowest axis, parts go down it first, and carry the overlap.
   Parts regular_parts() const {
     Axes order = order_;
-    if (spread_along(order_[0]) != 0) {
+    const bool is_reduced = std::ranges::any_of(streams(), [&](const Entry* entry) {
+      return entry->regular && entry->operand->is_written() && loop_.kind == Loop::Kind::plain &&
+             std::count(entry->regular->along.begin(),
+                        entry->regular->along.begin() + entry->touched.rank(), order_[0]) == 0;
+    });
+    if (is_reduced || spread_along(order_[0]) != 0) {
       for (std::size_t place = 0; place < order.size(); ++place)
         order[place] = order_[(place + 1) % order.size()];
     }
-    return {range_, extents_, periods_, order};
+    return {range_, extents_, periods_, order, phases_};
   }
 
   void size_windows() {
@@ -362,7 +413,8 @@ class Planner {
       make_do_with_less();
     }
     for (const Entry* const entry : streams()) {
-      if (entry->view->bytes == entry->total()) entry->view->resident = entry->touched;
+      if (entry->view->bytes == entry->total() && !entry->operand->must_stream())
+        entry->view->resident = entry->touched;
     }
   }
 
@@ -456,7 +508,9 @@ class Planner {
   // By the loop's axes.
   Axes order_;
   Axes periods_;
+  Axes phases_;
   Axes extents_;
+  bool has_crossed_pages_ = false;
   std::map<const Entry*, Section> largest_parts_;
 };
 

@@ -25,7 +25,7 @@ struct LoopPlan {
   std::size_t depth = 1;
 };
 
-/// Even one iteration does not fit.
+/// Even one iteration does not fit, or subviews that share a window would have to stream.
 class NoRoom : public PagingError {
  public:
   using PagingError::PagingError;

@@ -12,6 +12,8 @@ Ring::Ring(const Loop& loop, const Section& range, const Operand& operand,
       touched_(operand.touched_by(range)) {
   Residence& residence = operand.residence();
   residence.has_streamed = true;
+  if (operand.is_loaded(loop))
+    operand.array().traffic().note_request(overlap(touched_, operand.grid().whole()));
   while (blocks_.size() < depth)
     blocks_.push_back(
         std::make_unique<Room::Block>(residence.room(), residence.request(plan.bytes)));
@@ -73,10 +75,11 @@ void Ring::carry(Step& step, Step& before) const {
   if (is_empty(shared)) return;
   const BlockCopy copy = BlockCopy::of(shared, step.window, before.window);
   // With one window, a copy onto its own source goes through the array instead.
-  if (copy.from < copy.to.data + copy.to.span() &&
+  const bool is_in_place = copy.from == copy.to.data && copy.from_strides == copy.to.strides;
+  if (!is_in_place && copy.from < copy.to.data + copy.to.span() &&
       copy.to.data < copy.from + before.window.part(shared).span())
     return;
-  step.carried = copy;
+  if (!is_in_place) step.carried = copy;
   step.loaded.subtract(shared);
   before.stored.subtract(shared);
 }
@@ -89,7 +92,7 @@ bool Ring::must_follow(const Step& step, const Step& earlier) const {
 }
 
 void Ring::read_ahead(const Section& part) const {
-  if (!operand_.is_loaded(loop_) || operand_.array().array().is_in_memory()) return;
+  if (!operand_.is_loaded(loop_) || operand_.array().array().needs_no_disk()) return;
   const Section section = operand_.at_hand(box_for(part));
   if (!is_empty(section)) operand_.array().traffic().read_ahead(section);
 }

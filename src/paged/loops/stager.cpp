@@ -103,6 +103,7 @@ void Stager::fill_window(const Operand& operand) const {
     misses += pages_begun_in(grid, part, own);
     residence.wait_for_readers(nullptr);
     if (!operand.is_loaded(loop_)) continue;
+    operand.array().traffic().note_request(part);
     operand.load(window.part(part), &queue_);
     residence.note_loaded(part);
   }
@@ -125,8 +126,11 @@ void Stager::fill_window(const Operand& operand) const {
 void Stager::note_written(const Section& iterations) const {
   for (std::size_t i = 0; i < operands_.size(); ++i) {
     if (!operands_[i].is_written() || (!ring_of_.empty() && ring_of_[i])) continue;
-    const Section written = operands_[i].at_hand(operands_[i].touched_by(iterations));
-    if (!is_empty(written)) operands_[i].residence().note_written(written);
+    for (const Declaration* const each : operands_[i].declarations()) {
+      const Section written = operands_[i].at_hand(touched_by(*each, iterations));
+      if (each->access != Access::read && !is_empty(written))
+        operands_[i].residence().note_written(written);
+    }
   }
 }
 

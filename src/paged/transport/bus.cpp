@@ -146,7 +146,7 @@ void Bus::spread(const Traffic& traffic, const StridedSpan& window, std::size_t 
   const bool is_large = window.bytes() >= 256 * KiB;
   const bool is_remote = array.requests_at_once() > io_threads;
   if (!is_large && !is_remote) return try_all(count, work);
-  if (!array.is_in_memory()) {
+  if (!array.needs_no_disk()) {
     const std::size_t requests = std::max(array.requests_at_once(), lanes_for_a_window);
     return try_all(count, work, threads_for(array.grid().page_bytes(), requests));
   }
@@ -154,12 +154,25 @@ void Bus::spread(const Traffic& traffic, const StridedSpan& window, std::size_t 
   try_all(count, work, lanes_for_a_window);
 }
 
+void Bus::load_by_grain(Traffic& traffic, const StridedSpan& window, const Queue* threads) {
+  const Grid& grain = traffic.grain();
+  spread(traffic, window, grain.count_pages_of(window.section), threads, [&](std::size_t i) {
+    const StridedSpan part = grain.part_on(grain.nth_page_of(window.section, i), window);
+    if (is_direct()) return traffic.read(part);
+    const std::shared_ptr<Lane> lane = take_lane();
+    const StridedSpan staged = lane->stage(part.section, part);
+    traffic.read(staged);
+    lane->copy(part, staged);
+  });
+}
+
 void Bus::load(Traffic& traffic, const StridedSpan& window, const Queue* threads) {
   if (window.section.empty()) return;
+  if (traffic.has_other_grain()) return load_by_grain(traffic, window, threads);
   const std::vector<std::size_t> pages = traffic.grid().pages_of(window.section);
   // Threads can share the reading of a page that is in memory.
   const bool is_shared = is_direct() && threads != nullptr && window.bytes() >= 256 * KiB &&
-                         pages.size() % threads->threads() != 0 && traffic.array().is_in_memory();
+                         pages.size() % threads->threads() != 0 && traffic.array().needs_no_disk();
   const std::size_t slices = is_shared ? threads->threads() : 1;
   spread(traffic, window, pages.size() * slices, threads, [&](std::size_t i) {
     const std::size_t page = pages[i / slices];

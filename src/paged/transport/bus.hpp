@@ -50,6 +50,7 @@ class Bus {
 
   std::shared_ptr<Lane> take_lane();
   void load_page(Traffic& traffic, std::size_t page, const StridedSpan& window);
+  void load_by_grain(Traffic& traffic, const StridedSpan& window, const Queue* threads);
   void store_page(Traffic& traffic, std::size_t page, const StridedSpan& window,
                   std::uint64_t revision);
   void spread(const Traffic& traffic, const StridedSpan& window, std::size_t count,

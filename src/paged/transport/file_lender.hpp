@@ -15,9 +15,13 @@ class FileLender {
 
   /// Lets it keep that many bytes mapped. Call it before any kernel runs.
   void allow(const Grid& pages, std::size_t bytes);
-  bool is_allowed() const { return mapping_ != nullptr; }
+  bool is_allowed() const { return mapping_ != nullptr && lends_pages_; }
   /// Null if that must be read.
   const std::byte* lend(const StridedBox& layout);
+  /// Calls `use` with the whole array, if the system seems to have cached the elements that
+  /// `sample` gives, and returns whether it did. Throws `PagingError` if the file failed meanwhile.
+  bool lend_all(const Grid& grid, std::span<const Axes> sample,
+                const std::function<void(const StridedSpan&)>& use);
   /// A kernel may read what was lent before.
   void note_use();
 
@@ -32,7 +36,10 @@ class FileLender {
   Changes& changes_;
   std::unique_ptr<Mapping> mapping_;
   std::size_t most_mapped_ = 0;
+  bool lends_pages_ = false;  ///< Otherwise only a loop's windows are large enough.
   std::atomic<bool> is_in_use_{false};
+  std::once_flag mapped_whole_;
+  std::unique_ptr<Mapping> whole_;
 };
 
 }  // namespace larder::detail

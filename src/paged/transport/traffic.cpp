@@ -30,6 +30,44 @@ Geometry geometry_of(const Grid& grid) {
   return geometry;
 }
 
+Grid stored_grid(const Array& array) {
+  const Grid& own = array.grid();
+  return array.source() == nullptr
+             ? own
+             : Grid(own.shape(), array.source()->unit(), c_order(own.rank()), own.element());
+}
+
+// A flat file has no pages, so any in its order will do.
+std::optional<Grid> other_grain(const Array& array, const Grid& pages) {
+  const Reader* const source = array.source();
+  if (pages.rank() < 2 || pages.page_count() == 0) return std::nullopt;
+  if (source != nullptr && !source->has_chunks()) {
+    const Axes order =
+        source->unit().product() == 1 ? c_order(pages.rank()) : fortran_order(pages.rank());
+    if (order == pages.order()) return std::nullopt;
+    Axes page = Axes::all(pages.rank(), 1);
+    for (std::size_t place = page.size(); place-- > 0;) {
+      page[order[place]] = std::clamp<std::size_t>(
+          pages.page_bytes() / pages.element() / page.product(), 1, pages.shape()[order[place]]);
+    }
+    return Grid(pages.shape(), page, order, pages.element());
+  }
+  if (source == nullptr && array.home() == nullptr) return std::nullopt;
+  const Grid stored =
+      source == nullptr
+          ? array.grid()
+          : Grid(pages.shape(),
+                 grow_block(pages.shape(), source->unit(), pages.element(), pages.page_bytes()),
+                 c_order(pages.rank()), pages.element());
+  for (std::size_t place = 0; place < pages.rank(); ++place) {
+    const std::size_t axis = pages.order()[place];
+    const bool is_only_shorter = place == 0 && stored.order() == pages.order();
+    if (!is_only_shorter && 2 * pages.page_shape()[axis] <= stored.page_shape()[axis])
+      return stored;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Traffic::Traffic(std::shared_ptr<Array> array, const Grid& pages, std::uint64_t* notice)
@@ -37,6 +75,7 @@ Traffic::Traffic(std::shared_ptr<Array> array, const Grid& pages, std::uint64_t*
       grid_(pages),
       geometry_(geometry_of(grid_)),
       has_arrays_pages_(grid_.has_same_pages(array_->grid())),
+      grain_(other_grain(*array_, grid_)),
       changes_(grid_, notice) {
   array_->add_listener(changes_);
 }
@@ -73,7 +112,8 @@ void Traffic::transfer(const char* verb, std::uint64_t page, const Action& actio
   try {
     action();
   } catch (const std::exception& error) {
-    throw PagingError(concat("cannot ", verb, " page ", page & ~private_bit, " of ",
+    throw PagingError(concat("cannot ", verb,
+                             page == no_page ? "" : concat(" page ", page & ~private_bit), " of ",
                              quote(array_->name()), ": ", error.what()));
   }
   stalled_ += (std::chrono::steady_clock::now() - start).count();
@@ -83,6 +123,25 @@ void Traffic::read(std::uint64_t page, const StridedSpan& out) {
   transfer("load", page,
            [&] { has_arrays_pages_ ? array_->read(page & ~private_bit, out) : array_->read(out); });
   bytes_read_ += out.bytes();
+}
+
+void Traffic::read(const StridedSpan& out) {
+  transfer("load", grid_.nth_page_of(out.section, 0), [&] { array_->read(out); });
+  bytes_read_ += out.bytes();
+}
+
+void Traffic::directly(const char* verb, const std::function<void()>& action) {
+  transfer(verb, no_page, action);
+}
+
+void Traffic::count(std::size_t read, std::size_t written) {
+  bytes_read_ += read;
+  bytes_written_ += written;
+}
+
+void Traffic::note_request(const Section& section) {
+  if (!array_->reads_parts_of_pages() && !section.empty())
+    advice_.note(stored_grid(*array_), section);
 }
 
 void Traffic::store(std::uint64_t page, const StridedSpan& in, std::uint64_t revision,
@@ -159,8 +218,14 @@ void Traffic::read_ahead(const Section& section) const noexcept {
 
 PagingStats Traffic::stats() const {
   const std::chrono::duration<double> stalled = std::chrono::steady_clock::duration(stalled_);
-  return {
-      .bytes_read = bytes_read_, .bytes_written = bytes_written_, .stall_seconds = stalled.count()};
+  const std::uint64_t decoded =
+      array_->decoded_bytes() - std::min(array_->decoded_bytes(), decoded_before_);
+  return {.bytes_read = bytes_read_,
+          .bytes_written = bytes_written_,
+          .stall_seconds = stalled.count(),
+          .bytes_decoded = decoded,
+          .better_page_shape =
+              advice_.better_shape(stored_grid(*array_), decoded, bytes_read_ + bytes_written_)};
 }
 
 }  // namespace larder::detail

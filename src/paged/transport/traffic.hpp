@@ -9,6 +9,7 @@
 
 #include "paged/distributed/view_generations.hpp"
 #include "paged/transport/file_lender.hpp"
+#include "paged/transport/page_advice.hpp"
 
 namespace larder::detail {
 
@@ -23,6 +24,10 @@ class Traffic {
 
   Array& array() const { return *array_; }
   const Grid& grid() const { return grid_; }
+  /// The pieces in which the array is cheap to read. They are its pages, unless those cut across
+  /// what is on a disk.
+  const Grid& grain() const { return grain_ ? *grain_ : grid_; }
+  bool has_other_grain() const { return grain_.has_value(); }
   const Geometry& geometry() const { return geometry_; }
   Changes& changes() { return changes_; }
   FileLender& lender() { return lender_; }
@@ -40,6 +45,14 @@ class Traffic {
   void write(std::uint64_t page, const StridedSpan& in, std::uint64_t revision = latest_revision);
   /// A host's write that goes past the cache, and outdates it.
   void supersede(std::uint64_t page, const StridedSpan& in);
+
+  /// The same for a span anywhere.
+  void read(const StridedSpan& out);
+  /// For one who uses the array itself: times that, and says what failed.
+  void directly(const char* verb, const std::function<void()>& action);
+  void count(std::size_t read, std::size_t written);
+  /// Remembers the shape of what a user has asked for.
+  void note_request(const Section& section);
 
   /// Null unless `lender` has that in memory.
   const std::byte* lend(const StridedBox& layout);
@@ -65,6 +78,9 @@ class Traffic {
   Grid grid_;
   Geometry geometry_;
   bool has_arrays_pages_;
+  std::optional<Grid> grain_;
+  PageAdvice advice_;
+  std::uint64_t decoded_before_ = array_->decoded_bytes();
   Changes changes_;
   std::array<std::mutex, 64> writing_;  ///< By page: a write and its entry in `changes_` are one.
   FileLender lender_{*array_, changes_};

@@ -226,6 +226,11 @@ void Tag::clear() {
   }
 }
 
+void Tag::share(const BlobName& name, Tag& other, const BlobName& as) {
+  Entry entry = *Locked(*this, name);
+  *Locked(other, as) = std::move(entry);
+}
+
 void Tag::share_with(Tag& other) {
   for (std::size_t i = 0; i < stripes_.size(); ++i) {
     const std::scoped_lock lock(stripes_[i].mutex, other.stripes_[i].mutex);

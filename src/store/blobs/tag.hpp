@@ -67,6 +67,8 @@ class Tag : public std::enable_shared_from_this<Tag> {
   void clear();
   /// Gives an empty tag the same versions.
   void share_with(Tag& other);
+  /// Gives another tag of the same tiers one version, in place of its own.
+  void share(const BlobName& name, Tag& other, const BlobName& as);
 
   /// Saves a blob's group, and leaves `Home::flush` to the caller.
   void save(const BlobName& name);

@@ -44,6 +44,8 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   void sync();
   /// Whether the first tier is memory, and no other holds anything.
   bool is_in_memory() const;
+  /// Of its first tier.
+  std::size_t memory_capacity() const { return levels_.front().tier->capacity(); }
 
   /// The tiers that a blob of this score tries, in order, and then null.
   Level* choice(float score, std::size_t rank);

@@ -127,4 +127,21 @@ TEST(Checked, ATileThatReadsPastItsHalo) {
   EXPECT_THAT(values_of(views.next), testing::Each(1));
 }
 
+template <class Column>
+void shift(const Column& to, const Column& from, int by) {
+  larder::parallel_for(
+      "shift", 4, uses(overwrites(to), reads(from).reach({0}, {1})),
+      KOKKOS_LAMBDA(int i) { to(i) = from(i + by); });
+}
+
+TEST(Checked, ASubviewKeepsToItsOwnExtents) {
+  const Field x("x", 6, 5);
+  const auto from = larder::subview(x, std::pair(1, 5), 0);
+  const auto to = larder::subview(x, std::pair(2, 6), 3);
+  larder::deep_copy(from, 2);
+  shift(to, from, 0);
+  EXPECT_EQ(values_of(x)[5 * 5 + 3], 2);
+  EXPECT_THAT(thrown<UsageError>([&] { shift(to, from, 1); }), mentions("(5, 0)", "subview"));
+}
+
 }  // namespace larder::test

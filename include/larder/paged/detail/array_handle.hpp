@@ -13,6 +13,7 @@
 #include <larder/paged/box.hpp>
 #include <larder/paged/detail/cache/state.hpp>
 #include <larder/paged/detail/loops/window.hpp>
+#include <larder/paged/detail/selection.hpp>
 #include <larder/paged/paging.hpp>
 #include <larder/store/store.hpp>
 
@@ -26,7 +27,11 @@ struct ViewKind {
   bool read_only = false;
   bool left = false;
   std::string_view element_name{};
+  std::array<std::size_t, most_axes> fixed_extents{};  ///< Zero where one is given at run time.
 };
+
+/// Throws `UsageError` if the size overflows, or an extent is not the one that the type fixes.
+void require_shape(const std::string& name, const ViewKind& kind, const Axes& shape);
 
 template <std::size_t rank>
 Section section_of(const Box<rank>& box) {
@@ -71,6 +76,7 @@ class ArrayHandle {
                           const Paging& paging, Pages wanted = Pages::as_suits_the_store);
 
   ArrayHandle() = default;
+  explicit ArrayHandle(PagedArray* array);
   KOKKOS_FORCEINLINE_FUNCTION ArrayHandle(const ArrayHandle& other)
       : array_(other.array_), state_(other.state_) {
     KOKKOS_IF_ON_HOST((if (other.role_ != Role::borrowed) role_ = retain(array_);))
@@ -89,11 +95,29 @@ class ArrayHandle {
   bool is_bound_copy_of(const ArrayHandle& other) const {
     return role_ == Role::borrowed && other.role_ != Role::borrowed;
   }
-  /// For such a copy, which keeps its iteration at that address.
-  Window bind(const void* iteration) const noexcept;
+  /// For such a copy, which keeps its iteration at that address. A subview's window is in its own
+  /// axes.
+  Window bind(const void* iteration, Selection* selection = nullptr) const noexcept;
   /// Throws `UsageError`. In a kernel it sticks that to the View instead, and returns an element
   /// that nobody reads.
-  void* refuse_index(std::span<const std::int64_t> index) const;
+  KOKKOS_FUNCTION void* outside_a_loop([[maybe_unused]] const std::int64_t* index,
+                                       [[maybe_unused]] std::size_t rank) const {
+    void* decoy = nullptr;
+    KOKKOS_IF_ON_HOST((decoy = refuse_index({index, rank});))
+    KOKKOS_IF_ON_DEVICE((Kokkos::abort("a PagedView was indexed outside a loop that declares it");))
+    return decoy;
+  }
+
+  /// Throws `UsageError` for an argument of `subview` that is out of bounds, outside a kernel.
+  void require_within(std::size_t axis, std::int64_t first, std::int64_t end, std::size_t extent,
+                      bool is_run) const {
+    if (role_ == Role::owner &&
+        (first < 0 || first > end || static_cast<std::size_t>(end) > extent))
+      refuse_cut(axis, first, end, extent, is_run);
+  }
+  /// A box of a selection, in its own indices. Throws likewise.
+  Selection narrowed(Selection selection, const Section& own) const;
+  int use_count() const;
 
   bool is_of(const PagedArray* array) const { return array_ == array; }
   KOKKOS_FUNCTION ViewState* state() const { return state_; }
@@ -110,6 +134,8 @@ class ArrayHandle {
   void read(const Section& section, void* out, const Axes& strides = {}) const;
   void write(const Section& section, const void* in, bool read_only,
              const Axes& strides = {}) const;
+  void read(const Selection& selection, Range range, void* out) const;
+  void write(const Selection& selection, Range range, const void* in, bool read_only) const;
   ArrayHandle snapshot(const std::string& name) const;
   void materialize() const;
   void prefetch(const Section& section) const;
@@ -120,7 +146,7 @@ class ArrayHandle {
   void require_unshared(std::string_view action, std::string_view advice) const;
   void check() const;
   void sync() const;
-  void save_file(const std::filesystem::path& path) const;
+  void save_file(const std::filesystem::path& path, const Selection* selection = nullptr) const;
   Attributes attributes() const;
   /// Without a value, it goes.
   void set_attribute(const std::string& name, const std::optional<Attribute>& value) const;
@@ -131,7 +157,9 @@ class ArrayHandle {
  private:
   enum class Role : std::uint8_t { borrowed, owner, owner_in_kernel };
 
-  explicit ArrayHandle(PagedArray* array);
+  void* refuse_index(std::span<const std::int64_t> index) const;
+  [[noreturn]] void refuse_cut(std::size_t axis, std::int64_t first, std::int64_t end,
+                               std::size_t extent, bool is_run) const;
   static Role retain(PagedArray* array) noexcept;
   static void release(PagedArray* array) noexcept;
 

@@ -102,4 +102,5 @@ drawPlain("pools", [["Pool", "name"], ["Live", "live", size], ["Pending", "pendi
   ["Peak reserved", "peak_reserved", size], ["Slabs taken", "upstream_allocations", whole], ["Waits", "waits", whole]]);
 drawPlain("paged", [["Paged View", "name"], ["Page size", "page_bytes", size], ["Pages", "pages", whole], ["Frames", "frames", whole],
   ["Hits", "hits", whole], ["Misses", "misses", whole], ["Evictions", "evictions", whole], ["Read", "bytes_read", size],
-  ["Written", "bytes_written", size], ["Stalled", "stall_seconds", seconds]]);
+  ["Written", "bytes_written", size], ["Stalled", "stall_seconds", seconds], ["Decoded", "bytes_decoded", size],
+  ["Better page shape", "better_page_shape", (shape) => shape.join(" x ")]]);

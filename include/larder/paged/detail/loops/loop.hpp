@@ -61,7 +61,13 @@ struct Declaration {
   const void* edge_value = nullptr;
   /// Stands in for the footprint, if it is set.
   std::function<Section(const Section&)> region{};
+  /// Null unless it is of a subview. The footprint is still by the array's axes, but counts from
+  /// the selection's corner, and ends at its edge.
+  const Selection* selection = nullptr;
 };
+
+/// From one that is in a subview's own axes.
+Declaration of_subview(Declaration own, const Selection& selection);
 
 /// Iterations, and the margin of a window, may have negative indices. A `Section` of those wraps.
 struct Loop {
@@ -103,7 +109,7 @@ class Binder {
   ~Binder();
 
   static Binder* current() noexcept;
-  Window bind(const PagedArray* array, const void* iteration) noexcept;
+  Window bind(const PagedArray* array, const void* iteration, Selection* selection) noexcept;
 
   /// Throws `UsageError` unless the Views that were copied are the declared ones.
   void require_declared(std::string_view label, bool ignoring_others) const;
@@ -116,6 +122,7 @@ class Binder {
   std::span<const Window> windows_;
   std::vector<bool> seen_;
   const PagedArray* stranger_ = nullptr;
+  bool is_stranger_a_part_ = false;
   std::vector<const void*> iterations_;
   bool is_complete_ = true;
   Binder* outer_;

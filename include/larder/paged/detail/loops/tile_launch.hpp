@@ -24,6 +24,9 @@ class TileLaunch<TilePolicy<Exec, Operands...>, checked> {
   static constexpr std::size_t views = sizeof...(Operands);
   static constexpr bool left = is_left_loop<rank, Operands...>(false);
 
+  static_assert((is_paged<typename Operands::view_type> && ...),
+                "a tile loop takes whole Views and a box; for subviews, use larder::parallel_for");
+
  public:
   using Member = typename Policy::member_type;
   using Memory = std::conditional_t<Policy::on_device, DeviceSpace, HostSpace>;

@@ -117,14 +117,16 @@ struct Window {
   std::ptrdiff_t bias = 0;
   std::ptrdiff_t strides[most_axes] = {};
   Watch* watch = nullptr;
+  /// It is of a copy of a subview, which begins at zero.
+  bool is_of_a_copy = false;
 };
 
-/// The same for one type, whose `fastest` axis has no gaps.
+/// The same for one type, whose `fastest` axis, if it has that, has no gaps.
 template <class T, std::size_t rank, std::size_t fastest>
 struct TypedWindow {
   /// Where element zero would be. Folding the bias in saves each View a register.
   T* origin = nullptr;
-  std::ptrdiff_t strides[rank] = {};
+  std::ptrdiff_t strides[rank == 0 ? 1 : rank] = {};
   Watch* watch = nullptr;
   /// A device has no thread-local variables, so there each iteration copies its functor, and sets
   /// this in the copy.
@@ -135,7 +137,14 @@ struct TypedWindow {
                                 static_cast<std::uintptr_t>(window.bias) * sizeof(T);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie far outside the window.
     TypedWindow typed{reinterpret_cast<T*>(zero), {}, window.watch};
-    for (std::size_t axis = 0; axis < rank; ++axis) typed.strides[axis] = window.strides[axis];
+    for (std::size_t axis = 0; axis != rank; ++axis) typed.strides[axis] = window.strides[axis];
+    return typed;
+  }
+
+  template <class Other>
+  KOKKOS_FORCEINLINE_FUNCTION static TypedWindow like(const Other& other) {
+    TypedWindow typed{other.origin, {}, other.watch, other.iteration};
+    for (std::size_t axis = 0; axis != rank; ++axis) typed.strides[axis] = other.strides[axis];
     return typed;
   }
 
@@ -144,12 +153,12 @@ struct TypedWindow {
     return origin[offset(std::make_index_sequence<rank>(), indices...)];
   }
 
-  template <class... Indices>
-  KOKKOS_FUNCTION T& checked_at(Indices... indices) const {
-    const std::int64_t index[rank] = {static_cast<std::int64_t>(indices)...};
+  /// `index` is the element's in its array.
+  KOKKOS_FUNCTION T& checked(const std::int64_t* index, T& element, bool is_inside = true) const {
     const std::int64_t* current = iteration;
     KOKKOS_IF_ON_HOST((current = checked_iteration;))
-    if (current != nullptr && watch->allows(index, current)) return watch->touch(at(indices...));
+    if (current != nullptr && is_inside && watch->allows(index, current))
+      return watch->touch(element);
     if (current == nullptr) Kokkos::abort("a PagedView was indexed on a thread that runs no loop");
     watch->note_stray(index, current);
     return *static_cast<T*>(watch->decoy);
@@ -159,7 +168,8 @@ struct TypedWindow {
   template <std::size_t... axis, class... Indices>
   KOKKOS_FORCEINLINE_FUNCTION std::ptrdiff_t offset(std::index_sequence<axis...> /*axes*/,
                                                     Indices... indices) const {
-    return (... + (static_cast<std::ptrdiff_t>(indices) * (axis == fastest ? 1 : strides[axis])));
+    return (std::ptrdiff_t{0} + ... +
+            (static_cast<std::ptrdiff_t>(indices) * (axis == fastest ? 1 : strides[axis])));
   }
 };
 
