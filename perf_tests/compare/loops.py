@@ -22,11 +22,16 @@ def against_random_reads(run: Run) -> None:
     """fio reads as many blocks of 4 KiB as Larder does rows, past the system's cache."""
     words = ["fio", "--name=r", f"--directory={empty(run.scratch / 'rows')}", "--rw=randread"]
     words += ["--bs=4k", "--direct=1", "--ioengine=libaio", "--output-format=json"]
-    words += [f"--size={8 if run.is_short else 512}M", f"--number_ios={64 if run.is_short else 8192}"]
+    words += [
+        f"--size={8 if run.is_short else 512}M",
+        f"--number_ios={64 if run.is_short else 8192}",
+    ]
 
     def at_depth(depth: int) -> float:
         said = output_of([*words, f"--iodepth={depth}"])
-        return float(max(json.loads(said[said.index("{") :])["jobs"][0]["read"]["runtime"], 1)) / 1000
+        return (
+            float(max(json.loads(said[said.index("{") :])["jobs"][0]["read"]["runtime"], 1)) / 1000
+        )
 
     best = min((16, 64, 256), key=at_depth)
     for size in (256, 4096):

@@ -61,21 +61,26 @@ struct RowKernel {
   }
 };
 
+/// The list itself if it is in that form already, and otherwise a copy in `spare`.
 template <class Rows>
-std::vector<std::int64_t> rows_on_host(const Rows& rows) {
+std::span<const std::int64_t> rows_on_host(const Rows& rows, std::vector<std::int64_t>& spare) {
   if constexpr (Kokkos::is_view_v<Rows>) {
     static_assert(Rows::rank() == 1 && std::is_integral_v<typename Rows::value_type>,
                   "rows are a View of integers of rank 1");
     const HostCopy copy = host_copy_of(rows, true);
-    std::vector<std::int64_t> all(rows.extent(0));
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      all[i] = static_cast<std::int64_t>(
-          static_cast<const typename Rows::value_type*>(copy.data)[i * copy.strides[0]]);
+    const auto* const first = static_cast<const typename Rows::value_type*>(copy.data);
+    if constexpr (std::is_same_v<typename Rows::non_const_value_type, std::int64_t>) {
+      if (!copy.owner && copy.strides[0] == 1) return {first, rows.extent(0)};
     }
-    return all;
+    spare.resize(rows.extent(0));
+    for (std::size_t i = 0; i < spare.size(); ++i)
+      spare[i] = static_cast<std::int64_t>(first[i * copy.strides[0]]);
+  } else if constexpr (std::is_convertible_v<const Rows&, std::span<const std::int64_t>>) {
+    return rows;
   } else {
-    return {rows.begin(), rows.end()};
+    spare.assign(rows.begin(), rows.end());
   }
+  return spare;
 }
 
 template <class T>
@@ -127,8 +132,8 @@ void move_rows(const Exec& exec, const Table& table, const Rows& rows, const Vie
       "a table and the View beside it have one element type and rank");
   static_assert(Kokkos::SpaceAccessibility<Exec, typename View::memory_space>::accessible,
                 "this execution space cannot reach the View beside the table");
-  const std::vector<std::int64_t> listed = rows_on_host(rows);
-  RowList list{table.handle(), axis, listed, ordinary_of(view)};
+  std::vector<std::int64_t> spare;
+  RowList list{table.handle(), axis, rows_on_host(rows, spare), ordinary_of(view)};
   check_rows(list);
   const auto launch = [&](const Window& window) { launch_rows<scatters, T>(exec, list, window); };
   if (view.size() == 0 ||

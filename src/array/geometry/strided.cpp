@@ -39,10 +39,38 @@ struct Loops {
   std::size_t run;
 };
 
+// Both sides have lines without gaps, so squares of 4 x 4 move by whole registers.
+template <std::size_t width>
+void transpose_by_fours(std::byte* to, const std::byte* from, Loops::Loop outer,
+                        Loops::Loop inner) {
+  constexpr std::size_t block = 64;
+  for (std::size_t first = 0; first < inner.count; first += block) {
+    for (std::size_t i = 0; i < outer.count; i += 4) {
+      for (std::size_t j = first; j < std::min(first + block, inner.count); j += 4) {
+        std::array<std::array<std::byte, 4 * width>, 4> square{};
+        for (std::size_t k = 0; k < 16; ++k)
+          std::memcpy(&square[k % 4][k / 4 * width],
+                      from + (j + k / 4) * inner.from + (i + k % 4) * width, width);
+        for (std::size_t k = 0; k < 4; ++k)
+          std::memcpy(to + (i + k) * outer.to + j * width, square[k].data(), 4 * width);
+      }
+    }
+  }
+}
+
 // In blocks, so that the lines of both sides stay in the processor's cache.
 template <std::size_t width>
 void transpose(std::byte* to, const std::byte* from, Loops::Loop outer, Loops::Loop inner) {
   constexpr std::size_t block = 32;
+  if (inner.to == width && outer.from == width && outer.count >= 4 && inner.count >= 4) {
+    const Loops::Loop even_outer{outer.count / 4 * 4, outer.to, outer.from};
+    const Loops::Loop even_inner{inner.count / 4 * 4, inner.to, inner.from};
+    transpose_by_fours<width>(to, from, even_outer, even_inner);
+    transpose<width>(to + even_inner.count * width, from + even_inner.count * inner.from, outer,
+                     {inner.count % 4, inner.to, inner.from});
+    return transpose<width>(to + even_outer.count * outer.to, from + even_outer.count * width,
+                            {outer.count % 4, outer.to, outer.from}, even_inner);
+  }
   for (std::size_t first = 0; first < inner.count; first += block) {
     for (std::size_t i = 0; i < outer.count; ++i) {
       for (std::size_t j = first; j < std::min(first + block, inner.count); ++j) {
@@ -62,6 +90,14 @@ void copy_elements(std::byte* to, const std::byte* from, Loops loops) {
   loops.each(loops.depth - 2, [&](std::size_t at, std::size_t source) {
     transpose<width>(to + at, from + source, outer[0], outer[1]);
   });
+}
+
+template <std::size_t width>
+void repeat(std::span<std::byte> to, ByteView value) {
+  std::array<std::byte, width> own{};
+  std::memcpy(own.data(), value.data(), width);
+  for (std::size_t i = 0; i < to.size() / width; ++i)
+    std::memcpy(to.data() + i * width, own.data(), width);
 }
 
 template <std::size_t width>
@@ -159,6 +195,8 @@ void fill(std::span<std::byte> to, ByteView value) {
     std::memset(to.data(), 0, to.size());
     return;
   }
+  if (value.size() == 8) return repeat<8>(to, value);
+  if (value.size() == 4) return repeat<4>(to, value);
   std::memcpy(to.data(), value.data(), value.size());
   // The pattern doubles while it stays in the processor's cache.
   for (std::size_t done = value.size(), pattern = done; done < to.size(); done += pattern) {

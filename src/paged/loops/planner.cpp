@@ -16,7 +16,7 @@ constexpr std::size_t halo_allowance = 384 * KiB;
 // A part is worth its launches from about these sizes, for each View. The first is for each host
 // thread, and stays in the processor's cache between its copy and its kernel.
 constexpr std::size_t bytes_for_a_thread = 512 * KiB;
-constexpr std::size_t bytes_for_a_disk = 8 * MiB;
+constexpr std::size_t bytes_for_a_disk = 32 * MiB;
 constexpr std::size_t bytes_for_a_bus = 32 * MiB;
 constexpr std::size_t bytes_for_one_pass = 256 * MiB;
 
@@ -323,8 +323,30 @@ class Planner {
     extents_[axis] = std::max(extents_[axis], least);
   }
 
+  // Pages in memory that cross each other are taken in even tiles, which stay in the processor's
+  // cache, and have long lines on both sides.
+  bool shrink_to_even_tiles() {
+    const std::vector<const Entry*> all = streams();
+    const auto is_plain = [&](const Entry* entry) {
+      return entry->regular && entry->regular->first == entry->regular->last &&
+             entry->operand->array().array().fits_in_memory();
+    };
+    if (!has_crossed_pages_ || overlaps_transfers() || !std::ranges::all_of(all, is_plain))
+      return false;
+    const auto is_large = [&](const Entry* entry) {
+      return window_bytes(*entry, extents_) > bytes_for_a_thread * loop_.queue->threads();
+    };
+    while (extents_.product() > 1 && std::ranges::any_of(all, is_large)) {
+      std::size_t& longest =
+          extents_[static_cast<std::size_t>(std::ranges::max_element(extents_) - extents_.begin())];
+      longest -= divide_up(longest, 8);
+    }
+    return true;
+  }
+
   // Where pages are tiles in memory, each thread gets one row of them, to load, compute and store.
   void shrink_to_what_pays() {
+    if (shrink_to_even_tiles()) return;
     const std::size_t slowest = order_[0];
     const bool has_tiles =
         !overlaps_transfers() && std::ranges::any_of(order_, [&](std::size_t axis) {
