@@ -255,4 +255,10 @@ PagingStats ArrayHandle::stats() const {
   return own.stats();
 }
 
+DecodingStats ArrayHandle::decoding() const {
+  PagedArray& own = array();
+  own.fence();
+  return own.traffic().decoding();
+}
+
 }  // namespace larder::detail

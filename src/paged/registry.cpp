@@ -126,18 +126,23 @@ void Registry::forget(PagedArray& array) noexcept {
   arrays_.erase(array.id());
 }
 
-Report::Paged Registry::row_of(PagedArray& array) {
-  return {.name = shorten(array.name()),
-          .page_bytes = array.traffic().grid().page_bytes(),
-          .pages = array.traffic().grid().page_count(),
-          .frames = array.cache().plan().frames,
-          .stats = array.stats()};
+Registry::Row Registry::row_of(PagedArray& array) {
+  return {{.name = shorten(array.name()),
+           .page_bytes = array.traffic().grid().page_bytes(),
+           .pages = array.traffic().grid().page_count(),
+           .frames = array.cache().plan().frames,
+           .stats = array.stats()},
+          array.traffic().decoding()};
 }
 
 void Registry::describe(Report& report) {
   const std::scoped_lock lock(mutex_);
-  report.paged.assign(released_.begin(), released_.end());
-  for (const auto& [id, array] : arrays_) report.paged.push_back(row_of(*array));
+  const auto add = [&](Row row) {
+    report.paged.push_back(std::move(row.first));
+    report.decoding.push_back(std::move(row.second));
+  };
+  for (const Row& row : released_) add(row);
+  for (const auto& [id, array] : arrays_) add(row_of(*array));
 }
 
 void Registry::close_all() {

@@ -26,8 +26,10 @@ class Registry {
   void add_loop_failure(std::span<PagedArray* const> arrays, const std::string& message);
 
  private:
+  using Row = std::pair<Report::Paged, DecodingStats>;
+
   static bool has_failed(PagedArray& array);
-  static Report::Paged row_of(PagedArray& array);
+  static Row row_of(PagedArray& array);
   static void stick(PagedArray& array, const Failure& failure, std::string message);
   void harvest();
   void describe(Report& report);
@@ -35,7 +37,7 @@ class Registry {
 
   std::recursive_mutex mutex_;
   std::map<Word, PagedArray*> arrays_;
-  std::deque<Report::Paged> released_;  ///< The latest, for the report at the end of a run.
+  std::deque<Row> released_;  ///< The latest, for the report at the end of a run.
 };
 
 Registry& registry();

@@ -394,12 +394,15 @@ TEST(Operations, AViewThatDecodesFarMoreThanItUsesSuggestsOtherPages) {
     cube.sync();
     const Cube again = Cube::open(store, name, {.cache_bytes = MiB});
     EXPECT_EQ(read_all(larder::subview(again, ALL, 5, 6)), std::vector<float>(512, 1));
-    return again.stats();
+    return again.decoding();
   };
-  const PagingStats slices = series_of("slices", {.page_bytes = 64 * KiB});
+  const DecodingStats slices = series_of("slices", {.page_bytes = 64 * KiB});
   EXPECT_EQ(slices.bytes_decoded, 2 * MiB);
   EXPECT_THAT(slices.better_page_shape, testing::ElementsAre(512, 1, 8));
-  const PagingStats series = series_of("series", {.read_together = {0}});
+  std::ostringstream text;
+  report(text);
+  EXPECT_THAT(text.str(), testing::HasSubstr("store it in pages of 512"));
+  const DecodingStats series = series_of("series", {.read_together = {0}});
   EXPECT_EQ(series.bytes_decoded, 16 * KiB);
   EXPECT_THAT(series.better_page_shape, testing::IsEmpty());
 }

@@ -30,7 +30,10 @@ struct PagingStats {
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;
   double stall_seconds = 0;  ///< Time that transfers spent in the store, summed over teams.
-  /// Of Zarr chunks, which are decoded whole for any part of them.
+};
+
+/// What a paged View's stored pages cost it: a Zarr chunk is decoded whole for any part of it.
+struct DecodingStats {
   std::uint64_t bytes_decoded = 0;
   /// Empty unless that is far more than was read. Stored pages of this shape would suit the reads.
   std::vector<std::size_t> better_page_shape{};
@@ -115,6 +118,7 @@ struct Report {
   std::size_t rank = 0;  ///< As the launcher gives it.
   std::string node{};
   std::vector<Spanning> spanning{};
+  std::vector<DecodingStats> decoding{};  ///< In the order of `paged`.
 
   std::string path(std::size_t shelf) const;
 };

@@ -362,6 +362,7 @@ class PagedView : public detail::ViewTypes<DataType, Layout, Space> {
 
   /// Fences, but throws no failure.
   PagingStats stats() const { return handle_.stats(); }
+  DecodingStats decoding() const { return handle_.decoding(); }
 
   KOKKOS_FUNCTION const detail::ArrayHandle& handle() const { return handle_; }
   KOKKOS_FUNCTION detail::Selection selection() const {

@@ -103,6 +103,7 @@ class PagedSubview : public detail::ViewTypes<DataType, Layout, Space> {
   void check() const { handle_.check(); }
   void sync() const { handle_.sync(); }
   PagingStats stats() const { return handle_.stats(); }
+  DecodingStats decoding() const { return handle_.decoding(); }
 
   KOKKOS_FUNCTION const detail::ArrayHandle& handle() const { return handle_; }
   KOKKOS_FUNCTION const detail::Selection& selection() const { return selection_; }

@@ -99,9 +99,17 @@ OrderedJson paged_json(const Report::Paged& paged) {
           {"evictions", paged.stats.evictions},
           {"bytes_read", paged.stats.bytes_read},
           {"bytes_written", paged.stats.bytes_written},
-          {"stall_seconds", to_nine_places(paged.stats.stall_seconds)},
-          {"bytes_decoded", paged.stats.bytes_decoded},
-          {"better_page_shape", paged.stats.better_page_shape}};
+          {"stall_seconds", to_nine_places(paged.stats.stall_seconds)}};
+}
+
+OrderedJson paged_views_json(const Report& report) {
+  OrderedJson views = json_array(report.paged, paged_json);
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const DecodingStats own = i < report.decoding.size() ? report.decoding[i] : DecodingStats{};
+    views[i]["bytes_decoded"] = own.bytes_decoded;
+    views[i]["better_page_shape"] = own.better_page_shape;
+  }
+  return views;
 }
 
 OrderedJson spread_json(const Spread& spread) {
@@ -153,7 +161,7 @@ std::string render_json(const Report& report) {
                              {"places", places_json(report)},
                              {"pools", json_array(report.pools, pool_json)},
                              {"memories", json_array(report.memories, memory_json)},
-                             {"paged", json_array(report.paged, paged_json)},
+                             {"paged", paged_views_json(report)},
                              {"spanning", json_array(report.spanning, spanning_part_json)}};
   return dump_json(whole) + '\n';
 }

@@ -64,16 +64,19 @@ std::string memory_section(const Report& report) {
 std::string paged_section(const Report& report) {
   std::vector<Row> rows{
       {"View", "pages", "frames", "hits", "misses", "evictions", "read", "written", "stalled"}};
-  std::string advice;
   for (const auto& [name, page_bytes, pages, frames, stats] : report.paged) {
     rows.push_back({printable(name), concat(pages, " x ", format_size(page_bytes)), concat(frames),
                     concat(stats.hits), concat(stats.misses), concat(stats.evictions),
                     format_size(stats.bytes_read), format_size(stats.bytes_written),
                     format_seconds(stats.stall_seconds)});
-    if (stats.better_page_shape.empty()) continue;
-    advice += concat(quote(name), " decoded ", format_size(stats.bytes_decoded), " to read ",
-                     format_size(stats.bytes_read), "; store it in pages of ",
-                     format_extents(stats.better_page_shape), ".\n");
+  }
+  std::string advice;
+  for (std::size_t i = 0; i < std::min(report.paged.size(), report.decoding.size()); ++i) {
+    const auto& [decoded, shape] = report.decoding[i];
+    if (shape.empty()) continue;
+    advice += concat(quote(report.paged[i].name), " decoded ", format_size(decoded), " to read ",
+                     format_size(report.paged[i].stats.bytes_read), "; store it in pages of ",
+                     format_extents(shape), ".\n");
   }
   return report.paged.empty() ? "" : "\nPaged Views\n" + table(rows) + advice;
 }

@@ -43,8 +43,8 @@ bool should_be_resident(const RowList& list, Access access) {
       residence.missing(grid.whole()).empty())
     return true;
   const std::size_t bytes = bytes_in(grid.shape(), grid.element());
-  const PagingStats so_far = array.traffic().stats();
-  const std::size_t cost = std::max(so_far.bytes_read, so_far.bytes_decoded) +
+  const Traffic& traffic = array.traffic();
+  const std::size_t cost = std::max(traffic.stats().bytes_read, traffic.decoding().bytes_decoded) +
                            list.beside.extents.product() * grid.element();
   return cost >= bytes / 8 && bytes <= residence.room().capacity(residence.request(0));
 }

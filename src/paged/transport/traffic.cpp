@@ -218,12 +218,14 @@ void Traffic::read_ahead(const Section& section) const noexcept {
 
 PagingStats Traffic::stats() const {
   const std::chrono::duration<double> stalled = std::chrono::steady_clock::duration(stalled_);
+  return {
+      .bytes_read = bytes_read_, .bytes_written = bytes_written_, .stall_seconds = stalled.count()};
+}
+
+DecodingStats Traffic::decoding() const {
   const std::uint64_t decoded =
       array_->decoded_bytes() - std::min(array_->decoded_bytes(), decoded_before_);
-  return {.bytes_read = bytes_read_,
-          .bytes_written = bytes_written_,
-          .stall_seconds = stalled.count(),
-          .bytes_decoded = decoded,
+  return {.bytes_decoded = decoded,
           .better_page_shape =
               advice_.better_shape(stored_grid(*array_), decoded, bytes_read_ + bytes_written_)};
 }

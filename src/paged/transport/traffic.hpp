@@ -67,6 +67,7 @@ class Traffic {
 
   /// The figures that the host keeps: bytes and time.
   PagingStats stats() const;
+  DecodingStats decoding() const;
 
  private:
   template <class Action>

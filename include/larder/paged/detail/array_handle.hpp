@@ -153,6 +153,7 @@ class ArrayHandle {
   std::vector<std::string> dimension_names() const;
   void set_dimension_names(const std::vector<std::string>& names) const;
   PagingStats stats() const;
+  DecodingStats decoding() const;
 
  private:
   enum class Role : std::uint8_t { borrowed, owner, owner_in_kernel };
