@@ -74,7 +74,7 @@ bool run(const example::Arguments& arguments) {
     std::cout << "epoch " << epoch << ": accuracy " << right / static_cast<double>(data.size())
               << '\n';
   }
-  std::cout << features.stats().evictions << " evictions\n";
+  std::cout << features.stats().bytes_read << " bytes read\n";
 
   const auto found = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), weights);
   const auto expected =

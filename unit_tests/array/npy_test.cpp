@@ -23,7 +23,7 @@ TEST(Npy, NamesWhatIsWrongWithAFile) {
       {"", "empty"},
       {"\x93NUM", "truncated"},
       {"1,2,3\n", "not a .npy file"},
-      {"PK\x03\x04....", "unzip"},
+      {"PK\x03\x04....", "truncated zip"},
       {npy_of("'<f8'", "(3,)", 23), "expected 89 bytes, found 88"},
       {npy_of("'<f8'", "(4294967296, 4294967296)"), "overflows"},
       {npy_of("'<f8'", "(99999999999999999999,)"), "overflows"},

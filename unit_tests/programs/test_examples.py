@@ -39,7 +39,9 @@ class Examples(ProgramTest):
         features = np.random.default_rng(2).normal(size=(10_000, 16))
         np.save(self.folder / "x.npy", features)
         np.save(self.folder / "y.npy", features @ np.arange(-8, 8) > 0)
-        said = self.run_paged("LOGISTIC", "x.npy", "y.npy", 2)
+        said = self.run_program("LOGISTIC", "x.npy", "y.npy", 2).stdout
+        # The cache cannot hold the file, so each epoch reads each row.
+        self.assertIn(f"\n{2 * features.nbytes} bytes read\nit matches", said)
         self.assertGreater(float(re.search(r"epoch 1: accuracy (\S+)", said)[1]), 0.95)
 
     def test_a_producer_feeds_a_kernel(self):

@@ -3,7 +3,7 @@
 #include <iterator>
 
 #include <larder/core/size.hpp>
-#include <larder/paged/rows.hpp>
+#include <larder/paged/detail/cached_rows.hpp>
 
 namespace larder {
 
@@ -12,8 +12,8 @@ struct Batching {
   /// With the epoch's number it fixes the order, which is the same on every machine.
   std::uint64_t seed = 0;
   bool shuffle = true;
-  /// With zero, any row may follow any other, which for data larger than its cache costs a page
-  /// for each row. Otherwise the features' pages are shuffled, and then the rows within each
+  /// With zero, any row may follow any other, which for Zarr data larger than its cache costs a
+  /// page for each row. Otherwise the features' pages are shuffled, and then the rows within each
   /// window of this many. An epoch then loads each page once, if the cache holds two windows.
   std::size_t window_pages = 0;
 };
@@ -96,7 +96,7 @@ class Dataset {
     for (std::size_t axis = 1; axis < Table::rank(); ++axis)
       layout.dimension[axis] = table.extent(axis);
     view = View(Kokkos::view_alloc(Kokkos::WithoutInitializing, "larder/batch"), layout);
-    gather(exec_, view, table, rows);
+    detail::gather_keeping_pages(exec_, view, table, rows);
   }
 
   Features features_;

@@ -78,7 +78,7 @@ class BlockPool {
  private:
   struct Block {
     explicit Block(std::size_t size)
-        : bytes(size), counted("larder/rechunking", bytes.data(), size) {}
+        : bytes(size), counted("larder/rechunking/block", bytes.data(), size) {}
     Bytes bytes;
     CountedBuffer counted;
   };

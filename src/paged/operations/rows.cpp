@@ -124,6 +124,12 @@ bool with_whole_table(const RowList& list, Access access, const std::shared_ptr<
   return true;
 }
 
+bool is_worth_caching(const ArrayHandle& table) {
+  PagedArray& array = table.array();
+  return !array.array().reads_parts_of_pages() &&
+         array.traffic().grid().page_count() > table.frames();
+}
+
 void read_rows_ahead(const ArrayHandle& table, std::span<const std::int64_t> rows) {
   PagedArray& array = table.array();
   const Grid& grid = array.traffic().grid();

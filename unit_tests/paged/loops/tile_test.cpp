@@ -242,7 +242,7 @@ TEST_F(Tiles, ADatasetGivesEachRowOnceAnEpoch) {
   std::set<std::vector<Number>> orders;
   for (const Batching batching : {Batching{10, 1}, {10, 1}, {10, 2}, {4, 1, true, 3}}) {
     for (const std::uint64_t epoch : {0, 1}) {
-      const std::uint64_t misses = features.stats().misses;
+      const std::uint64_t before = features.stats().bytes_read;
       std::vector<Number> order;
       for (const auto& batch : Dataset(features, labels, batching).epoch(epoch)) {
         const auto x = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), batch.features);
@@ -251,11 +251,30 @@ TEST_F(Tiles, ADatasetGivesEachRowOnceAnEpoch) {
           EXPECT_EQ(x(i, 1), 2 * order.emplace_back(y(i)) + 1);
       }
       EXPECT_TRUE(std::ranges::is_permutation(order, std::views::iota(Number{0}, Number{103})));
-      EXPECT_TRUE(batching.window_pages == 0 || features.stats().misses - misses < 2 * 21);
+      EXPECT_LE(features.stats().bytes_read - before, features.size() * sizeof(Number));
       orders.insert(order);
     }
   }
   EXPECT_EQ(orders.size(), 6U);
+}
+
+TEST_F(Tiles, ADatasetInWindowsLoadsEachChunkOnceAnEpoch) {
+  const TemporaryFolder folder;
+  store = Store::open("dir:" + folder.path().string());
+  const Plane features = plane("features", 100, 7, {5, 4}, 16);
+  const auto labels = Numbers::create(store, "labels", {100});
+  labels.write({0, 100}, count_in(features).data());
+  const std::uint64_t misses = features.stats().misses;
+  std::size_t rows = 0;
+  for (const auto& batch : Dataset(features, labels, {4, 1, true, 3}).epoch(0)) {
+    const auto x = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), batch.features);
+    for (std::size_t i = 0; i < x.size(); ++i)
+      EXPECT_EQ(x(i / 7, i % 7), static_cast<Number>(batch.rows[i / 7]) * 7 + i % 7);
+    rows += batch.size();
+  }
+  EXPECT_EQ(rows, 100U);
+  EXPECT_LT(features.stats().misses - misses, features.page_count() * 3 / 2);
+  EXPECT_GT(features.stats().evictions, 0U);
 }
 
 }  // namespace larder::test

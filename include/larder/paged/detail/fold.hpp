@@ -60,7 +60,8 @@ struct FoldKernel {
       return static_cast<Value>(held + more);
     } else {
       // NOLINTNEXTLINE(misc-redundant-expression): a NaN wins.
-      return (how == Folding::min ? more < held : held < more) | (more != more) ? more : held;
+      const bool wins = (how == Folding::min ? more < held : held < more) | (more != more);
+      return wins ? more : held;
     }
   }
 

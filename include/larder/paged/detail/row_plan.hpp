@@ -39,6 +39,9 @@ using AddLine = void (*)(std::byte* to, std::ptrdiff_t to_step, const std::byte*
 /// memory. A failure sticks to the table.
 void move_stored_rows(const RowList& list, AddLine add);
 
+/// Whether a table outgrows its cache, and any row of it costs a whole page.
+bool is_worth_caching(const ArrayHandle& table);
+
 /// Has the host start reading some rows of the first axis.
 void read_rows_ahead(const ArrayHandle& table, std::span<const std::int64_t> rows);
 
