@@ -210,9 +210,10 @@ KOKKOS_FORCEINLINE_FUNCTION Part ViewAccess::part_of(const View& view,
 /// `Kokkos::subview` of a paged View or a subview: for each axis an index, a pair or `Kokkos::ALL`.
 /// Outside a kernel it throws `UsageError` for one that is out of bounds. Inside one, the result
 /// may be indexed wherever its View may.
+/// The cuts are copies, since device code cannot refer to `Kokkos::ALL`.
 template <class View, detail::is_cut... Cuts>
   requires(detail::is_paged_or_part<View> && sizeof...(Cuts) == View::rank() && View::rank() > 0)
-KOKKOS_FORCEINLINE_FUNCTION auto subview(const View& view, const Cuts&... cuts) {
+KOKKOS_FORCEINLINE_FUNCTION auto subview(const View& view, Cuts... cuts) {
   using Layout = typename View::array_layout;
   constexpr bool is_kept[] = {!detail::is_index<Cuts>...};
   constexpr std::size_t rank = (std::size_t{0} + ... + (detail::is_index<Cuts> ? 0 : 1));
