@@ -78,6 +78,7 @@ ArrayHandle::Role ArrayHandle::retain(PagedArray* array) noexcept {
   if (Binder::current() != nullptr) return Role::borrowed;
   array->retain();
   if (!is_launching()) return Role::owner;
+  const LaunchSetAside launch;  // Writing a window back may take a kernel.
   array->prepare_for_pagers();
   return Role::owner_in_kernel;
 }

@@ -99,9 +99,34 @@ Teams with_league(const Whole& whole, int league) {
   return teams;
 }
 
+/// Lets a thread that is copying a functor launch kernels of its own meanwhile. Launches do not
+/// nest in Kokkos: the inner one would end the outer's copying.
+class LaunchSetAside {
+  using Record = Kokkos::Impl::SharedAllocationRecord<void, void>;
+
+ public:
+  LaunchSetAside() {
+    ++depth();
+    if (was_copying_) Record::tracking_enable();
+  }
+  LaunchSetAside(const LaunchSetAside&) = delete;
+  LaunchSetAside& operator=(const LaunchSetAside&) = delete;
+  ~LaunchSetAside() {
+    if (was_copying_) Record::tracking_disable();
+    --depth();
+  }
+
+  static bool is_copying() { return Record::tracking_enabled() == 0; }
+  static int& depth() {
+    thread_local int count = 0;
+    return count;
+  }
+
+ private:
+  bool was_copying_ = is_copying();
+};
+
 /// Whether this thread is copying a functor to launch it.
-inline bool is_launching() {
-  return Kokkos::Impl::SharedAllocationRecord<void, void>::tracking_enabled() == 0;
-}
+inline bool is_launching() { return LaunchSetAside::is_copying() || LaunchSetAside::depth() != 0; }
 
 }  // namespace larder::detail

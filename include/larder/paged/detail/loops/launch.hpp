@@ -100,6 +100,17 @@ struct Lines {
   }
 };
 
+/// Kokkos loops over a grid that is too large to launch. nvcc would keep each neighbour's offset
+/// along the outer axes in registers throughout, which costs more in occupancy than it saves.
+template <class Index>
+KOKKOS_FORCEINLINE_FUNCTION Index unhoisted(Index index) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(Index) == 4) asm volatile("" : "+r"(index));
+  if constexpr (sizeof(Index) == 8) asm volatile("" : "+l"(index));
+#endif
+  return index;
+}
+
 /// An MDRangePolicy on a device, whose neighbouring threads differ in the first index that it has.
 template <class Work, class Index, bool flipped, class Axes>
 struct Points;
@@ -110,7 +121,7 @@ struct Points<Work, Index, flipped, std::index_sequence<axis...>> {
   template <class... Value>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(ForAxis<Index, axis>... indices,
                                               Value&&... value) const {
-    const Index at[] = {indices...};
+    const Index at[] = {unhoisted(indices)...};
     work(at[flipped ? sizeof...(axis) - 1 - axis : axis]..., value...);
   }
 };
