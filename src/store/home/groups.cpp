@@ -56,8 +56,8 @@ std::vector<ZarrGroup> groups_above(const Place& place) {
       if (version == 0) break;
       groups.push_back({outer, version});
     }
-  } catch (
-      const StoreError&) {  // NOLINT(bugprone-empty-catch): that may not be the user's to read.
+  } catch (const StoreError&) {  // NOLINT(bugprone-empty-catch)
+    // A folder above may not be the user's to read.
   }
   return groups;
 }
