@@ -17,7 +17,7 @@ KERNEL_TEST(Policies, ARangeMayBeginBelowZero) {
     const Kokkos::DefaultExecutionSpace own =
         Kokkos::Experimental::partition_space(Kokkos::DefaultExecutionSpace(), std::vector{1})[0];
     larder::parallel_for(
-        "shift", Kokkos::RangePolicy<>(own, -50, 48),
+        "shift", Kokkos::RangePolicy<Kokkos::IndexType<int>>(own, -50, 48),
         uses(reads(x).reach({50}, {51}), overwrites(y).reach({52}, {52})),
         KOKKOS_LAMBDA(int i) { y(i + 52) = x(i + 50) * x[i + 51]; });
     EXPECT_EQ(read_all(y),

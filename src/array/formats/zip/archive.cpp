@@ -67,15 +67,12 @@ zip_int64_t Archive::Handle::serve(void* data, zip_uint64_t length, zip_source_c
 }
 
 std::unique_ptr<Archive::Handle> Archive::borrow() {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (!idle_.empty()) {
-      std::unique_ptr<Handle> handle = std::move(idle_.back());
-      idle_.pop_back();
-      return handle;
-    }
-  }
-  return std::make_unique<Handle>(*file_);
+  // Opening is under the lock too, since libzip sets the process's time zone for each member.
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) return std::make_unique<Handle>(*file_);
+  std::unique_ptr<Handle> handle = std::move(idle_.back());
+  idle_.pop_back();
+  return handle;
 }
 
 void Archive::give_back(std::unique_ptr<Handle> handle) {
