@@ -65,7 +65,8 @@ KOKKOS_INLINE_FUNCTION bool Fetch::try_hit(Call& call) {
     {
       LockedSet set(directory, set_of(directory, page_hash(call.view->id, call.piece.page)));
       index = set.find(call.view, call.piece.page);
-      if (index == nothing || peek(&directory.frames[index].state) != Frame::valid) return false;
+      if (index == nothing || load_acquire(&directory.frames[index].state) != Frame::valid)
+        return false;
       if (is_in_doubt(directory.frames[index], claim)) return false;
       pin_hit(directory, set, index);
     }
