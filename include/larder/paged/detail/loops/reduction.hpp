@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <larder/paged/detail/loops/launch.hpp>
+#include <larder/spaces/spaces.hpp>
 
 namespace larder::detail {
 
