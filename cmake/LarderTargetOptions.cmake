@@ -11,12 +11,13 @@ function(larder_target_options target)
 endfunction()
 
 # Each part is compiled as one unit. That reads Kokkos's headers once instead of once a file, and
-# lets the compiler inline across the path of an allocation.
+# lets the compiler inline across the path of an allocation. Chains are apart, for their size.
 function(larder_library_options target)
   larder_target_options(${target})
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    string(REGEX MATCH "^[a-z]+" part "${source}")
+    string(REGEX MATCH "^paged/chains|^[a-z]+" part "${source}")
+    string(REPLACE "/" "_" part "${part}")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${part})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

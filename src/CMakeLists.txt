@@ -40,7 +40,7 @@ add_library(larder_base SHARED
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp store/tiers/yielding.cpp
   array/annotations.cpp array/array.cpp array/catalog.cpp array/chunk_backing.cpp
-  array/resizing.cpp array/snapshot.cpp
+  array/resizing.cpp array/snapshot.cpp array/standing.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
   array/checkpoint/history.cpp array/zarr/editions.cpp
   array/formats/dtype.cpp array/formats/formats.cpp array/formats/hdf5.cpp array/formats/netcdf.cpp

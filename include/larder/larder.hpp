@@ -11,6 +11,7 @@
 #include <larder/ledger/shelf.hpp>
 #include <larder/ledger/trace.hpp>
 #include <larder/ledger/track.hpp>
+#include <larder/paged/chain.hpp>
 #include <larder/paged/checkpoint.hpp>
 #include <larder/paged/copy.hpp>
 #include <larder/paged/dataset.hpp>

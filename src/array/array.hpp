@@ -3,6 +3,7 @@
 #include <shared_mutex>
 
 #include "array/generations/generations.hpp"
+#include "array/standing.hpp"
 #include "array/zarr/zarr_array.hpp"
 #include "store/tiers/tiers.hpp"
 
@@ -142,6 +143,7 @@ class Array final : public OpenArray {
   const std::optional<Section>& kept() const { return kept_; }
 
   Generations& generations() { return generations_; }
+  Standing& standing() { return standing_; }
 
   /// Hears of changes that others make. It is called on any thread, and must not call back.
   class Listener {
@@ -202,6 +204,7 @@ class Array final : public OpenArray {
   mutable Mutex annotating_;
   std::optional<Annotations> annotations_;  ///< Once changed, if there is no home to keep them.
   Generations generations_{*this};
+  Standing standing_;
 
   mutable std::shared_mutex listeners_mutex_;  ///< Held within a `ForkDelay`.
   std::vector<Listener*> listeners_;

@@ -20,6 +20,11 @@ class Ranks {
   bool is_first() const { return rank() == 0; }
 
   virtual std::uint64_t least(std::string_view /*purpose*/, std::uint64_t own) { return own; }
+  /// The same for each of as many numbers on every rank.
+  virtual std::vector<std::int64_t> least_of_each(std::string_view /*purpose*/,
+                                                  std::vector<std::int64_t> own) {
+    return own;
+  }
   virtual std::string broadcast(std::string_view /*purpose*/, std::string text,
                                 std::size_t /*from*/) {
     return text;

@@ -229,6 +229,16 @@ std::uint64_t Communicator::sum(std::string_view purpose, std::uint64_t own) {
   return *value;
 }
 
+std::vector<std::int64_t> Communicator::least_of_each(std::string_view purpose,
+                                                      std::vector<std::int64_t> own) {
+  const auto values = std::make_shared<std::vector<std::int64_t>>(std::move(own));
+  run(purpose, values, [&](MPI_Request* request) {
+    return MPI_Iallreduce(MPI_IN_PLACE, values->data(), static_cast<int>(values->size()),
+                          MPI_INT64_T, MPI_MIN, comm_, request);
+  });
+  return std::move(*values);
+}
+
 std::string Communicator::broadcast(std::string_view purpose, std::string text, std::size_t from) {
   const auto shared = std::make_shared<std::string>(std::move(text));
   shared->resize(

@@ -23,6 +23,8 @@ class Communicator final : public Ranks, public std::enable_shared_from_this<Com
   std::size_t size() const override { return static_cast<std::size_t>(size_); }
 
   std::uint64_t least(std::string_view purpose, std::uint64_t own) override;
+  std::vector<std::int64_t> least_of_each(std::string_view purpose,
+                                          std::vector<std::int64_t> own) override;
   std::uint64_t sum(std::string_view purpose, std::uint64_t own);
   std::string broadcast(std::string_view purpose, std::string text, std::size_t from) override;
   /// Every rank's text, in order. `Audience::first` gives the other ranks none.

@@ -180,6 +180,11 @@ void ArrayHandle::require_unshared(std::string_view action, std::string_view adv
 
 void ArrayHandle::check() const { array().check(); }
 
+void ArrayHandle::check_values(const Selection* selection) const {
+  check();
+  array_->require_sound(selection != nullptr ? std::optional(selection->box()) : std::nullopt);
+}
+
 void ArrayHandle::sync() const { array().sync(); }
 
 void ArrayHandle::materialize() const {
@@ -197,7 +202,8 @@ void ArrayHandle::rescore(const Section& section, double score) const {
 
 void ArrayHandle::publish(const Section& section, Generation generation, bool read_only) const {
   if (read_only) array().refuse({Trouble::read_only});
-  array().flush(in_bounds(array(), section));
+  array().require_sound(in_bounds(array(), section));
+  array_->flush(section);
   array_->generations().stamp(section, generation.number);
 }
 
@@ -211,7 +217,7 @@ std::uint64_t ArrayHandle::generation(const Section& section) const {
 }
 
 void ArrayHandle::save_file(const std::filesystem::path& path, const Selection* selection) const {
-  check();
+  check_values(selection);
   // An open file outlives its replacement, but the chunks in a folder do not.
   const ZarrArray* const home = array_->array().home();
   std::error_code ignored;

@@ -85,6 +85,7 @@ FieldSource source_of(const CheckpointField& field, const Ranks& ranks, const St
     throw UsageError(concat("the field ", quote(field.name()),
                             " is one process's paged View; make it with mpi::create or mpi::open"));
   }
+  paged.require_sound();
   paged.flush();
   const ZarrArray* const home = paged.array().home();
   if (home != nullptr && home->home() == store.tiers()->home()) paged.array().sync();
@@ -131,6 +132,7 @@ void restore_paged(Ranks& ranks, std::string_view purpose, const CheckpointField
   const bool shares_by_home = share != nullptr && !share->channel;
   ranks.together(purpose, [&] {
     paged.array().assign(*make_zarr_reader(saved), box);
+    paged.array().standing().mend(box);
     const Annotations& was = saved->metadata().annotations;
     if (!was.attributes.empty() || !was.dimension_names.empty()) {
       paged.array().annotate([&](Annotations& now) {

@@ -268,6 +268,8 @@ HostPager::HostPager(std::initializer_list<Named> named) {
   std::map<const detail::Cache*, std::uint64_t> asked;
   for (const auto& [view, pins] : named) {
     detail::PagedArray& array = view->array();
+    array.array().standing().require_settled(array.name());
+    array.require_sound();
     const std::size_t frames = array.cache().plan().frames;
     std::uint64_t& total = asked[&array.cache()];
     total = std::max(total + pins, pins);

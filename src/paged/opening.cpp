@@ -207,6 +207,7 @@ ArrayHandle ArrayHandle::open_reader(const ViewKind& kind, const Store* store,
 ArrayHandle ArrayHandle::snapshot(const std::string& name) const {
   PagedArray& own = array();
   detail::require_unshared(own, "take a snapshot of", "use mpi::checkpoint");
+  own.require_sound();
   own.flush();
   const ArrayHandle handle(new PagedArray([&] { return own.array().snapshot(name); },
                                           own.traffic().grid(), name, own.shared_cache()));

@@ -75,12 +75,22 @@ void PagedArray::fence() {
   residence_->is_with_pagers() ? Kokkos::fence("larder::paged::check") : residence_->fence();
 }
 
-void PagedArray::check() {
+void PagedArray::collect() {
   fence();
   registry().collect(*this);
 }
 
+void PagedArray::check() {
+  array().standing().require_settled(name_);
+  collect();
+}
+
+void PagedArray::require_sound(const std::optional<Section>& section) const {
+  array().standing().require_sound(name_, section.value_or(traffic_->grid().whole()));
+}
+
 void PagedArray::begin_loop(Access access, Generation generation) {
+  array().standing().require_settled(name_, access == Access::read);
   residence_->take_from_pagers();
   if (has_pending_) registry().collect(*this);
   if (traffic_->changes().host_work() == 0) return;
@@ -119,6 +129,7 @@ void PagedArray::sync_array() {
 
 // After it and a barrier, a rank reads what the others have synced.
 void PagedArray::sync() {
+  require_sound();
   flush();
   sync_array();
   if (!share_) return;
@@ -128,6 +139,7 @@ void PagedArray::sync() {
 }
 
 void PagedArray::read(const StridedSpan& out, Frames frames) {
+  require_sound(out.section);
   for (const Section& rest : residence_->read(out)) {
     traffic_->note_request(rest);
     stranded_.read_under(out.part(rest), [&] { read_pages(out.part(rest), frames); });
@@ -174,8 +186,8 @@ void PagedArray::write(const StridedSpan& in) {
   try {
     store_stranded();
     // No one else can read an anonymous array, so the store need not have what fits.
-    if (array().is_anonymous() && residence_->write(in)) return;
-    store(in);
+    if (!array().is_anonymous() || !residence_->write(in)) store(in);
+    array().standing().mend(in.section);
     if (share_ && !share_->owns(in.section)) sync_array();
   } catch (const PagingError&) {
     store_failure_thrown_ = true;

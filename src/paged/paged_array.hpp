@@ -52,7 +52,11 @@ class PagedArray {
   /// Waits for the kernels that use it. Those of Pagers are not known, so then it waits for all.
   void fence();
   /// Fences, and throws a failure that has not been thrown here yet.
+  void collect();
+  /// The same for the host's own use, which is refused while a chain is pending.
   void check();
+  /// Throws `PagingError` if a chain has left any of it half-advanced: all, or a section.
+  void require_sound(const std::optional<Section>& section = std::nullopt) const;
   /// For a loop: throws such a failure, and makes sure that no frame or HostPager has a page.
   void begin_loop(Access access, Generation generation);
   /// Stores what is written in its frames, and frees them.

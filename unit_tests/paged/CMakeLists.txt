@@ -8,6 +8,14 @@ add_test(NAME paged COMMAND larder_paged_tests --gtest_brief=1)
 # Four threads make two teams of two, on any machine.
 set_tests_properties(paged PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
 
+larder_test_program(larder_chain_tests ../support/kokkos_main.cpp chains/property_test.cpp
+  chains/planning_test.cpp chains/failure_test.cpp)
+target_link_libraries(larder_chain_tests PRIVATE Larder::larder GTest::gmock)
+set_target_properties(larder_chain_tests PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(chains/property_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_test(NAME chains COMMAND larder_chain_tests --gtest_brief=1)
+set_tests_properties(chains PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=2;${quiet_threads}")
+
 larder_test_program(larder_loop_tests ../support/kokkos_main.cpp loops/property_test.cpp
   loops/policy_test.cpp loops/labelled_test.cpp loops/limit_test.cpp
   loops/refusal_test.cpp loops/checked_test.cpp operations_test.cpp)

@@ -18,8 +18,9 @@ inline namespace constants {
 inline constexpr All all;
 }  // namespace constants
 
-/// A paged View, and what a loop does with it. Unless more is said, iteration `(i, j, ...)` touches
-/// element `(i, j, ...)`. Only a halo reaches beyond the array; other footprints end at its edge.
+/// A View, and what a loop does with it. Unless more is said, iteration `(i, j, ...)` touches
+/// element `(i, j, ...)`. Only the halo of a paged View reaches beyond the array; other footprints
+/// end at its edge. An ordinary View may be declared too, which matters only in a `Chain`.
 template <class View, Access how, class Region = std::nullptr_t>
 struct TileOperand {
   using view_type = View;
@@ -34,7 +35,7 @@ struct TileOperand {
   static constexpr Access access = how;
 
   static_assert(how == Access::read || !std::is_const_v<typename View::value_type>,
-                "a const PagedView can only be read");
+                "a const View can only be read");
 
   /// The generation that the loop waits for, if it reads, or stamps what it has written with.
   [[nodiscard]] TileOperand at(Generation wanted) const {
@@ -116,7 +117,7 @@ TileOperand<View, Access::overwrite> overwrites(const View& view) {
   return {view};
 }
 
-/// All the paged Views of a loop.
+/// All the paged Views of a loop, and any of its ordinary ones.
 template <class... Operands>
 struct Uses {
   /// For a functor that carries paged Views which this loop does not index.
@@ -136,8 +137,8 @@ namespace detail {
 /// It points into the operand.
 template <std::size_t loop_rank, class View, Access how, class Region>
 Declaration declaration_of(const TileOperand<View, how, Region>& operand) {
-  Declaration declared{&operand.view.handle(), how, operand.generation, operand.footprint,
-                       &operand.halo.value};
+  Declaration declared{nullptr, how, operand.generation, operand.footprint, &operand.halo.value};
+  if constexpr (is_paged_or_part<View>) declared.view = &operand.view.handle();
   Footprint& footprint = declared.footprint;
   for (std::size_t axis = 0; axis < View::rank(); ++axis) {
     const std::int64_t width = operand.halo.width.values[axis];
@@ -153,7 +154,7 @@ Declaration declaration_of(const TileOperand<View, how, Region>& operand) {
       if constexpr (std::is_same_v<decltype(found), const Range> && View::rank() == 1) {
         return Section{{found.begin}, {found.end}};
       } else {
-        static_assert(std::is_same_v<decltype(found), const typename View::box_type>,
+        static_assert(std::is_same_v<decltype(found), const Box<View::rank()>>,
                       "a region maps a Box of the loop's rank to a Box of the View's");
         return section_of(found);
       }
@@ -163,14 +164,22 @@ Declaration declaration_of(const TileOperand<View, how, Region>& operand) {
   return declared;
 }
 
+template <class... Operands>
+inline constexpr std::size_t paged_count =
+    (std::size_t{0} + ... + (is_paged_or_part<typename Operands::view_type> ? 1 : 0));
+
+/// Of the paged Views.
 template <std::size_t loop_rank, class... Operands>
-std::array<Declaration, sizeof...(Operands)> declarations_of(
+std::array<Declaration, paged_count<Operands...>> declarations_of(
     const std::tuple<Operands...>& operands) {
-  return std::apply(
-      [](const Operands&... each) {
-        return std::array<Declaration, sizeof...(Operands)>{declaration_of<loop_rank>(each)...};
-      },
-      operands);
+  std::array<Declaration, paged_count<Operands...>> all;
+  [[maybe_unused]] auto next = all.begin();
+  [[maybe_unused]] const auto add = [&]<class Operand>([[maybe_unused]] const Operand& each) {
+    if constexpr (is_paged_or_part<typename Operand::view_type>)
+      *next++ = declaration_of<loop_rank>(each);
+  };
+  std::apply([&](const Operands&... each) { (add(each), ...); }, operands);
+  return all;
 }
 
 /// The View whose order in memory a loop follows: the first of the loop's rank that is written, or

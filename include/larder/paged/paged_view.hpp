@@ -319,8 +319,8 @@ class PagedView : public detail::ViewTypes<DataType, Layout, Space> {
     handle_.write(detail::section_of(part), in, std::is_const_v<value_type>);
   }
 
-  /// Fences, and throws what went wrong in a kernel.
-  void check() const { handle_.check(); }
+  /// Fences, and throws what went wrong in a kernel or a chain.
+  void check() const { handle_.check_values(); }
 
   /// `check`, then sends every written byte to the store and, if that has a home, makes it
   /// durable. If that fails, the bytes are kept and it can be called again.

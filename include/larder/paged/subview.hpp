@@ -100,7 +100,7 @@ class PagedSubview : public detail::ViewTypes<DataType, Layout, Space> {
   void save_file(const std::filesystem::path& path) const { handle_.save_file(path, &selection_); }
 
   /// These are for the whole array.
-  void check() const { handle_.check(); }
+  void check() const { handle_.check_values(&selection_); }
   void sync() const { handle_.sync(); }
   PagingStats stats() const { return handle_.stats(); }
   DecodingStats decoding() const { return handle_.decoding(); }

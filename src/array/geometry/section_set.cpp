@@ -1,7 +1,20 @@
 #include "array/geometry/section_set.hpp"
 
+#include <cstdint>
+
 namespace larder::detail {
 namespace {
+
+Section common_to(Section box, const Section& other) {
+  const auto by_sign = [](std::size_t index) { return static_cast<std::int64_t>(index); };
+  for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    box.begin[axis] = std::ranges::max(box.begin[axis], other.begin[axis], {}, by_sign);
+    box.end[axis] = std::ranges::max(box.begin[axis],
+                                     std::ranges::min(box.end[axis], other.end[axis], {}, by_sign),
+                                     {}, by_sign);
+  }
+  return box;
+}
 
 // Extends `box` by `other` if the two make one box.
 bool absorb(Section& box, const Section& other) {
@@ -14,8 +27,11 @@ bool absorb(Section& box, const Section& other) {
   }
   if (differing != 1 || (box.end[seam] != other.begin[seam] && other.end[seam] != box.begin[seam]))
     return false;
-  box.begin[seam] = std::min(box.begin[seam], other.begin[seam]);
-  box.end[seam] = std::max(box.end[seam], other.end[seam]);
+  if (box.end[seam] == other.begin[seam]) {
+    box.end[seam] = other.end[seam];
+  } else {
+    box.begin[seam] = other.begin[seam];
+  }
   return true;
 }
 
@@ -24,14 +40,14 @@ bool absorb(Section& box, const Section& other) {
 SectionSet SectionSet::within(const Section& section) const {
   SectionSet common;
   for (const Section& part : parts_) {
-    if (!part.within(section).empty()) common.parts_.push_back(part.within(section));
+    if (const Section both = common_to(part, section); !both.empty()) common.parts_.push_back(both);
   }
   return common;
 }
 
 std::size_t SectionSet::count(const Section& section) const {
   std::size_t elements = 0;
-  for (const Section& part : parts_) elements += part.within(section).size();
+  for (const Section& part : parts_) elements += common_to(part, section).size();
   return elements;
 }
 
@@ -50,11 +66,12 @@ void SectionSet::add(const SectionSet& others) {
 void SectionSet::subtract(const Section& hole) {
   std::vector<Section> rest;
   std::erase_if(parts_, [&](Section left) {
-    const Section common = left.within(hole);
+    const Section common = common_to(left, hole);
     for (std::size_t axis = 0; axis < left.rank() && !common.empty(); ++axis) {
-      if (left.begin[axis] < common.begin[axis])
+      if (left.begin[axis] != common.begin[axis])
         rest.emplace_back(left).end[axis] = common.begin[axis];
-      if (common.end[axis] < left.end[axis]) rest.emplace_back(left).begin[axis] = common.end[axis];
+      if (common.end[axis] != left.end[axis])
+        rest.emplace_back(left).begin[axis] = common.end[axis];
       left.begin[axis] = common.begin[axis];
       left.end[axis] = common.end[axis];
     }

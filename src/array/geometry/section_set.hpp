@@ -7,6 +7,7 @@
 namespace larder::detail {
 
 /// Any elements of an array, as boxes that do not overlap. Two that make one box are joined.
+/// Indices are signed, so a box may begin before its array.
 class SectionSet {
  public:
   SectionSet() = default;

@@ -122,6 +122,16 @@ HostMemory host_memory(const fs::path& root) {
   return memory;
 }
 
+ProcessorCaches processor_caches() {
+  const auto size_of = [](int level, std::size_t otherwise) {
+    const long bytes = sysconf(level);
+    return bytes > 0 ? static_cast<std::size_t>(bytes) : otherwise;
+  };
+  static const ProcessorCaches caches{size_of(_SC_LEVEL2_CACHE_SIZE, 512 * KiB),
+                                      size_of(_SC_LEVEL3_CACHE_SIZE, 16 * MiB)};
+  return caches;
+}
+
 std::size_t resident_bytes() {
   std::ifstream in("/proc/self/statm");
   std::size_t mapped = 0;

@@ -28,6 +28,13 @@ HostMemory host_memory(const std::filesystem::path& root = "/");
 
 std::size_t resident_bytes();
 
+/// In bytes. Where the system does not say, they are those of a modest processor.
+struct ProcessorCaches {
+  std::size_t of_a_core = 0;
+  std::size_t shared = 0;
+};
+ProcessorCaches processor_caches();
+
 /// The rank of this process and the ranks on its node, from the launcher's environment.
 std::size_t process_rank();
 std::size_t ranks_on_node();

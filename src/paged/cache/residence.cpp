@@ -66,6 +66,8 @@ Request Residence::request(std::size_t bytes) const {
 
 // A team may call it, and the thread that has the lock may be waiting to launch behind that team.
 void Residence::hand_to_pagers() {
+  array_.array().standing().require_settled(array_.name());
+  array_.require_sound();
   const auto deadline = std::chrono::system_clock::now() + array_.cache().timeout();
   const auto time_out = [&] {
     throw PagingError(
@@ -87,7 +89,7 @@ void Residence::hand_to_pagers() {
 
 void Residence::take_from_pagers() {
   if (is_with_pagers_) {
-    array_.check();
+    array_.collect();
     end_turn_of_pagers();
   }
   array_.cache().give_up_frames();
@@ -163,9 +165,14 @@ SectionSet Residence::missing(const Section& section) {
     write_back();
     valid_ = {};
   }
-  SectionSet lacking(section);
-  lacking.subtract(valid_);
-  return lacking;
+  return lacking(section);
+}
+
+SectionSet Residence::lacking(const Section& section) {
+  catch_up();
+  SectionSet rest(section);
+  rest.subtract(valid_);
+  return rest;
 }
 
 void Residence::note_loaded(const Section& section) {

@@ -84,6 +84,8 @@ class Residence {
 
   /// What the window lacks of a section of the array.
   SectionSet missing(const Section& section);
+  /// The same, and it stores nothing to keep its own sets small.
+  SectionSet lacking(const Section& section);
   /// Call it before the host, or another queue than `queue`, changes the window.
   void wait_for_readers(const Queue* queue);
   void note_loaded(const Section& section);

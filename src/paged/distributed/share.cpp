@@ -72,7 +72,7 @@ std::vector<StridedSpan> HaloExchange::received() const {
 void HaloExchange::begin(std::uint64_t generation) {
   Channel& channel = *array_.share()->channel;
   channel.wait("the last halo of " + quote(array_.name()));  // A loop that threw has left it.
-  array_.check();
+  array_.collect();
   heading_.generation = generation;
   std::byte* const buffer = on_host_->address();
   const Grid& grid = array_.traffic().grid();

@@ -26,56 +26,9 @@ bool is_pointwise(const Declaration& each) {
   return !each.region && !each.footprint.is_whole && !has_offsets(each.footprint);
 }
 
-void check_footprint(const Loop& loop, const Declaration& declaration) {
-  const Footprint& footprint = declaration.footprint;
-  const std::size_t rank = declaration.view->shape().size();
-  const bool follows_indices = !footprint.is_whole && !declaration.region;
-  if (footprint.has_halo && footprint.has_reach)
-    refuse_loop(loop, name_of(declaration) + " has both a halo and a reach; choose one");
-  if (!follows_indices && (footprint.has_halo || footprint.has_reach || footprint.has_along ||
-                           (footprint.is_whole && declaration.region))) {
-    refuse_loop(loop, concat(name_of(declaration), " has another footprint beside ",
-                             footprint.is_whole ? "whole()" : "region()", "; choose one"));
-  }
-  const std::size_t own_rank =
-      declaration.selection != nullptr ? declaration.selection->rank : rank;
-  if (follows_indices && !footprint.has_along && own_rank != loop.range.rank()) {
-    refuse_loop(
-        loop, concat(declaration.selection != nullptr ? "a subview of " : "", name_of(declaration),
-                     " has rank ", own_rank, " and the loop rank ", loop.range.rank(),
-                     "; say what an iteration touches with along, whole or region"));
-  }
-  for (std::size_t axis = 0; axis < rank && follows_indices; ++axis) {
-    const std::int64_t index = footprint.along[axis];
-    if (index != Footprint::all &&
-        (index < 0 || index >= static_cast<std::int64_t>(loop.range.rank()))) {
-      refuse_loop(loop, concat("along names index ", index, " for axis ", axis, " of ",
-                               name_of(declaration), ", but the loop's indices are 0 to ",
-                               loop.range.rank() - 1));
-    }
-    if (footprint.first[axis] > footprint.last[axis]) {
-      refuse_loop(loop, footprint.has_halo
-                            ? concat("the halo of ", name_of(declaration), " has a negative width")
-                            : concat("the reach of ", name_of(declaration), " ends at ",
-                                     footprint.last[axis], " on axis ", axis,
-                                     ", before it begins at ", footprint.first[axis]));
-    }
-    if (footprint.first[axis] < -farthest_reach / 2 || footprint.last[axis] >= farthest_reach / 2)
-      refuse_loop(loop, "the reach of " + name_of(declaration) + " overflows");
-  }
-}
-
-// Beyond its array, a halo may read from anywhere along that axis.
 bool may_meet(const Declaration& one, const Declaration& other, const Section& range) {
-  std::array boxes{touched_by(one, range), touched_by(other, range)};
-  const Section whole = Section::whole(one.view->shape());
-  for (Section& box : boxes) {
-    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
-      if (lower(box, axis) < 0 || upper(box, axis) > upper(whole, axis))
-        set_axis(box, axis, 0, upper(whole, axis));
-    }
-  }
-  return !is_empty(overlap(boxes[0], boxes[1]));
+  const Axes& shape = one.view->shape();
+  return !is_empty(overlap(with_sources(one, shape, range), with_sources(other, shape, range)));
 }
 
 // One window has one margin, is stamped as a whole, and has one exchange with other ranks.
@@ -177,12 +130,51 @@ void refuse_loop(const Loop& loop, const std::string& cause) {
                           quote(loop.label), " is refused: ", cause));
 }
 
+void check_footprint(const Loop& loop, const Declaration& declaration, const std::string& label,
+                     std::size_t rank) {
+  const Footprint& footprint = declaration.footprint;
+  const bool follows_indices = !footprint.is_whole && !declaration.region;
+  if (footprint.has_halo && footprint.has_reach)
+    refuse_loop(loop, quote(label) + " has both a halo and a reach; choose one");
+  if (!follows_indices && (footprint.has_halo || footprint.has_reach || footprint.has_along ||
+                           (footprint.is_whole && declaration.region))) {
+    refuse_loop(loop, concat(quote(label), " has another footprint beside ",
+                             footprint.is_whole ? "whole()" : "region()", "; choose one"));
+  }
+  const std::size_t own_rank =
+      declaration.selection != nullptr ? declaration.selection->rank : rank;
+  if (follows_indices && !footprint.has_along && own_rank != loop.range.rank()) {
+    refuse_loop(loop, concat(declaration.selection != nullptr ? "a subview of " : "", quote(label),
+                             " has rank ", own_rank, " and the loop rank ", loop.range.rank(),
+                             "; say what an iteration touches with along, whole or region"));
+  }
+  for (std::size_t axis = 0; axis < rank && follows_indices; ++axis) {
+    const std::int64_t index = footprint.along[axis];
+    if (index != Footprint::all &&
+        (index < 0 || index >= static_cast<std::int64_t>(loop.range.rank()))) {
+      refuse_loop(loop,
+                  concat("along names index ", index, " for axis ", axis, " of ", quote(label),
+                         ", but the loop's indices are 0 to ", loop.range.rank() - 1));
+    }
+    if (footprint.first[axis] > footprint.last[axis]) {
+      refuse_loop(loop,
+                  footprint.has_halo
+                      ? concat("the halo of ", quote(label), " has a negative width")
+                      : concat("the reach of ", quote(label), " ends at ", footprint.last[axis],
+                               " on axis ", axis, ", before it begins at ", footprint.first[axis]));
+    }
+    if (footprint.first[axis] < -farthest_reach / 2 || footprint.last[axis] >= farthest_reach / 2)
+      refuse_loop(loop, "the reach of " + quote(label) + " overflows");
+  }
+}
+
 std::vector<Operand> operands_of(const Loop& loop) {
   std::vector<Operand> operands;
   operands.reserve(loop.declarations.size());
   for (const Declaration& declaration : loop.declarations) {
     if (loop.kind == Loop::Kind::tiles) check_tile_operand(loop, declaration);
-    check_footprint(loop, declaration);
+    check_footprint(loop, declaration, declaration.view->array().name(),
+                    declaration.view->shape().size());
     const auto same = std::ranges::find(operands, &declaration.view->array(),
                                         [](const Operand& each) { return &each.array(); });
     same != operands.end() ? same->add(declaration) : void(operands.emplace_back(declaration));

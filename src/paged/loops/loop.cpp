@@ -52,10 +52,7 @@ std::vector<Section> shell_of(Section box, const Section& inner) {
   return shell;
 }
 
-}  // namespace
-
-void run_loop(const Loop& loop, const std::function<void(const Part&)>& launch) {
-  std::vector<Operand> operands = operands_of(loop);
+void run_in_order(const Loop& loop, std::vector<Operand>& operands, const Stager::Launch& launch) {
   if (std::ranges::any_of(loop.declarations, [&](const Declaration& each) {
         return has_halo_in_its_array(each, loop.range);
       }))
@@ -74,6 +71,29 @@ void run_loop(const Loop& loop, const std::function<void(const Part&)>& launch) 
   for (const Section& rest : splits ? shell_of(loop.range, interior) : std::vector{loop.range})
     is_sound = is_sound && run_range(loop, operands, rest, launch);
   order.publish();
+}
+
+bool is_spoiled(const Declaration& declaration) {
+  return declaration.view->array().array().standing().is_spoiled();
+}
+
+bool fills_its_box(const Declaration& declaration) {
+  return access_of(declaration, declaration.view->shape().size()) == Access::overwrite;
+}
+
+}  // namespace
+
+void run_loop(const Loop& loop, const std::function<void(const Part&)>& launch) {
+  std::vector<Operand> operands = operands_of(loop);
+  for (const Declaration& each : loop.declarations) {
+    if (is_spoiled(each) && !fills_its_box(each))
+      each.view->array().require_sound(with_sources(each, each.view->shape(), loop.range));
+  }
+  run_in_order(loop, operands, launch);
+  for (const Declaration& each : loop.declarations) {
+    if (is_spoiled(each) && fills_its_box(each))
+      each.view->array().array().standing().mend(touched_by(each, loop.range));
+  }
 }
 
 void check_all(std::span<const Declaration> declarations) {

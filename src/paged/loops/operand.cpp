@@ -40,12 +40,34 @@ Section nothing_of(const Axes& shape) { return Section::whole(Axes::all(shape.si
 }  // namespace
 
 Section touched_by(const Declaration& declaration, const Section& iterations) {
-  const Axes& shape = declaration.view->shape();
+  return touched_by(declaration, declaration.view->shape(), iterations);
+}
+
+Section touched_by(const Declaration& declaration, const Axes& shape, const Section& iterations) {
   if (is_empty(iterations)) return nothing_of(shape);
   const Section box = declaration.region
                           ? overlap(declaration.region(iterations), Section::whole(shape))
                           : footprint_of(declaration, shape, iterations);
   return is_empty(box) ? nothing_of(shape) : box;
+}
+
+Section with_sources(const Declaration& declaration, const Axes& shape, const Section& iterations) {
+  Section box = touched_by(declaration, shape, iterations);
+  for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    const auto size = static_cast<std::int64_t>(shape[axis]);
+    if (lower(box, axis) < 0 || upper(box, axis) > size) set_axis(box, axis, 0, size);
+  }
+  return box;
+}
+
+Access access_of(const Declaration& declaration, std::size_t rank) {
+  if (declaration.access != Access::overwrite || !declaration.footprint.has_along)
+    return declaration.access;
+  const std::span along(declaration.footprint.along.data(), rank);
+  const bool repeats = std::ranges::any_of(along, [&](std::int64_t index) {
+    return index != Footprint::all && std::ranges::count(along, index) > 1;
+  });
+  return repeats ? Access::update : Access::overwrite;
 }
 
 bool Operand::has_several_parts() const {
@@ -82,14 +104,8 @@ Access Operand::access() const {
     if (each->access != strongest) strongest = Access::update;
   }
   if (strongest == Access::overwrite && has_several_parts()) return Access::update;
-  if (strongest != Access::overwrite || !declarations_.front()->footprint.has_along)
-    return strongest;
-  // A diagonal does not fill its window.
-  const std::span along(declarations_.front()->footprint.along.data(), grid().rank());
-  const bool repeats = std::ranges::any_of(along, [&](std::int64_t index) {
-    return index != Footprint::all && std::ranges::count(along, index) > 1;
-  });
-  return repeats ? Access::update : strongest;
+  return strongest == Access::overwrite ? access_of(*declarations_.front(), grid().rank())
+                                        : strongest;
 }
 
 std::uint64_t Operand::wanted() const {

@@ -75,6 +75,16 @@ class Operand {
 
 /// What some iterations touch by one declaration.
 Section touched_by(const Declaration& declaration, const Section& iterations);
+Section touched_by(const Declaration& declaration, const Axes& shape, const Section& iterations);
+/// The same within the array. Beyond it, a halo may read from anywhere along that axis.
+Section with_sources(const Declaration& declaration, const Axes& shape, const Section& iterations);
+
+/// To overwrite a diagonal is to update the box around it.
+Access access_of(const Declaration& declaration, std::size_t rank);
+
+/// Throws `UsageError` for a footprint that cannot be right, of a View with that label and rank.
+void check_footprint(const Loop& loop, const Declaration& declaration, const std::string& label,
+                     std::size_t rank);
 
 [[noreturn]] void refuse_loop(const Loop& loop, const std::string& cause);
 

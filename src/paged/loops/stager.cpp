@@ -283,7 +283,7 @@ void Stager::run(const Launch& launch) {
   note_written(range_);
   require_ghosts_kept();
   for (std::size_t i = 0; i < operands_.size(); ++i) {
-    if (ring_of_[i] && ring_of_[i]->has_lent()) operands_[i].array().check();
+    if (ring_of_[i] && ring_of_[i]->has_lent()) operands_[i].array().collect();
   }
 }
 

@@ -56,6 +56,7 @@ Grid pages_for(PagedArray& old, const Axes& shape) {
 
 void reshape_array(ArrayHandle& view, Resizing resizing) {
   PagedArray& old = view.array();
+  if (resizing.keeps_values) old.require_sound();
   resizing.others_remain = view.use_count() > 1;
   if (resizing.keeps_values || resizing.others_remain || old.array().home() != nullptr) old.flush();
   const auto make = [&] { return old.array().resized(resizing); };

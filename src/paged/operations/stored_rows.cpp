@@ -196,6 +196,7 @@ void move_stored_rows(const RowList& list, AddLine add) {
   PagedArray& paged = list.table.array();
   try {
     Residence::Lock lock(paged.residence());
+    paged.require_sound();
     paged.begin_loop(add != nullptr ? Access::update : Access::read, {});
     if (add != nullptr) {
       paged.residence().evict();

@@ -145,6 +145,8 @@ class ArrayHandle {
   std::uint64_t generation(const Section& section) const;
   void require_unshared(std::string_view action, std::string_view advice) const;
   void check() const;
+  /// It also throws if a chain has left the array, or the selection, half-advanced.
+  void check_values(const Selection* selection = nullptr) const;
   void sync() const;
   void save_file(const std::filesystem::path& path, const Selection* selection = nullptr) const;
   Attributes attributes() const;

@@ -83,11 +83,11 @@ class Renumbered {
 
 /// The teams and the scratch memory of `whole`, for a league of another size.
 template <class Teams, class Whole>
-Teams with_league(const Whole& whole, int league) {
+Teams with_league(const Whole& whole, int league, const typename Whole::execution_space& exec) {
   const auto with = [&](const auto& threads) {
     return whole.impl_auto_vector_length()
-               ? Teams(whole.space(), league, threads, Kokkos::AUTO)
-               : Teams(whole.space(), league, threads, whole.impl_vector_length());
+               ? Teams(exec, league, threads, Kokkos::AUTO)
+               : Teams(exec, league, threads, whole.impl_vector_length());
   };
   Teams teams = whole.impl_auto_team_size() ? with(Kokkos::AUTO) : with(whole.team_size());
   for (const int level : {0, 1}) {

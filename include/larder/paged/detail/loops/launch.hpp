@@ -160,7 +160,8 @@ struct Teams : ValueTypeOf<Work> {
 };
 
 /// Each has the loop's `rank`, the `Argument` that the body takes for an axis, `range_of` a policy,
-/// and `launch`, which calls `go(policy, kernel)` for a part. Their policies have no work tag.
+/// the same `on` another instance, and `launch`, which calls `go(policy, kernel)` for a part. The
+/// policies of parts have no work tag.
 template <class Policy>
 struct Launcher {
   static_assert(
@@ -177,6 +178,11 @@ struct Launcher<Kokkos::RangePolicy<Traits...>> {
 
   static Section range_of(const Policy& policy) {
     return {{static_cast<std::size_t>(policy.begin())}, {static_cast<std::size_t>(policy.end())}};
+  }
+
+  static Policy on(const Policy& policy, const typename Policy::execution_space& exec) {
+    return Policy(exec, policy.begin(), policy.end())
+        .set_chunk_size(static_cast<int>(policy.chunk_size()));
   }
 
   template <bool left, class Work, class Go>
@@ -206,6 +212,10 @@ struct Launcher<Kokkos::MDRangePolicy<Traits...>> {
       range.end.push_back(static_cast<std::size_t>(policy.m_upper[axis]));
     }
     return range;
+  }
+
+  static Policy on(const Policy& policy, const Exec& exec) {
+    return Policy(exec, policy.m_lower, policy.m_upper, policy.m_tile);
   }
 
   template <bool left, class Work, class Go>
@@ -259,11 +269,15 @@ struct Launcher<Kokkos::TeamPolicy<Traits...>> {
     return {{0}, {static_cast<std::size_t>(policy.league_size())}};
   }
 
+  static Policy on(const Policy& policy, const typename Policy::execution_space& exec) {
+    return with_league<Policy>(policy, policy.league_size(), exec);
+  }
+
   template <bool left, class Work, class Go>
   static void launch(const Policy& policy, const Section& part, const Work& work, const Go& go) {
     using Own = Kokkos::TeamPolicy<typename Policy::execution_space, typename Policy::schedule_type,
                                    typename Policy::launch_bounds>;
-    go(with_league<Own>(policy, static_cast<int>(part.extent(0))),
+    go(with_league<Own>(policy, static_cast<int>(part.extent(0)), policy.space()),
        Teams<Work, typename Policy::member_type>{
            {}, work, static_cast<int>(part.begin[0]), policy.league_size()});
   }
