@@ -6,8 +6,9 @@ target_link_libraries(larder_timing PUBLIC benchmark::benchmark)
 # Or a short loop that happens to cross a cache line decides a ratio.
 target_compile_options(larder_timing INTERFACE $<$<CXX_COMPILER_ID:GNU>:-falign-loops=32>)
 
-add_executable(larder_benchmarks main.cpp allocation.cpp flat_costs.cpp ledger.cpp loops.cpp
-                                 operations.cpp peers.cpp streams.cpp sweeps.cpp time_step.cpp views.cpp)
+add_executable(larder_benchmarks main.cpp allocation.cpp chains.cpp flat_costs.cpp ledger.cpp
+                                 loops.cpp operations.cpp peers.cpp streams.cpp sweeps.cpp
+                                 time_step.cpp views.cpp)
 larder_target_options(larder_benchmarks)
 target_link_libraries(larder_benchmarks PRIVATE Larder::larder larder_timing ${CMAKE_DL_LIBS})
 

@@ -10,6 +10,15 @@
 
 namespace bench {
 
+inline void drop_from_the_systems_cache(const std::filesystem::path& folder) {
+  ::sync();
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    const int file = ::open(entry.path().c_str(), O_RDONLY);
+    ::posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+    ::close(file);
+  }
+}
+
 /// A raw file in the system's cache, which is removed at the end.
 class CachedFile {
  public:

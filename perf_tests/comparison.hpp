@@ -62,6 +62,8 @@ void add_streams();
 void add_sweeps();
 void add_loops();
 void add_cold_loops(const std::string& folder);
+void add_chains();
+void add_cold_chain(const std::string& folder);
 void add_operations();
 void add_cold_rows(const std::string& folder);
 void add_flat_costs();

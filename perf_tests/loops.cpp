@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "by_hand.hpp"
+#include "cached_file.hpp"
 #include "loop_bodies.hpp"
 
 namespace bench {
@@ -215,15 +216,6 @@ void tenfold(benchmark::State& state) {
   const std::array large = cubes(960);
   compare(state, 1, [&] { sweep(true, large[0], large[1]); },
           {{"itself on a tenth", [&] { sweep(true, small[0], small[1]); }}});
-}
-
-void drop_from_the_systems_cache(const std::filesystem::path& folder) {
-  ::sync();
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    const int file = ::open(entry.path().c_str(), O_RDONLY);
-    ::posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
-    ::close(file);
-  }
 }
 
 // It reads a home that is not cached, and ends when the result is durable there.

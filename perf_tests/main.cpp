@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
     if (word.starts_with("--trace=")) traces.push_back(value);
     if (word.starts_with("--remote=")) bench::add_remote(value);
     if (word.starts_with("--cold=")) bench::add_cold_loops(value);
+    if (word.starts_with("--cold=")) bench::add_cold_chain(value);
     if (word.starts_with("--cold=")) bench::add_cold_rows(value);
     return word == "--short" || word.starts_with("--trace=") || word.starts_with("--remote=") ||
            word.starts_with("--cold=");
@@ -31,6 +32,7 @@ int main(int argc, char** argv) {
   bench::add_streams();
   bench::add_sweeps();
   bench::add_loops();
+  bench::add_chains();
   bench::add_operations();
   bench::add_allocation(traces);
   bench::add_ledger();

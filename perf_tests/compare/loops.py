@@ -60,6 +60,27 @@ def against_fio(run: Run) -> None:
         run.compare(f"loops/cold/{work}", partial(from_a_cold_disk, run, work), peers, rounds=5)
 
 
+def chain_against_core_and_disk(run: Run) -> None:
+    """The peer is the slower of the steps in core, and of fio reading and writing one field."""
+    mebibytes = 32 if run.is_short else 1024
+    source, target = empty(run.scratch / "source"), run.scratch / "target"
+    fio(source, mebibytes, *DURABLE)
+
+    def the_slower() -> float:
+        empty(target)
+        disk = fio(source, mebibytes, "--rw=read", "--invalidate=1")
+        disk += fio(target, mebibytes, *DURABLE)
+        return max(disk, in_core[-1])
+
+    def chain() -> float:
+        seconds = from_a_cold_disk(run, "chain")
+        in_core.append(run.figures.pop("cold/chain|in_core_seconds"))
+        return seconds
+
+    in_core: list[float] = []
+    run.compare("chains/cold/stencil", chain, {"the slower of core and fio": the_slower}, rounds=3)
+
+
 def against_plain_compilation(run: Run) -> None:
     entries = json.loads((run.build / "compile_commands.json").read_text())
     entry = next(each for each in entries if each["file"].endswith("gray_scott_alone.cpp"))
@@ -80,6 +101,7 @@ def compare_loops(run: Run) -> None:
     if shutil.which("fio"):
         against_fio(run)
         against_random_reads(run)
+        chain_against_core_and_disk(run)
     else:
         run.missing.add("fio")
     if not run.is_short:

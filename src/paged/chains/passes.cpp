@@ -24,7 +24,7 @@ std::size_t block_bytes_for(const Queue& queue, std::optional<std::size_t> chose
   if (queue.is_device()) return 0;
   const ProcessorCaches caches = processor_caches();
   return chosen.value_or(
-      std::max(caches.shared / 4 / ranks_on_node(), caches.of_a_core / 2 * queue.threads()));
+      std::max(caches.shared / 2 / ranks_on_node(), caches.of_a_core / 2 * queue.threads()));
 }
 
 // What an elastic cache may take changes a little with every allocation.
@@ -167,7 +167,7 @@ Means means_for(const Script& script, const Round& round, const PassOptions& opt
         std::min(means.windows.launch_price, static_cast<double>(budget) / 256);
   means.windows.carry_price = queue.is_device() ? 0.05 : 0.7;
   const std::size_t block = block_bytes_for(queue, options.block_bytes);
-  if (block == 0 || bytes <= block * (options.block_bytes ? 1 : 3)) return means;
+  if (block == 0 || bytes <= block * (options.block_bytes ? 1 : 2)) return means;
   means.processor = {{block}, {}, std::min(launch, static_cast<double>(block) / 128)};
   for (const Field& field : round.fields)
     means.processor.views.push_back({0, 1, Axes::all(field.shape.size(), 1)});
@@ -383,7 +383,7 @@ bool is_at_hand(const Script& script, std::optional<std::size_t> block_bytes) {
     if (bytes > residence.room().capacity(residence.request(0))) return false;
   }
   const std::size_t block = block_bytes_for(*script.loop(0).queue, block_bytes);
-  return block == 0 || all <= block * (block_bytes ? 1 : 3);
+  return block == 0 || all <= block * (block_bytes ? 1 : 2);
 }
 
 std::vector<Section> ranges_of(const Round& round, const Tiling& tiling) {

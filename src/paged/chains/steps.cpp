@@ -76,7 +76,7 @@ void fit_region(Touch& touch, const Axes& shape, const Section& range) {
 
 // The edge rules of such a halo may need elements that are far from it.
 bool has_centre_outside(const Touch& touch, const Field& field, const Section& range) {
-  if (field.array == nullptr || !touch.declared->footprint.has_halo) return false;
+  if (!touch.declared->footprint.has_halo) return false;
   for (std::size_t axis = 0; axis < field.shape.size(); ++axis) {
     const std::int64_t corner = (touch.first[axis] + touch.last[axis]) / 2;
     if (touch.follows(axis) &&
@@ -232,11 +232,11 @@ std::string Script::obstacle(std::size_t number) const {
     const Declaration& declared = *touch.declared;
     if (declared.generation.number != 0) return "it names a generation of " + quote(field.name());
     if (field.has_alias) return quote(field.name()) + " may share elements with another View";
+    if (has_centre_outside(touch, field, own.range))
+      return "it has a halo around indices beyond " + quote(field.name());
     if (field.array == nullptr) continue;
     if (has_halo_in_its_array(declared, own.range))
       return "a halo passes the edge of a subview of " + quote(field.name());
-    if (has_centre_outside(touch, field, own.range))
-      return "it has a halo around indices beyond " + quote(field.name());
     if (field.share() != nullptr && !field.share()->channel)
       return "the halos of " + quote(field.name()) + " go through its home";
     for (const Touch& other : step.touches) {
