@@ -84,19 +84,9 @@ void find_dead(const Script& script, std::span<const Links::Discard> discards,
   }
   for (std::size_t link = 0; link < script.size() && !discards.empty(); ++link) {
     for (const Touch& touch : script.step(link).touches) {
-      // A loop that updates through a reach or a region need not write all of its box.
-      const Footprint& footprint = touch.declared->footprint;
-      const bool fills_its_box =
-          touch.access == Access::overwrite ||
-          (!touch.declared->region && !footprint.is_whole && !footprint.has_reach &&
-           access_of({.access = Access::overwrite, .footprint = footprint}, touch.box.rank()) ==
-               Access::overwrite);
       if (!touch.writes()) continue;
-      if (link >= discarded_links[touch.field]) {
-        dead[touch.field].subtract(touch.box);
-      } else if (fills_its_box) {
-        dead[touch.field].add(touch.box);
-      }
+      link < discarded_links[touch.field] ? dead[touch.field].add(touch.box)
+                                          : dead[touch.field].subtract(touch.box);
     }
   }
   for (std::size_t number = rounds.size(); number-- > 0;) {

@@ -202,7 +202,7 @@ class PassPlanner {
     const Stretch stretch =
         choose_stretch(script_, round_, plan_.bearings, means_.windows, first_step, end_step);
     const Skew skew = skew_of(first_step, stretch.end_step);
-    Pass pass{{first_step, skew.shifts()}};
+    Pass pass{{first_step, skew.shifts(), {}, skew.seams()}};
     if (stretch.end_step != end_step)
       pass.cause =
           !stretch.blame.empty() ? stretch.blame : "more loops would leave its parts too thin";
@@ -215,7 +215,7 @@ class PassPlanner {
     return finish(std::move(pass));
   }
 
-  // A second window, or windows of whole pages, are worth somewhat thinner parts.
+  // Boxes, or windows of whole pages, are worth somewhat thinner parts.
   void size_windows(Pass& pass, const Skew& skew, Fit fit) const {
     MemoryLevel level = means_.windows;
     bool waits = false;
@@ -234,17 +234,18 @@ class PassPlanner {
     other.rounds_to_grain = true;
     try_with(other, 1);
     other = level;
-    other.depth = 2;
-    if (waits) try_with(other, 1.3);
+    other.has_boxes = true;
+    if (waits) try_with(other, 1.5);
 
     pass.parts.extents = fit.extents;
-    pass.depth = level.depth;
+    pass.has_boxes = level.has_boxes;
     pass.views.resize(round_.fields.size());
     for (std::size_t number = 0; number < pass.views.size(); ++number) {
       if (!level.views[number].budget || !skew.tracks()[number].is_touched) continue;
       Pass::View& view = pass.views[number];
       view.track = skew.tracks()[number];
       view.extents = window_extents(skew, level, number, fit.extents);
+      view.box_thickness = box_thickness(skew, level, number, fit.extents);
       const std::int64_t axis = plan_.bearings.of_fields[number][0];
       if (level.rounds_to_grain && axis != Bearings::none)
         view.grain = level.views[number].grain[static_cast<std::size_t>(axis)];
@@ -282,8 +283,9 @@ class PassPlanner {
         choose_stretch(script_, round_, plan_.bearings, means_.processor, first_step, end_step);
     const bool is_one_link =
         round_.steps[first_step].link == round_.steps[stretch.end_step - 1].link;
-    return {first_step, skew_of(first_step, stretch.end_step).shifts(),
-            stretch.fit && !is_one_link ? stretch.fit->extents : uncut};
+    const Skew skew = skew_of(first_step, stretch.end_step);
+    return {first_step, skew.shifts(), stretch.fit && !is_one_link ? stretch.fit->extents : uncut,
+            skew.seams()};
   }
 
   const Script& script_;

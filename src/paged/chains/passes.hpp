@@ -13,6 +13,7 @@ struct Pass {
     std::optional<Section> resident{};
     /// Of the largest window, if it streams.
     Axes extents{};
+    std::size_t box_thickness = 0;
     /// Along axis 0, its windows begin and end on multiples of this.
     std::size_t grain = 1;
     /// For the pass as a whole.
@@ -26,8 +27,8 @@ struct Pass {
   std::vector<Tiling> bands{};
   /// By field.
   std::vector<View> views{};
-  /// With two windows for each View, transfers overlap the kernels.
-  std::size_t depth = 1;
+  /// Whether transfers run beside the kernels.
+  bool has_boxes = false;
   /// Why it ends before its round does.
   std::string cause{};
 

@@ -67,7 +67,7 @@ class PassText {
     std::string text =
         counted(static_cast<std::size_t>(parts.columns() * parts.counts()[0]), "part", "parts");
     if (parts.columns() != 1) text += concat(" in ", parts.columns(), " columns");
-    if (pass_.depth != 1) text += ", with transfers beside the kernels";
+    if (pass_.has_boxes) text += ", with transfers beside the kernels";
     for (const Tiling& band : pass_.bands) {
       const Tiles blocks(
           band, bearings_,
@@ -77,11 +77,10 @@ class PassText {
           "\n  ",
           loops_text(round_.steps[band.first_step].link, round_.steps[band.end_step() - 1].link),
           " in blocks of ");
-      for (std::size_t axis = 0;
-           axis < skewed_axes &&
-           (axis == 0 || blocks.edge(axis, blocks.counts()[axis]) - blocks.edge(axis, 0) > 1);
-           ++axis)
-        text += concat(axis == 0 ? "" : " x ", blocks.edge(axis, 1) - blocks.edge(axis, 0));
+      text += std::to_string(blocks.extent(0));
+      const std::size_t cut_axes = blocks.counts()[2] > 1 ? 3 : blocks.counts()[1] > 1 ? 2 : 1;
+      for (std::size_t axis = 1; axis < cut_axes; ++axis)
+        text += concat(" x ", blocks.extent(axis));
     }
     return text;
   }

@@ -59,10 +59,14 @@ class Sizer {
   bool fits(const Point& extents) const {
     left_ = level_.budgets;
     return std::ranges::all_of(moved_, [&](std::size_t field) {
-      const bool slides = skew_.bearings().of_fields[field][0] != Bearings::none;
-      const std::size_t bytes = bytes_in(window_extents(skew_, level_, field, extents),
-                                         skew_.round().fields[field].element) *
-                                (slides ? level_.depth : 1);
+      const std::size_t element = skew_.round().fields[field].element;
+      Axes window = window_extents(skew_, level_, field, extents);
+      std::size_t bytes = bytes_in(window, element);
+      if (const std::size_t thickness = box_thickness(skew_, level_, field, extents);
+          thickness != 0) {
+        window[static_cast<std::size_t>(skew_.bearings().of_fields[field][0])] = thickness;
+        bytes += bytes_in(window, element) * (skew_.tracks()[field].is_written ? 2 : 1);
+      }
       std::size_t& left = left_[level_.views[field].budget.value_or(0)];
       return bytes <= std::exchange(left, left - std::min(left, bytes));
     });
@@ -125,10 +129,20 @@ Axes window_extents(const Skew& skew, const MemoryLevel& level, std::size_t fiel
     const auto own = static_cast<std::size_t>(along);
     const std::size_t rounding =
         axis == 0 && level.rounds_to_grain ? 2 * (level.views[field].grain[own] - 1) : 0;
-    window[own] = std::min(window[own],
-                           static_cast<std::size_t>(extents[axis] + track.spread(axis)) + rounding);
+    window[own] = std::min(
+        window[own], static_cast<std::size_t>(extents[axis] + skew.excess(field, axis)) + rounding);
   }
   return window;
+}
+
+std::size_t box_thickness(const Skew& skew, const MemoryLevel& level, std::size_t field,
+                          const Point& extents) {
+  const std::int64_t along = skew.bearings().of_fields[field][0];
+  if (!level.has_boxes || along == Bearings::none) return 0;
+  const auto axis = static_cast<std::size_t>(along);
+  return std::min(skew.tracks()[field].box.extent(axis),
+                  static_cast<std::size_t>(extents[0] + skew.slack(field, 0)) +
+                      (level.rounds_to_grain ? level.views[field].grain[axis] - 1 : 0));
 }
 
 std::optional<Fit> fit_tiles(const Skew& skew, const MemoryLevel& level) {

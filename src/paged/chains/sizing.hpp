@@ -23,8 +23,8 @@ struct MemoryLevel {
   /// In bytes that could have moved meanwhile: a launch, and a byte that stays for the next tile.
   double launch_price = 0;
   double carry_price = 0;
-  /// How many windows each View has.
-  std::size_t depth = 1;
+  /// Whether each window has an inbox and an outbox, which fill and empty while the kernels run.
+  bool has_boxes = false;
   /// Whether windows begin and end on whole grains along axis 0.
   bool rounds_to_grain = false;
 };
@@ -40,6 +40,10 @@ std::optional<Fit> fit_tiles(const Skew& skew, const MemoryLevel& level);
 /// The extents of the largest window that a field has in such tiles.
 Axes window_extents(const Skew& skew, const MemoryLevel& level, std::size_t field,
                     const Point& extents);
+
+/// Of its inbox and its outbox, along axis 0. Zero if it has none.
+std::size_t box_thickness(const Skew& skew, const MemoryLevel& level, std::size_t field,
+                          const Point& extents);
 
 /// The steps from `first_step` that are best run together. It ends with a link, by `end_step`.
 struct Stretch {

@@ -7,6 +7,7 @@
 namespace larder::detail {
 namespace {
 
+constexpr std::int64_t thickest_wall = 8;
 constexpr Point no_bearing{Bearings::none, Bearings::none, Bearings::none};
 
 struct Interval {
@@ -34,11 +35,17 @@ Interval offsets_of(const Touch& touch, std::size_t axis, const Section& range,
   return offsets;
 }
 
-// The most by which an iteration of the earlier step can lie beyond one of the later that touches
-// the same element.
-std::int64_t distance_between(const Touch& earlier, const Section& earlier_range,
-                              std::int64_t earlier_index, const Touch& later,
-                              const Section& later_range, std::int64_t later_index) {
+/// Of the iterations of two steps that touch the same elements.
+struct Conflict {
+  /// The most by which one of the earlier step lies beyond one of the later.
+  std::int64_t distance;
+  std::int64_t furthest_earlier;
+  std::int64_t nearest_later;
+};
+
+Conflict conflict_between(const Touch& earlier, const Section& earlier_range,
+                          std::int64_t earlier_index, const Touch& later,
+                          const Section& later_range, std::int64_t later_index) {
   std::int64_t furthest = interval_of(earlier_range, earlier_index).last;
   std::int64_t nearest = interval_of(later_range, later_index).first;
   std::int64_t distance = INT64_MAX;
@@ -49,7 +56,27 @@ std::int64_t distance_between(const Touch& earlier, const Section& earlier_range
     if (other) nearest = std::max(nearest, lower(earlier.box, axis) - later.last[axis]);
     if (one && other) distance = std::min(distance, later.last[axis] - earlier.first[axis]);
   }
-  return std::min(distance, furthest - nearest);
+  return {std::min(distance, furthest - nearest), furthest, nearest};
+}
+
+enum class End : std::uint8_t { neither, first, last };
+
+End end_near(const Section& common, const Field& field, std::int64_t along) {
+  if (along == Bearings::none) return End::neither;
+  const auto axis = static_cast<std::size_t>(along);
+  const Section all = field.with_ghosts();
+  const auto wall =
+      std::min<std::int64_t>(thickest_wall, static_cast<std::int64_t>(all.extent(axis) / 4));
+  return upper(common, axis) <= lower(all, axis) + wall   ? End::first
+         : lower(common, axis) >= upper(all, axis) - wall ? End::last
+                                                          : End::neither;
+}
+
+// The beginning and the extent of what is dealt evenly to the tiles.
+std::pair<std::int64_t, std::int64_t> inner_of(std::int64_t begin, std::int64_t end,
+                                               const Seams& seams, std::size_t axis) {
+  const std::int64_t inner = std::max(begin, seams.first[axis] - 1);
+  return {inner, std::max<std::int64_t>(std::min(end, seams.last[axis] + 1) - inner, 1)};
 }
 
 bool take_bearing(Point& point, std::size_t axis, std::int64_t value) {
@@ -129,23 +156,61 @@ std::int64_t Skew::shift_along(std::size_t number, std::size_t axis) {
     pace = std::max(pace.value_or(INT64_MIN), offsets_of(touch, own, step.range, index).last);
   }
   std::int64_t shift = pace.value_or(0);
+  const auto [first, last] = interval_of(step.range, index);
+  struct AtAnEnd {
+    End end;
+    std::int64_t needed;
+    std::int64_t time;
+  };
+  std::vector<AtAnEnd> spared;
   for (const Touch& touch : step.touches) {
     for (const Earlier& earlier : history_[touch.field]) {
       const ChainStep& other = round_.steps[earlier.step];
-      if ((!touch.writes() && !earlier.touch->writes()) || other.link == step.link ||
-          is_empty(overlap(touch.box, earlier.touch->box)))
-        continue;
-      const std::int64_t needed =
-          shifts_[earlier.step - first_step_][axis] - shortfall +
-          distance_between(*earlier.touch, other.range, bearings_.of_steps[earlier.step][axis],
+      if ((!touch.writes() && !earlier.touch->writes()) || other.link == step.link) continue;
+      const Section common = overlap(touch.box, earlier.touch->box);
+      if (is_empty(common)) continue;
+      const std::int64_t earlier_shift = shifts_[earlier.step - first_step_][axis];
+      const Conflict conflict =
+          conflict_between(*earlier.touch, other.range, bearings_.of_steps[earlier.step][axis],
                            touch, step.range, index);
+      const std::int64_t needed = earlier_shift + conflict.distance - shortfall;
       if (needed <= shift) continue;
-      if (!blamed_ && needed - shift >= std::max<std::int64_t>(extent(axis) / 4, 8))
+      const std::int64_t along = bearings_.of_fields[touch.field][axis];
+      const End end = end_near(common, round_.fields[touch.field], along);
+      if (end != End::neither && last - first > thickest_wall && needed - shift <= thickest_wall &&
+          touch.along[static_cast<std::size_t>(along)] == index) {
+        spared.push_back({end, needed,
+                          end == End::first ? conflict.furthest_earlier + earlier_shift
+                                            : conflict.nearest_later});
+        continue;
+      }
+      if (!blamed_ && needed - shift >= std::max(extent(axis) / 4, thickest_wall))
         blamed_ = earlier;
       shift = needed;
     }
   }
+  for (const auto& [end, needed, time] : spared) {
+    if (needed <= shift) continue;
+    if (end == End::first) seams_.first[axis] = std::max(seams_.first[axis], time + 1);
+    if (end == End::last) seams_.last[axis] = std::min(seams_.last[axis], time + shift);
+  }
   return shift;
+}
+
+std::int64_t Skew::extent(std::size_t axis) const {
+  return inner_of(begin_[axis], end_[axis], seams_, axis).second;
+}
+
+std::int64_t Skew::slack(std::size_t field, std::size_t axis) const {
+  const Track& track = tracks_[field];
+  const auto own = static_cast<std::size_t>(bearings_.of_fields[field][axis]);
+  const auto [begin, extent] = inner_of(begin_[axis], end_[axis], seams_, axis);
+  return std::max<std::int64_t>(begin + track.behind[axis] - lower(track.box, own), 0) +
+         std::max<std::int64_t>(upper(track.box, own) - (begin + extent + track.ahead[axis]), 0);
+}
+
+std::int64_t Skew::excess(std::size_t field, std::size_t axis) const {
+  return tracks_[field].spread(axis) + slack(field, axis);
 }
 
 void Skew::extend(Track& track, std::size_t number, const Touch& touch, const Point& shift) const {
@@ -221,13 +286,18 @@ Tiles::Tiles(const Tiling& tiling, const Bearings& bearings, std::span<const Sec
     }
     has_any = true;
   }
-  for (std::size_t axis = 0; axis < skewed_axes && has_any; ++axis)
-    counts_[axis] = (end_[axis] - begin_[axis] - 1) / tiling.extents[axis] + 1;
+  for (std::size_t axis = 0; axis < skewed_axes && has_any; ++axis) {
+    std::tie(inner_begin_[axis], inner_extents_[axis]) =
+        inner_of(begin_[axis], end_[axis], tiling.seams, axis);
+    counts_[axis] = (inner_extents_[axis] - 1) / tiling.extents[axis] + 1;
+  }
 }
 
 std::int64_t Tiles::edge(std::size_t axis, std::int64_t number) const {
-  const std::int64_t extent = end_[axis] - begin_[axis];
-  return begin_[axis] + extent / counts_[axis] * number + std::min(number, extent % counts_[axis]);
+  if (number == 0 || number == counts_[axis]) return number == 0 ? begin_[axis] : end_[axis];
+  const std::int64_t extent = inner_extents_[axis];
+  return inner_begin_[axis] + extent / counts_[axis] * number +
+         std::min(number, extent % counts_[axis]);
 }
 
 Section Tiles::within(std::size_t step, const Point& tile, bool whole_column) const {

@@ -35,6 +35,13 @@ struct Track {
   std::int64_t spread(std::size_t axis) const { return ahead[axis] - behind[axis]; }
 };
 
+/// Tiles meet only between these two, inclusive, on each axis. So a wall lies in one tile with all
+/// that it depends on or that depends on it, and adds nothing to the skew.
+struct Seams {
+  Point first{INT64_MIN / 2, INT64_MIN / 2, INT64_MIN / 2};
+  Point last{INT64_MAX / 2, INT64_MAX / 2, INT64_MAX / 2};
+};
+
 /// The shifts of consecutive steps, which are added one by one.
 class Skew {
  public:
@@ -48,8 +55,13 @@ class Skew {
   const std::vector<Point>& shifts() const { return shifts_; }
   /// By field.
   const std::vector<Track>& tracks() const { return tracks_; }
-  /// Of the shifted iterations.
-  std::int64_t extent(std::size_t axis) const { return end_[axis] - begin_[axis]; }
+  const Seams& seams() const { return seams_; }
+  /// Of the shifted iterations that are dealt evenly to the tiles. The outer tiles have the rest.
+  std::int64_t extent(std::size_t axis) const;
+  /// By how much a window is longer than its tile's even share, along an axis that the field has.
+  std::int64_t excess(std::size_t field, std::size_t axis) const;
+  /// The part of that which is for the outer tiles.
+  std::int64_t slack(std::size_t field, std::size_t axis) const;
   /// The bytes that the steps touch, one after another.
   double work() const { return work_; }
   /// About how many kernels run if each axis is cut into that many tiles.
@@ -77,6 +89,7 @@ class Skew {
   std::vector<std::vector<Earlier>> history_;
   Point begin_{};
   Point end_{};
+  Seams seams_;
   double work_ = 0;
   /// Steps, by the set of axes along which they have more than a few iterations.
   std::array<double, 1U << skewed_axes> widths_{};
@@ -91,6 +104,7 @@ struct Tiling {
   std::vector<Point> shifts{};
   /// The most that a tile has along each axis.
   Point extents{};
+  Seams seams{};
 
   std::size_t end_step() const { return first_step + shifts.size(); }
 };
@@ -109,6 +123,10 @@ class Tiles {
   }
   /// Where a tile begins along an axis.
   std::int64_t edge(std::size_t axis, std::int64_t number) const;
+  /// Of a tile that is not at either end.
+  std::int64_t extent(std::size_t axis) const {
+    return (inner_extents_[axis] - 1) / counts_[axis] + 1;
+  }
   /// The iterations of a step, counted from the tiling's first, in a tile or in its whole column.
   Section within(std::size_t step, const Point& tile, bool whole_column = false) const;
   /// The same for each step.
@@ -120,6 +138,9 @@ class Tiles {
   std::span<const Section> ranges_;
   Point begin_{};
   Point end_{};
+  /// What is dealt evenly.
+  Point inner_begin_{};
+  Point inner_extents_{};
   Point counts_{};
 };
 

@@ -60,86 +60,113 @@ Section Itinerary::slab(std::int64_t row) const {
   return slab;
 }
 
-SectionSet Itinerary::entering(std::int64_t row) const {
-  if (row >= parts_.counts()[0] || (row != 0 && !axis_)) return {};
+Section Itinerary::entering(std::int64_t row) const {
+  if (row >= parts_.counts()[0] || (row != 0 && !axis_)) return {box_.begin, box_.begin};
   Section fresh = slab(row);
   if (row != 0 && axis_)
     set_axis(fresh, *axis_, upper(slab(row - 1), *axis_), upper(fresh, *axis_));
-  return transfers_.loaded.within(fresh);
+  return fresh;
 }
 
-SectionSet Itinerary::leaving(std::int64_t row) const {
+Section Itinerary::leaving(std::int64_t row) const {
   const bool is_last = row + 1 == parts_.counts()[0];
-  if (row < 0 || (!is_last && !axis_)) return {};
+  if (row < 0 || (!is_last && !axis_)) return {box_.begin, box_.begin};
   Section done = slab(row);
   if (!is_last && axis_) set_axis(done, *axis_, lower(done, *axis_), lower(slab(row + 1), *axis_));
-  return transfers_.stored.within(done);
+  return done;
 }
 
-Slider::Slider(const Origin& origin, const Pass::View& view, std::size_t depth) : origin_(origin) {
-  const Field& field = origin.field();
+Slider::Slider(const Origin& origin, const Pass::View& view, std::int64_t axis) : origin_(origin) {
+  allocate(window_, view.extents);
+  if (view.box_thickness != 0) {
+    Axes extents = view.extents;
+    extents[static_cast<std::size_t>(axis)] = view.box_thickness;
+    allocate(inbox_, extents);
+    if (view.track.is_written) allocate(outbox_, extents);
+  }
+  origin.field().array->residence().has_streamed = true;
+  if (!origin.bus().is_direct()) origin.field().array->pin_store();
+}
+
+void Slider::allocate(Memory& memory, const Axes& extents) const {
+  const Field& field = origin_.field();
   Residence& residence = field.array->residence();
-  const StridedBox layout =
-      StridedBox::dense(Section::whole(view.extents), field.order, field.element);
-  strides_ = layout.strides;
-  while (blocks_.size() < depth)
-    blocks_.emplace_back(residence.room(), residence.request(layout.bytes()));
-  residence.has_streamed = true;
-  if (!origin.bus().is_direct()) field.array->pin_store();
+  const StridedBox layout = StridedBox::dense(Section::whole(extents), field.order, field.element);
+  memory.strides = layout.strides;
+  memory.block.emplace(residence.room(), residence.request(layout.bytes()));
 }
 
-StridedSpan Slider::window(std::int64_t row) const {
-  return {{itinerary().slab(row), strides_, origin_.field().element},
-          blocks_[static_cast<std::size_t>(row) % blocks_.size()].address()};
+StridedSpan Slider::span_in(const Memory& memory, const Section& section) const {
+  return {{section, memory.strides, origin_.field().element}, memory.block.value().address()};
 }
 
 void Slider::read_ahead(std::int64_t row) const {
   const Field& field = origin_.field();
   if (field.array->array().needs_no_disk()) return;
-  for (const Section& piece : itinerary().entering(row).within(field.own))
+  for (const Section& piece :
+       itinerary().transfers().loaded.within(overlap(itinerary().entering(row), field.own)))
     field.array->traffic().read_ahead(piece);
 }
 
-void Slider::load(std::int64_t row, const Queue* threads) const {
+void Slider::count_pages(const Section& piece) const {
   const Field& field = origin_.field();
-  for (const Section& piece : itinerary().entering(row)) {
-    origin_.load(window(row).part(piece), threads);
-    const std::size_t pages =
-        pages_begun_in(field.array->traffic().grid(), overlap(piece, field.own),
-                       overlap(itinerary().slab(0), field.own));
-    field.array->count_on_host({.misses = pages, .evictions = pages});
-  }
+  const std::size_t pages = pages_begun_in(field.array->traffic().grid(), overlap(piece, field.own),
+                                           overlap(itinerary().slab(0), field.own));
+  field.array->count_on_host({.misses = pages, .evictions = pages});
 }
 
-void Slider::store(std::int64_t row, const Queue* threads) const {
-  const Field& field = origin_.field();
-  for (const Section& piece : itinerary().leaving(row)) {
-    origin_.store(window(row).part(piece), threads);
-    if (!itinerary().transfers().loaded.within(piece).empty()) continue;
-    const std::size_t pages =
-        pages_begun_in(field.array->traffic().grid(), overlap(piece, field.own),
-                       overlap(itinerary().slab(0), field.own));
-    field.array->count_on_host({.misses = pages, .evictions = pages});
-  }
+void Slider::load_into(const StridedSpan& span, const Queue* threads) const {
+  for (const Section& piece : itinerary().transfers().loaded.within(span.section))
+    origin_.load(span.part(piece), threads);
+  count_pages(span.section);
 }
 
-// Within one window it goes in stretches no longer than the move, so that none overlaps its source.
-void Slider::carry(std::int64_t row, const Queue& queue) const {
+void Slider::store_from(const StridedSpan& span, const Queue* threads) const {
+  for (const Section& piece : itinerary().transfers().stored.within(span.section))
+    origin_.store(span.part(piece), threads);
+}
+
+void Slider::load(std::int64_t row, const Queue& threads) const {
+  if (const Section fresh = itinerary().entering(row); !is_empty(fresh))
+    load_into(window(row).part(fresh), &threads);
+}
+
+void Slider::store(std::int64_t row, const Queue& threads) const {
+  if (const Section done = itinerary().leaving(row); !is_empty(done))
+    store_from(window(row).part(done), &threads);
+}
+
+void Slider::fill_inbox(std::int64_t row) const {
+  if (inbox_.block) load_into(span_in(inbox_, itinerary().entering(row)), nullptr);
+}
+
+void Slider::empty_outbox(std::int64_t row) const {
+  if (outbox_.block) store_from(span_in(outbox_, itinerary().leaving(row)), nullptr);
+}
+
+// What stays is moved in stretches no longer than the move, so that none overlaps its source.
+void Slider::slide_to(std::int64_t row, const Queue& queue) const {
   const std::optional<std::size_t> axis = itinerary().axis();
   if (!axis) return;
-  const StridedSpan from = window(row - 1);
-  const StridedSpan to = window(row);
-  const Section shared = overlap(from.section, to.section);
-  const std::int64_t move = lower(to.section, *axis) - lower(from.section, *axis);
-  if (is_empty(shared) || (move == 0 && from.data == to.data)) return;
-  const std::int64_t end = upper(shared, *axis);
-  const std::int64_t stretch = from.data == to.data ? move : end - lower(shared, *axis);
-  for (std::int64_t begin = lower(shared, *axis); begin < end; begin += stretch) {
-    Section piece = shared;
-    set_axis(piece, *axis, begin, std::min(begin + stretch, end));
-    const BlockCopy copy = BlockCopy::of(piece, to, from);
-    queue.copy({&copy, 1});
+  const auto copy_all = [&](const SectionSet& pieces, const StridedSpan& to,
+                            const StridedSpan& from) {
+    std::vector<BlockCopy> copies;
+    for (const Section& piece : pieces) copies.push_back(BlockCopy::of(piece, to, from));
+    if (!copies.empty()) queue.copy(copies);
+  };
+  const StridedSpan before = window(row - 1);
+  const StridedSpan now = window(row);
+  if (const Section done = itinerary().leaving(row - 1); outbox_.block)
+    copy_all(itinerary().transfers().stored.within(done), span_in(outbox_, done), before);
+  const std::int64_t move = lower(now.section, *axis) - lower(before.section, *axis);
+  const std::int64_t end = upper(before.section, *axis);
+  for (std::int64_t begin = lower(now.section, *axis); move != 0 && begin < end; begin += move) {
+    Section piece = now.section;
+    set_axis(piece, *axis, begin, std::min(begin + move, end));
+    copy_all(SectionSet(piece), now, before);
   }
+  if (const Section fresh = itinerary().entering(row); inbox_.block)
+    copy_all(itinerary().transfers().loaded.within(fresh), now, span_in(inbox_, fresh));
 }
 
 }  // namespace larder::detail

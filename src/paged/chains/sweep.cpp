@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "core/system/workers.hpp"
-
 namespace larder::detail {
 
 // Both kinds of lock are taken in the order of their addresses, as a loop takes them.
@@ -69,9 +67,8 @@ void Sweep::allocate() {
     spans_[field] = *residence.window();
   }
   for (const std::size_t field : streaming_) {
-    const bool slides = bearings_.of_fields[field][0] != Bearings::none;
-    sliders_[field] =
-        std::make_unique<Slider>(origins_[field], pass_.views[field], slides ? pass_.depth : 1);
+    sliders_[field] = std::make_unique<Slider>(origins_[field], pass_.views[field],
+                                               bearings_.of_fields[field][0]);
   }
 }
 
@@ -171,22 +168,23 @@ void Sweep::run_part(const Tiles& parts, const Point& tile) {
   queue_->fence();
 }
 
-// Beside the kernels, two Views move at once, so that a bus is busy both ways.
-void Sweep::transfer(std::int64_t stored_row, std::int64_t loaded_row, const Queue* threads) const {
-  in_parallel(
-      streaming_.size(),
-      [&](std::size_t i) {
-        const std::size_t field = streaming_[i];
+// A part's kernels, while the next part is loaded and the one before is stored.
+void Sweep::run_part_beside_transfers(const Tiles& parts, const Point& tile, Workers& movers) {
+  for (const bool stores : {false, true}) {
+    const auto move = [this, stores, row = tile[0]] {
+      for (const std::size_t field : streaming_) {
         const Slider& slider = *sliders_[field];
-        slider.read_ahead(loaded_row + 1);
-        with_blame(field, true, [&] { slider.store(stored_row, threads); });
-        if (threads != nullptr && loaded_row > 0 && loaded_row < rows_) {
-          slider.carry(loaded_row, *queue_);
-          queue_->fence();
-        }
-        with_blame(field, false, [&] { slider.load(loaded_row, threads); });
-      },
-      threads != nullptr ? 1 : 2);
+        if (!stores) slider.read_ahead(row + 2);
+        with_blame(field, stores,
+                   [&] { stores ? slider.empty_outbox(row - 1) : slider.fill_inbox(row + 1); });
+      }
+    };
+    if (!movers.post(move)) move();
+  }
+  FirstError failure;
+  failure.attempt([&] { run_part(parts, tile); });
+  failure.attempt([&] { movers.wait(); });
+  failure.rethrow();
 }
 
 void Sweep::run_column(const Tiles& parts, std::int64_t column) {
@@ -197,28 +195,23 @@ void Sweep::run_column(const Tiles& parts, std::int64_t column) {
     sliders_[field]->follow(
         {round_.fields[field], view, bearings_.of_fields[field], parts, column, flows[field]});
   }
-  rows_ = parts.counts()[0];
-  transfer(-1, 0, queue_.get());
-  if (pass_.depth == 1) {
-    for (std::int64_t row = 0; row < rows_; ++row) {
-      run_part(parts, parts.tile(column, row));
-      transfer(row, row + 1, queue_.get());
+  std::optional<Workers> movers;
+  if (pass_.has_boxes) movers.emplace(2);
+  const std::int64_t rows = parts.counts()[0];
+  for (std::int64_t row = 0; row <= rows; ++row) {
+    for (const std::size_t field : streaming_) {
+      const Slider& slider = *sliders_[field];
+      const bool is_direct = !movers || row == 0 || row == rows;
+      if (is_direct) slider.read_ahead(row + 1);
+      if (is_direct) with_blame(field, true, [&] { slider.store(row - 1, *queue_); });
+      if (row != 0 && row != rows) slider.slide_to(row, *queue_);
+      queue_->fence();
+      if (is_direct) with_blame(field, false, [&] { slider.load(row, *queue_); });
     }
-    return;
+    if (row == rows) break;
+    const Point tile = parts.tile(column, row);
+    movers ? run_part_beside_transfers(parts, tile, *movers) : run_part(parts, tile);
   }
-  Workers mover(1);
-  for (std::int64_t row = 0; row < rows_; ++row) {
-    const auto move = [this, row] { transfer(row - 1, row + 1, nullptr); };
-    if (!mover.post(move)) move();
-    FirstError failure;
-    failure.attempt([&] { run_part(parts, parts.tile(column, row)); });
-    failure.attempt([&] { mover.wait(); });
-    failure.rethrow();
-    for (std::size_t i = 0; i < streaming_.size() && row + 1 < rows_; ++i)
-      sliders_[streaming_[i]]->carry(row + 1, *queue_);
-    queue_->fence();
-  }
-  transfer(rows_ - 1, rows_, queue_.get());
 }
 
 void Sweep::run(bool& has_begun) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/system/workers.hpp"
 #include "paged/chains/slider.hpp"
 
 namespace larder::detail {
@@ -30,7 +31,7 @@ class Sweep {
   void fill_resident(std::size_t field) const;
   void leave_resident(std::size_t field) const;
   void run_column(const Tiles& parts, std::int64_t column);
-  void transfer(std::int64_t stored_row, std::int64_t loaded_row, const Queue* threads) const;
+  void run_part_beside_transfers(const Tiles& parts, const Point& tile, Workers& movers);
   void run_part(const Tiles& parts, const Point& tile);
   void launch(const ChainStep& step, const Section& iterations);
   void fill_margin(const Touch& touch, const Section& wanted, StridedSpan window) const;
@@ -50,8 +51,6 @@ class Sweep {
   std::vector<std::unique_ptr<Slider>> sliders_;
   std::vector<std::optional<StridedSpan>> spans_;
   std::vector<Window> windows_;
-  /// Of each column.
-  std::int64_t rows_ = 0;
 };
 
 }  // namespace larder::detail

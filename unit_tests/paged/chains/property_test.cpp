@@ -62,7 +62,7 @@ class DrawnProgram {
  public:
   DrawnProgram(unsigned seed, Setting setting, const std::filesystem::path& folder)
       : random_(seed), setting_(setting) {
-    const Triple shape{1 + below(28), 1 + below(14), 1 + below(7)};
+    const Triple shape{1 + below(40), 1 + below(16), 1 + below(7)};
     const bool is_staggered = below(3) == 0;
     for (int view = 2 + below(5); view > 0; --view) {
       reference_.add(is_staggered ? Triple{shape[0] + below(2), shape[1] + below(2), shape[2]}
