@@ -13,7 +13,7 @@ add_executable(larder_fields fields.cpp)
 add_executable(larder_shelves shelves.cpp)
 
 set(examples larder_demo larder_fields larder_shelves)
-foreach(example conjugate_gradients gray_scott k_means logistic producer)
+foreach(example acoustic_wave conjugate_gradients gray_scott k_means logistic producer)
   add_executable(larder_${example} paged/${example}.cpp)
   list(APPEND examples larder_${example})
 endforeach()

@@ -105,9 +105,6 @@ void against_in_core(benchmark::State& state, const HostCube& values, View& u, V
         larder::Chain chain;
         record_steps(chain, u, next, steps);
         chain.discard(next);
-        if (std::getenv("BB")) chain.set_block_bytes(std::atof(std::getenv("BB")) * MiB);
-        if (static bool once = std::getenv("PLAN"); std::exchange(once, false))
-          std::puts(chain.plan().c_str());
         chain.run();
       },
       {{plain.name, [&] { plain.advance(steps); }}, {tiled.name, [&] { tiled.advance(steps); }}});
@@ -189,7 +186,6 @@ void chain_from_a_cold_disk(benchmark::State& state, const std::string& folder) 
       larder::Chain chain;
       record_steps(chain, u, next, steps);
       chain.discard(next);
-      if (std::getenv("PLAN")) std::puts(chain.plan().c_str());
       chain.run();
       u.sync();
     });

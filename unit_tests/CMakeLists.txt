@@ -98,7 +98,7 @@ set(suites demo programs reports)
 # sanitizer's own memory would also break the limits.
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
   list(APPEND suites examples limits)
-  foreach(example conjugate_gradients gray_scott k_means logistic producer)
+  foreach(example acoustic_wave conjugate_gradients gray_scott k_means logistic producer)
     add_dependencies(larder_tests larder_${example})
     string(TOUPPER ${example} name)
     list(APPEND programs ${name}=$<TARGET_FILE:larder_${example}>)

@@ -1,5 +1,5 @@
-larder_test_program(larder_mpi_tests main.cpp checkpoint_test.cpp halo_test.cpp ledger_test.cpp
-                                     opening_test.cpp stencil.cpp)
+larder_test_program(larder_mpi_tests main.cpp chain_test.cpp checkpoint_test.cpp halo_test.cpp
+                                     ledger_test.cpp opening_test.cpp stencil.cpp)
 target_link_libraries(larder_mpi_tests PRIVATE Larder::mpi GTest::gmock)
 set_target_properties(larder_mpi_tests PROPERTIES UNITY_BUILD ON)
 

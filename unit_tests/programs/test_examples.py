@@ -35,6 +35,14 @@ class Examples(ProgramTest):
         expected = np.linalg.solve(matrix, 1 + np.arange(24 * 24) % 7).max()
         self.assertAlmostEqual(float(re.search(r"peaks at (\S+)", said)[1]) / expected, 1, 5)
 
+    def test_a_wave_arrives_as_from_a_point_and_is_absorbed(self):
+        said = self.run_paged("ACOUSTIC_WAVE", 48, 330, 4)
+        step, peak, last = map(float, re.search(r"step (\d+) with (\S+) and ends with (\S+),", said).groups())
+        distance, speed = 12, 0.35
+        self.assertAlmostEqual(step, 30 + distance / speed, delta=2)
+        self.assertAlmostEqual(peak * 4 * np.pi * distance * speed**2, 1, delta=0.1)
+        self.assertLess(abs(last), peak / 100)
+
     def test_logistic_regression_learns(self):
         features = np.random.default_rng(2).normal(size=(10_000, 16))
         np.save(self.folder / "x.npy", features)

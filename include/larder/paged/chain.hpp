@@ -62,8 +62,8 @@ class Chain {
   }
 
   /// What the loops so far have written to these Views is not needed after the chain, and is not
-  /// stored: those elements may then have any value. Later loops of the chain still see it, and
-  /// elements that no loop wrote are kept. It does nothing for an ordinary View.
+  /// stored: the elements in their written footprints may then have any value. Later loops of the
+  /// chain still see it, and the other elements are kept. It does nothing for an ordinary View.
   template <class... Views>
   void discard(const Views&... views) {
     static_assert(!(detail::is_subview<Views> || ...), "discard takes whole Views");

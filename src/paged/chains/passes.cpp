@@ -206,7 +206,7 @@ class PassPlanner {
     if (stretch.end_step != end_step)
       pass.cause =
           !stretch.blame.empty() ? stretch.blame : "more loops would leave its parts too thin";
-    if (!stretch.fit && round_.has_ghosts()) {
+    if (!stretch.fit && !round_.allows_plain_loops()) {
       throw NoRoom(concat("a chain cannot be cut small enough for its cache at ",
                           script_.name_of(round_.steps[first_step].link), "; raise cache_bytes"));
     }
@@ -269,7 +269,8 @@ class PassPlanner {
         if (!is_empty(touch.box)) pass.views[touch.field].resident = means_.resident[touch.field];
       }
     }
-    if (steps.size() == 1 && !round_.has_ghosts() && !spares_a_store) pass.parts.extents = {};
+    if (steps.size() == 1 && round_.allows_plain_loops() && !spares_a_store)
+      pass.parts.extents = {};
     for (std::size_t step = pass.parts.first_step; step != pass.parts.end_step();
          step = pass.bands.back().end_step())
       pass.bands.push_back(band_from(step, pass.parts.end_step()));
@@ -298,7 +299,8 @@ class PassPlanner {
 class Signature {
  public:
   Signature(const Script& script, const Round& round, const Means& means, std::size_t first_step) {
-    add(first_step, Skew::shortfall, round.fields.size(), round.steps.size());
+    add(first_step, Skew::shortfall, round.allows_plain_loops(), round.fields.size(),
+        round.steps.size());
     for (std::size_t number = 0; number < round.fields.size(); ++number) {
       const Field& field = round.fields[number];
       add(field.element, field.order, field.own, field.domain, field.with_ghosts(),

@@ -47,8 +47,8 @@ struct PassOptions {
   std::optional<std::size_t> block_bytes{};
 };
 
-/// For the memory that each cache has now. Throws `NoRoom` if a round with ghosts cannot be made to
-/// fit. It remembers the last few plans.
+/// For the memory that each cache has now. Throws `NoRoom` if a round that allows no plain loops
+/// cannot be made to fit. It remembers the last few plans.
 std::shared_ptr<const RoundPlan> plan_round(const Script& script, const Round& round,
                                             const PassOptions& options);
 

@@ -16,8 +16,12 @@ struct Round {
   std::vector<Field> fields{};
   std::vector<ChainStep> steps{};
 
-  bool has_ghosts() const {
-    return std::ranges::any_of(fields, [](const Field& field) { return !field.ghosts.empty(); });
+  /// Whether a pass of one link may run as an ordinary loop. That would know nothing of ghosts, and
+  /// would exchange halos with ranks that have planned otherwise.
+  bool allows_plain_loops() const {
+    return std::ranges::all_of(fields, [](const Field& field) {
+      return field.ghosts.empty() && field.share() == nullptr;
+    });
   }
 };
 

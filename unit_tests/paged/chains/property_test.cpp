@@ -213,7 +213,6 @@ Tally run_programs(Setting setting, unsigned count, bool expects_right = true) {
   const TemporaryFolder folder;
   const ScopedSettings poisoning({.check = true});
   Tally tally;
-  if (const char* more = std::getenv("MORE")) count *= std::atoi(more);
   for (unsigned seed = 0; seed < count; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const std::size_t before = tally.plans.size();

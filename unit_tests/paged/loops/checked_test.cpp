@@ -49,6 +49,17 @@ TEST(Checked, AStrayReadIsNamedWithADeclarationThatCoversIt) {
               mentions("at (9, ", "reads(u, {{1, 0}})"));
 }
 
+TEST(Checked, AChainNamesTheLoopThatStrays) {
+  const Neighbours wide{.down = -2, .up = 2};
+  Chain chain;
+  for (const int halo : {2, 1}) {
+    chain.parallel_for("neighbours", Square({2, 0}, {7, 8}),
+                       uses(reads(wide.u, {halo}), overwrites(wide.next)), wide);
+  }
+  EXPECT_THAT(chain.plan(), mentions("runs alone, since its footprints are being checked"));
+  EXPECT_THAT(thrown<UsageError>([&] { chain.run(); }), mentions("loop 2", "reads(u, {{2, 1}})"));
+}
+
 TEST(Checked, ARegionIsHeldToEachIteration) {
   const Neighbours upwind{.up = 1};
   const auto same = [](const Box<2>& box) { return box; };
