@@ -98,6 +98,26 @@ TEST_F(SharedChains, ExchangeOneDeepHalo) {
   EXPECT_TRUE(program.is_right());
 }
 
+// The last rank has no room for a whole periodic line, which a loop of its own does not need.
+TEST_F(SharedChains, RunLoopByLoopIfOneRankHasNoRoom) {
+  SKIP_ON_ONE_RANK();
+  const Triple shape{24, 1, 600};
+  SharedProgram program(comm, shape, 2,
+                        {.cache_bytes = is_last() ? 10 * KiB : MiB, .page_shape = {2, 1, 600}});
+  DrawnLoop loop{.end = shape,
+                 .in = {.kind = Pattern::halo,
+                        .shape = shape,
+                        .first = {-1, 0, -1},
+                        .last = {1, 0, 1},
+                        .edges = {Edge::clamped, Edge::clamped, Edge::periodic}},
+                 .out = {.shape = shape},
+                 .out_view = 1};
+  for (int step = 0; step < 2; ++step, std::swap(loop.in_view, loop.out_view)) program.record(loop);
+  EXPECT_THAT(program.chain.plan(), mentions("runs alone, since some rank's cache is too small"));
+  program.chain.run();
+  EXPECT_TRUE(program.is_right());
+}
+
 // Every rank draws the same loops.
 TEST_F(SharedChains, GiveWhatTheLoopsInOrderGive) {
   std::uint64_t evictions = 0;

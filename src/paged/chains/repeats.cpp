@@ -8,6 +8,8 @@
 namespace larder::detail {
 namespace {
 
+constexpr std::string_view planning_a_chain = "the plan of a chain";
+
 struct HalosAlong {
   bool wrap = false;
   bool end = false;
@@ -76,6 +78,18 @@ Repeats::Repeats(const Script& script, const std::function<bool()>& unrolls)
   choose_grid(unrolls);
   for (std::size_t link = 0; link < script.size(); ++link) judge(link);
   if (ranks_ != nullptr) agree();
+}
+
+bool Repeats::give_up_ghosts_unless(bool fits) {
+  if (ranks_ != nullptr) fits = ranks_->least(planning_a_chain, fits ? 1 : 0) != 0;
+  if (fits) return false;
+  grid_ = nullptr;
+  axes_.clear();
+  for (std::size_t link = 0; link < script_.size(); ++link) {
+    verdicts_[link].obstacle =
+        ranks_ != nullptr ? "some rank's cache is too small for ghosts" : script_.obstacle(link);
+  }
+  return true;
 }
 
 bool Repeats::is_on_grid(const Field& field) const {
@@ -193,9 +207,8 @@ Section Repeats::share_of(std::size_t link) const {
 }
 
 void Repeats::agree() {
-  constexpr std::string_view purpose = "the plan of a chain";
   const std::int64_t print = fingerprint_of(script_);
-  const std::vector<std::int64_t> prints = ranks_->least_of_each(purpose, {print, -print});
+  const std::vector<std::int64_t> prints = ranks_->least_of_each(planning_a_chain, {print, -print});
   if (prints[0] != -prints[1]) {
     for (Verdict& verdict : verdicts_) verdict.obstacle = "the ranks' chains differ";
     return;
@@ -209,7 +222,7 @@ void Repeats::agree() {
       bounds.push_back(counts ? -upper(verdict.range, index) : INT64_MAX);
     }
   }
-  bounds = ranks_->least_of_each(purpose, std::move(bounds));
+  bounds = ranks_->least_of_each(planning_a_chain, std::move(bounds));
 
   std::vector<std::int64_t> votes;
   auto bound = bounds.begin();
@@ -231,7 +244,7 @@ void Repeats::agree() {
                             verdict.is_regular && verdict.is_repeatable})
       votes.push_back(vote ? 1 : 0);
   }
-  votes = ranks_->least_of_each(purpose, std::move(votes));
+  votes = ranks_->least_of_each(planning_a_chain, std::move(votes));
   for (std::size_t link = 0; link < script_.size(); ++link) {
     Verdict& verdict = verdicts_[link];
     if (votes[3 * link] == 0 && verdict.obstacle.empty())

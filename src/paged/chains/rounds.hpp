@@ -35,7 +35,8 @@ class Repeats {
   /// counts as the whole of its axis.
   Repeats(const Script& script, const std::function<bool()>& unrolls);
 
-  bool is_shared() const { return ranks_ != nullptr; }
+  /// Collective. Returns whether the rounds have changed, as those of some rank did not fit.
+  bool give_up_ghosts_unless(bool fits);
   std::vector<Round> rounds() const;
 
  private:

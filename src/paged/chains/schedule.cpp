@@ -48,13 +48,14 @@ bool distrust_wrong_regions(Round& round, const RoundPlan& plan) {
 Schedule::Schedule(std::span<const std::unique_ptr<Link>> links,
                    std::span<const Links::Discard> discards, std::optional<std::size_t> block_bytes)
     : script_(links), block_bytes_(block_bytes) {
-  const Repeats repeats(script_, [&] { return !is_at_hand(script_, block_bytes); });
+  Repeats repeats(script_, [&] { return !is_at_hand(script_, block_bytes); });
+  bool fits = true;
   try {
     make_rounds(repeats, discards);
   } catch (const NoRoom&) {
-    if (repeats.is_shared()) throw;
-    make_rounds(Repeats(script_, [] { return false; }), discards);
+    fits = false;
   }
+  if (repeats.give_up_ghosts_unless(fits)) make_rounds(repeats, discards);
 }
 
 void Schedule::make_rounds(const Repeats& repeats, std::span<const Links::Discard> discards) {
