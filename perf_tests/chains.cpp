@@ -112,8 +112,9 @@ void against_in_core(benchmark::State& state, const HostCube& values, View& u, V
 }
 
 PagedCube with_an_eighth(const larder::Store& store, const char* name, std::size_t size) {
+  const std::size_t eighth = size * size * size * sizeof(double) / 8;
   return PagedCube::create(store, name, {size, size, size},
-                           {.cache_bytes = size * size * size * sizeof(double) / 8});
+                           {.page_bytes = std::min(MiB, eighth / 4), .cache_bytes = eighth});
 }
 
 void chain_from_ram(benchmark::State& state, int size) {
@@ -170,7 +171,7 @@ void planning(benchmark::State& state, int size) {
 // It reads a home that is not cached, and ends when the result is durable there.
 void chain_from_a_cold_disk(benchmark::State& state, const std::string& folder) {
   constexpr int steps = 32;
-  const HostCube values = first_values(is_short ? 48 : 512);
+  const HostCube values = first_values(is_short ? 48 : 504);
   const std::size_t size = values.extent(0);
   {
     const PagedCube first = with_an_eighth(larder::Store::open("dir:" + folder), "u", size);

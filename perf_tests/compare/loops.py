@@ -62,7 +62,7 @@ def against_fio(run: Run) -> None:
 
 def chain_against_core_and_disk(run: Run) -> None:
     """The peer is the slower of the steps in core, and of fio reading and writing one field."""
-    mebibytes = 32 if run.is_short else 1024
+    mebibytes = 32 if run.is_short else 976
     source, target = empty(run.scratch / "source"), run.scratch / "target"
     fio(source, mebibytes, *DURABLE)
 

@@ -140,7 +140,7 @@ void require_shape(const std::string& name, const ViewKind& kind, const Axes& sh
 }
 
 ArrayHandle ArrayHandle::create_anonymous(const ViewKind& kind, std::string_view label,
-                                          std::vector<std::size_t> shape) {
+                                          std::vector<std::size_t> shape, bool takes_memory_now) {
   pools();
   const std::string name(label);
   const std::shared_ptr<Cache> cache = elastic_cache_for(name, kind.where, kind.type.bytes);
@@ -151,7 +151,7 @@ ArrayHandle ArrayHandle::create_anonymous(const ViewKind& kind, std::string_view
                                    spec_for(name, kind, pages, paging));
   };
   const ArrayHandle handle(new PagedArray(make, pages, name, cache));
-  handle.array_->residence().start_as_zeros();
+  if (takes_memory_now) handle.array_->residence().start_as_zeros();
   return handle;
 }
 

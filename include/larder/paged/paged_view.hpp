@@ -118,14 +118,16 @@ class PagedView : public detail::ViewTypes<DataType, Layout, Space> {
   PagedView() = default;
 
   /// Zeros, on the shelf of the label. It stays in `Space` while there is room, pages to a
-  /// temporary store when there is not, and goes from both with its last copy. Throws `UsageError`
-  /// if the size overflows.
+  /// temporary store when there is not, and goes from both with its last copy. With
+  /// `WithoutInitializing` it is still zeros, but takes no memory before its first use. Throws
+  /// `UsageError` if the size overflows.
   template <class Label, std::integral... Extents>
     requires((sizeof...(Extents) == axes || sizeof...(Extents) == run_time_axes) &&
              !std::is_const_v<value_type> && detail::is_label<Label>)
   explicit PagedView(const Label& label, Extents... extents)
       : PagedView(detail::ArrayHandle::create_anonymous(
-            kind(), detail::label_in(label), detail::ViewAccess::shape<PagedView>(extents...))) {}
+            kind(), detail::label_in(label), detail::ViewAccess::shape<PagedView>(extents...),
+            !detail::is_without_initializing<Label>)) {}
 
   KOKKOS_FORCEINLINE_FUNCTION PagedView(const PagedView& other)
       : handle_(other.handle_),

@@ -21,6 +21,15 @@ TEST(LabelledViews, AreZeroedOnTheirShelfAndNeedNoUniqueName) {
   EXPECT_THAT(thrown<UsageError>([] { Grid2("vast", SIZE_MAX / 2, 8); }), mentions("'vast'"));
 }
 
+TEST(LabelledViews, TakeNoMemoryBeforeTheirUseIfNotInitialized) {
+  SKIP_WITHOUT_LEDGER();
+  const Numbers x(Kokkos::view_alloc(Kokkos::WithoutInitializing, "lazy/x"), 1000);
+  EXPECT_EQ(shelf("lazy").usage(Where::device).live, 0U);
+  add_to(x, 3);
+  EXPECT_EQ(sum_of(x), 3000U);
+  EXPECT_GE(shelf("lazy").usage(Where::device).live, 8000U);
+}
+
 TEST(LabelledViews, PageWithinTheirBudgetAndLeaveNothingInTheStore) {
   SKIP_WITHOUT_LEDGER();
   shelf("tight").set_budget(Where::device, 256 * KiB);

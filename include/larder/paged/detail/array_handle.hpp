@@ -62,7 +62,7 @@ class ArrayHandle {
                             std::span<const std::byte> fill);
   /// Zeros, in a store that no one else can name them in.
   static ArrayHandle create_anonymous(const ViewKind& kind, std::string_view label,
-                                      std::vector<std::size_t> shape);
+                                      std::vector<std::size_t> shape, bool takes_memory_now = true);
   /// Without a `store`, a writable View gets a temporary one.
   static ArrayHandle open_file(const ViewKind& kind, const Store* store, const std::string& name,
                                const std::filesystem::path& path, const FileOptions& options,

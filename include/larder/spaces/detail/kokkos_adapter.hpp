@@ -56,6 +56,9 @@ std::string_view label_in(const Properties& properties) {
   }
 }
 
+template <class Properties>
+concept is_without_initializing = !Properties::initialize;
+
 /// The element type of the View whose elements `Destroy` constructs and destroys.
 template <class Destroy>
 struct ElementOf {
