@@ -30,7 +30,7 @@ library_files() {
 kernel_files() {
   files unit_tests/spaces/interface_test.cpp unit_tests/paged/protocol/script.cpp \
     unit_tests/paged/loops/{policy,checked}_test.cpp unit_tests/paged/operations_test.cpp \
-    examples/paged/k_means.cpp examples/standardise/kernels.cpp
+    examples/paged/{acoustic_wave,k_means}.cpp examples/standardise/kernels.cpp
 }
 
 # nvcc may be a link or a wrapper, so only it knows where its headers are.

@@ -37,7 +37,9 @@ class Examples(ProgramTest):
 
     def test_a_wave_arrives_as_from_a_point_and_is_absorbed(self):
         said = self.run_paged("ACOUSTIC_WAVE", 48, 330, 4)
-        step, peak, last = map(float, re.search(r"step (\d+) with (\S+) and ends with (\S+),", said).groups())
+        step, peak, last = map(
+            float, re.search(r"step (\d+) with (\S+) and ends with (\S+),", said).groups()
+        )
         distance, speed = 12, 0.35
         self.assertAlmostEqual(step, 30 + distance / speed, delta=2)
         self.assertAlmostEqual(peak * 4 * np.pi * distance * speed**2, 1, delta=0.1)

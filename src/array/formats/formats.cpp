@@ -265,10 +265,11 @@ void throw_no_field(const std::string& field, const std::vector<std::string>& fi
 }
 
 void warn_once(const std::string& warning) {
-  constexpr std::size_t most_remembered = 10'000;
+  constexpr std::size_t most_files_remembered = 10'000;
   auto& warnings = immortal<Warnings>();
   std::unique_lock lock(warnings.mutex);
-  if (warnings.said.size() == most_remembered || !warnings.said.insert(warning).second) return;
+  if (warnings.said.size() == most_files_remembered || !warnings.said.insert(warning).second)
+    return;
   lock.unlock();
   say(warning);
 }

@@ -128,7 +128,7 @@ void unpack_values(const Packing& packing, ByteView in, std::span<std::byte> out
   const Raw first = marks.empty() ? Raw{} : marks.front();
   const Raw last = marks.empty() ? Raw{} : marks.back();
   map_numbers<Raw, Real>(in, out, [=](Raw raw) {
-    const Real gap = (raw == first) | (raw == last) ? marked : Real(-0.0);
+    const Real gap = ((raw == first) | (raw == last)) ? marked : Real(-0.0);
     return static_cast<Real>(raw) * scale + offset + gap;
   });
 }
