@@ -156,6 +156,7 @@ class DrawnProgram {
 
   bool run_chain(LoopDrawer& drawer, Tally& tally) {
     std::vector<std::vector<Number>> written;
+    written.reserve(reference_.values.size());
     for (const std::vector<Number>& values : reference_.values) written.emplace_back(values.size());
     std::vector<std::vector<Number>> discarded = written;
     std::deque<std::pair<Number, Number>> sums;
@@ -227,8 +228,9 @@ Tally run_programs(Setting setting, unsigned count, bool expects_right = true) {
 TEST(RandomChains, GiveWhatTheLoopsInOrderGive) {
   const Tally tally = run_programs(Setting::paged, 150);
   EXPECT_GT(tally.with_evictions, 75);
-  for (const char* const words : {" columns", " in blocks of ", "ghosts of ", "cut: ", "beside"})
+  for (const char* const words : {" columns", "ghosts of ", "cut: ", "beside"})
     EXPECT_TRUE(tally.has(words)) << words;
+  EXPECT_NE(tally.has(" in blocks of "), detail::has_device);
 }
 
 TEST(RandomChains, OverOrdinaryViews) {
