@@ -52,7 +52,7 @@ std::string cause(const Failure& failure, const PagedArray& array) {
     case Trouble::no_generation:
       return describe_lag(failure.first, failure.second) + " (LARDER_PAGING_TIMEOUT)";
     case Trouble::partial_row:
-      return concat(range, " is not whole rows of ", geometry.row_elements,
+      return concat(range, " is not whole rows of ", geometry.row_elements.value(),
                     " elements; use row_range or page_range");
     case Trouble::not_fetched:
       return "a range that is held or stamped was not fetched, or is unpinned; fetch it first";

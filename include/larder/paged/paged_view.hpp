@@ -271,8 +271,10 @@ class PagedView : public detail::ViewTypes<DataType, Layout, Space> {
   /// The elements of a page of whole rows. For a tile, or a page that is out of bounds, so is the
   /// range.
   KOKKOS_FUNCTION Range page_range(std::size_t page) const {
-    if (page >= page_count() || page_count() != pages_along(slowest))
-      return {size(), size() + page_rows()};
+    bool is_rows = detail::high_product(page, page_rows()) == 0 && page * page_rows() < extents_[slowest];
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      is_rows = is_rows && extents_[axis] != 0 && (axis == slowest || extents_[axis] <= page_[axis]);
+    if (!is_rows) return {size(), size() + page_rows()};
     return row_range(page * page_rows(),
                      Kokkos::min<std::size_t>((page + 1) * page_rows(), extents_[slowest]));
   }

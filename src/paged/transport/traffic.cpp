@@ -17,16 +17,18 @@ Geometry geometry_of(const Grid& grid) {
   geometry.rank = static_cast<Word>(grid.rank());
   geometry.elements = grid.shape().product();
   geometry.element_bytes = static_cast<Word>(grid.element());
+  std::uint64_t row_elements = 1;
   for (std::size_t place = grid.rank(), shift = 0; place-- > 0;) {
     const std::size_t axis = grid.order()[place];
     const auto bits = static_cast<std::size_t>(std::bit_width(grid.page_shape()[axis]));
     geometry.shape[place] = grid.shape()[axis];
-    geometry.page_shape[place] = grid.page_shape()[axis];
+    geometry.page_shape[place] = Divisor(grid.page_shape()[axis]);
     geometry.counts[place] = grid.counts()[axis];
     geometry.masks[place] = ((std::uint64_t{1} << bits) - 1) << shift;
     geometry.shifts[place] = static_cast<std::uint8_t>(std::exchange(shift, shift + bits));
-    geometry.row_elements *= place == 0 ? 1 : std::max<std::size_t>(grid.shape()[axis], 1);
+    row_elements *= place == 0 ? 1 : std::max<std::size_t>(grid.shape()[axis], 1);
   }
+  geometry.row_elements = Divisor(row_elements);
   return geometry;
 }
 

@@ -7,26 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#if defined(__CUDA_ARCH__)
-#define LARDER_DEVICE_CUDA
-#elif defined(__HIP_DEVICE_COMPILE__)
-#define LARDER_DEVICE_HIP
-#elif defined(__SYCL_DEVICE_ONLY__)
-#define LARDER_DEVICE_SYCL
-#endif
-
-#if defined(__CUDACC__) || defined(__HIPCC__)
-#define LARDER_OUT_OF_LINE KOKKOS_FUNCTION __noinline__ inline
-#else
-#define LARDER_OUT_OF_LINE __attribute__((noinline)) inline
-#endif
-
-// Before a template that is also used, on the host alone, with types that a device cannot have.
-#if defined(__NVCC__)
-#define LARDER_TAKES_HOST_TYPES _Pragma("nv_exec_check_disable")
-#else
-#define LARDER_TAKES_HOST_TYPES
-#endif
+#include <larder/backend/detail/calls.hpp>
 
 namespace larder::detail {
 
@@ -68,6 +49,34 @@ KOKKOS_INLINE_FUNCTION void device_fence() {
 #endif
 }
 
+// On a GPU with several L2 caches, such as the MI300, a release writes this one back and an acquire
+// drops its clean lines. So each half of a fence is paid for only where it is needed.
+template <Scope scope = Scope::device>
+KOKKOS_INLINE_FUNCTION void acquire_fence() {
+#if defined(LARDER_DEVICE_HIP)
+  if constexpr (scope == Scope::system) {
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
+  } else {
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+  }
+#else
+  device_fence<scope>();
+#endif
+}
+
+template <Scope scope = Scope::device>
+KOKKOS_INLINE_FUNCTION void release_fence() {
+#if defined(LARDER_DEVICE_HIP)
+  if constexpr (scope == Scope::system) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+  } else {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+  }
+#else
+  device_fence<scope>();
+#endif
+}
+
 /// A load that orders nothing.
 template <Scope scope = Scope::device, class T>
 KOKKOS_INLINE_FUNCTION T peek(const T* word) {
@@ -99,13 +108,26 @@ KOKKOS_INLINE_FUNCTION void poke(T* word, Same<T> value) {
 template <Scope scope = Scope::device, class T>
 KOKKOS_INLINE_FUNCTION T load_acquire(const T* word) {
   KOKKOS_IF_ON_HOST((return __atomic_load_n(word, __ATOMIC_SEQ_CST);))
-  KOKKOS_IF_ON_DEVICE((const T value = peek<scope>(word); device_fence<scope>(); return value;))
+  KOKKOS_IF_ON_DEVICE((const T value = peek<scope>(word); acquire_fence<scope>(); return value;))
 }
 
 template <Scope scope = Scope::device, class T>
 KOKKOS_INLINE_FUNCTION void store_release(T* word, Same<T> value) {
   KOKKOS_IF_ON_HOST((__atomic_store_n(word, value, __ATOMIC_RELEASE);))
-  KOKKOS_IF_ON_DEVICE((device_fence<scope>(); poke<scope>(word, value);))
+  KOKKOS_IF_ON_DEVICE((release_fence<scope>(); poke<scope>(word, value);))
+}
+
+/// Releases only what `poke` and `count` have written. Those go through the MI300's L2 cache, so
+/// there it waits for them and writes nothing back.
+template <class T>
+KOKKOS_INLINE_FUNCTION void release_pokes(T* word, Same<T> value) {
+#if defined(LARDER_DEVICE_HIP) && defined(__gfx942__)
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+  poke(word, value);
+#else
+  store_release(word, value);
+#endif
 }
 
 /// Adds, and returns the old value. On a device it orders nothing. Never use it across the bus.
@@ -142,7 +164,7 @@ KOKKOS_INLINE_FUNCTION bool try_swap(T* word, Same<T> expected, Same<T> desired)
   const bool swapped = __atomic_compare_exchange_n(word, &expected, desired, false,
                                                    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 #endif
-  if (swapped) device_fence();
+  if (swapped) acquire_fence();
   return swapped;
 }
 

@@ -18,13 +18,18 @@ KOKKOS_INLINE_FUNCTION Word set_of(const Directory& directory, std::uint64_t has
 /// Holds one set. Nobody holds two, or waits while holding one, so taking it needs no deadline.
 class LockedSet {
  public:
-  KOKKOS_FUNCTION LockedSet(const Directory& directory, Word index)
-      : directory_(directory), index_(index), set_(directory.sets[index]) {
+  /// What its next holder must see: all that this team has written, or only what it has poked.
+  enum class Release : std::uint8_t { all, pokes };
+
+  KOKKOS_FUNCTION LockedSet(const Directory& directory, Word index, Release release = Release::all)
+      : directory_(directory), index_(index), release_(release), set_(directory.sets[index]) {
     for (std::uint64_t polls = 1; !try_swap(&set_.lock, 0, 1); ++polls) pause_after(polls);
   }
   LockedSet(const LockedSet&) = delete;
   LockedSet& operator=(const LockedSet&) = delete;
-  KOKKOS_FUNCTION ~LockedSet() { store_release(&set_.lock, 0); }
+  KOKKOS_FUNCTION ~LockedSet() {
+    release_ == Release::all ? store_release(&set_.lock, 0) : release_pokes(&set_.lock, 0);
+  }
 
   KOKKOS_FUNCTION Word find(const ViewState* view, std::uint64_t page) const {
     Word index = set_.head;
@@ -70,6 +75,7 @@ class LockedSet {
 
   const Directory& directory_;
   Word index_;
+  Release release_;
   Set& set_;
 };
 

@@ -41,9 +41,18 @@ KOKKOS_INLINE_FUNCTION void note_miss(const CacheState& cache, LockedSet& set, W
 /// Pins a valid frame. Teams that share a page at one time make one use of it.
 KOKKOS_INLINE_FUNCTION void pin_hit(const Directory& directory, LockedSet& set, Word index) {
   Frame& frame = directory.frames[index];
-  if (frame.pins++ != 0 || frame.hot != 0) return;
+  const Word others = frame.pins;
+  poke(&frame.pins, others + 1);
+  if (others != 0 || frame.hot != 0) return;
   set.set_hot(index, true);
   note_if_recent(directory, frame.loaded_at);
+}
+
+/// For a valid frame that the team could only read.
+KOKKOS_INLINE_FUNCTION void unpin_unwritten(const Directory& directory, Word index) {
+  Frame& frame = directory.frames[index];
+  const LockedSet set(directory, frame.set, LockedSet::Release::pokes);
+  poke(&frame.pins, frame.pins - 1);
 }
 
 /// A frame that one team is evicting, and the state to which a failure returns it.
@@ -77,7 +86,7 @@ KOKKOS_INLINE_FUNCTION Victim try_to_evict(const Directory& directory, Word inde
 }
 
 /// Finds none only while other teams hold every frame.
-KOKKOS_INLINE_FUNCTION Victim find_victim(const CacheState& cache, Word hint) {
+LARDER_OUT_OF_KERNEL Victim find_victim(const CacheState& cache, Word hint) {
   const Directory& directory = cache.directory;
   Turnover& turnover = *directory.turnover;
   const Word frames = directory.frame_count;
@@ -87,6 +96,7 @@ KOKKOS_INLINE_FUNCTION Victim find_victim(const CacheState& cache, Word hint) {
       return victim;
     }
   }
+  LARDER_ROLLED
   for (Word tries = 0; tries < 3 * frames; ++tries) {
     const bool may_cool = tries >= frames || peek(&turnover.hot_frames) > frames - frames / 4 - 1;
     const Victim victim = try_to_evict(directory, count(&turnover.hand, 1) % frames, may_cool);

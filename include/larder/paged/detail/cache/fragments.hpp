@@ -32,6 +32,7 @@ struct Packing {
 
   KOKKOS_FUNCTION std::uint32_t size(Fragment fragment) const {
     std::uint32_t elements = 1;
+    LARDER_ROLLED
     for (std::uint32_t axis = 0; axis < rank; ++axis)
       elements *= field(fragment.end - fragment.begin, axis);
     return elements;
@@ -39,6 +40,7 @@ struct Packing {
 
   KOKKOS_FUNCTION Fragment within(Fragment a, Fragment b) const {
     Fragment common;
+    LARDER_ROLLED
     for (std::uint32_t axis = 0; axis < rank; ++axis) {
       const std::uint64_t begin = Kokkos::max(a.begin & masks[axis], b.begin & masks[axis]);
       const std::uint64_t end = Kokkos::min(a.end & masks[axis], b.end & masks[axis]);
@@ -51,6 +53,7 @@ struct Packing {
   KOKKOS_FUNCTION Fragment hull(Fragment a, Fragment b) const {
     if (a.empty()) return b;
     Fragment both;
+    LARDER_ROLLED
     for (std::uint32_t axis = 0; axis < rank; ++axis) {
       both.begin |= Kokkos::min(a.begin & masks[axis], b.begin & masks[axis]);
       both.end |= Kokkos::max(a.end & masks[axis], b.end & masks[axis]);
@@ -73,12 +76,17 @@ struct FragmentSet {
 
   KOKKOS_FUNCTION bool empty() const { return count == 0; }
   KOKKOS_FUNCTION void clear() { count = 0; }
+  KOKKOS_FUNCTION void assign(Fragment only) {
+    count = 1;
+    items[0] = only;
+  }
   KOKKOS_FUNCTION bool is_only(Fragment fragment) const {
     return count == 1 && items[0] == fragment;
   }
   /// Elements that are in several items count as often.
   KOKKOS_FUNCTION std::uint64_t size_within(const Packing& packing, Fragment fragment) const {
     std::uint64_t size = 0;
+    LARDER_ROLLED
     for (std::uint32_t i = 0; i < count; ++i)
       size += packing.size(packing.within(items[i], fragment));
     return size;
@@ -111,6 +119,7 @@ struct FragmentSet {
   KOKKOS_FUNCTION bool add_common(const Packing& packing, const FragmentSet& other,
                                   Fragment fragment) {
     bool is_exact = true;
+    LARDER_ROLLED
     for (std::uint32_t i = 0; i < other.count; ++i)
       is_exact = add(packing, packing.within(other.items[i], fragment)) && is_exact;
     return is_exact;
@@ -119,10 +128,12 @@ struct FragmentSet {
   /// Removes exactly `fragment`, or changes nothing and returns false.
   LARDER_OUT_OF_LINE bool try_subtract(const Packing& packing, Fragment fragment) {
     FragmentSet rest;
+    LARDER_ROLLED
     for (std::uint32_t i = 0; i < count; ++i) {
       Fragment left = items[i];
       const Fragment hole = packing.within(left, fragment);
       if (hole.empty() && !rest.try_add(packing, left)) return false;
+      LARDER_ROLLED
       for (std::uint32_t axis = 0; !hole.empty() && axis < packing.rank; ++axis) {
         const std::uint64_t mask = packing.masks[axis];
         const Fragment below{left.begin, (left.end & ~mask) | (hole.begin & mask)};
@@ -140,16 +151,19 @@ struct FragmentSet {
 
  private:
   LARDER_OUT_OF_LINE bool covers_between_them(const Packing& packing, Fragment fragment) const {
+    LARDER_ROLLED
     for (std::uint32_t i = 0; i < count; ++i) {
       if (packing.within(items[i], fragment) == fragment) return true;
     }
     FragmentSet rest{1, {{fragment}}};
+    LARDER_ROLLED
     for (std::uint32_t i = 0; i < count; ++i) rest.try_subtract(packing, items[i]);
     return rest.count == 0;
   }
 
   // Takes out the items that make one box with `fragment`, and returns that box.
   LARDER_OUT_OF_LINE Fragment absorb(const Packing& packing, Fragment fragment) {
+    LARDER_ROLLED
     for (std::uint32_t i = count; i-- > 0;) {
       if (packing.gap(items[i], fragment) != 0) continue;
       fragment = packing.hull(fragment, items[i]);
@@ -161,6 +175,7 @@ struct FragmentSet {
 
   LARDER_OUT_OF_LINE void stretch(const Packing& packing, Fragment fragment) {
     std::uint32_t nearest = 0;
+    LARDER_ROLLED
     for (std::uint32_t i = 1; i < count; ++i) {
       if (packing.gap(items[i], fragment) < packing.gap(items[nearest], fragment)) nearest = i;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <larder/backend/detail/divisor.hpp>
 #include <larder/paged/detail/cache/fragments.hpp>
 #include <larder/paged/detail/protocol/failure.hpp>
 #include <larder/paged/range.hpp>
@@ -36,11 +37,16 @@ struct Piece {
 /// cut short, and has no gaps.
 struct Geometry : Packing {
   std::uint64_t shape[most_axes] = {};
-  std::uint64_t page_shape[most_axes] = {};
+  Divisor page_shape[most_axes] = {};
   std::uint64_t counts[most_axes] = {};  ///< Of pages.
   std::uint64_t elements = 0;
-  std::uint64_t row_elements = 1;
+  Divisor row_elements;
   std::uint32_t element_bytes = 1;
+
+  KOKKOS_FUNCTION bool has_whole_rows(Range range) const {
+    return range.begin / row_elements * row_elements.value() == range.begin &&
+           range.end / row_elements * row_elements.value() == range.end;
+  }
 
   /// Fills `box`, unless the target cannot be fetched or held. The failure's numbers are a range,
   /// or those of the axis at fault.
@@ -49,13 +55,14 @@ struct Geometry : Packing {
     if (target.begin == nullptr) {
       const bool inside = range.begin <= range.end && range.end <= elements;
       if (!inside ||
-          (rank > 1 && (range.begin % row_elements != 0 || range.end % row_elements != 0))) {
+          !has_whole_rows(range)) {
         return {inside ? Trouble::partial_row : Trouble::out_of_bounds, 0, no_page, range.begin,
                 range.end};
       }
-      box.begin[0] = rank == 1 ? range.begin : range.begin / row_elements;
-      box.end[0] = rank == 1 ? range.end : range.end / row_elements;
+      box.begin[0] = range.begin / row_elements;
+      box.end[0] = range.end / row_elements;
     }
+    LARDER_ROLLED
     for (std::uint32_t axis = target.begin == nullptr ? 1 : 0; axis < rank; ++axis) {
       box.begin[axis] = target.begin != nullptr ? target.begin[axis] : 0;
       box.end[axis] = target.begin != nullptr ? target.end[axis] : shape[axis];
@@ -68,6 +75,7 @@ struct Geometry : Packing {
 
   KOKKOS_FUNCTION std::uint64_t pages_in(const Bounds& box) const {
     std::uint64_t pages = 1;
+    LARDER_ROLLED
     for (std::uint32_t axis = 0; axis < rank; ++axis) {
       if (box.begin[axis] == box.end[axis]) return 0;
       pages *= (box.end[axis] - 1) / page_shape[axis] + 1 - box.begin[axis] / page_shape[axis];
@@ -79,6 +87,7 @@ struct Geometry : Packing {
   LARDER_OUT_OF_LINE Piece piece(const Bounds& box, std::uint64_t number) const {
     Piece found;
     std::uint64_t step = 1;
+    LARDER_ROLLED
     for (std::uint32_t axis = rank; axis-- > 0; step *= counts[axis]) {
       std::uint64_t cell = box.begin[axis] / page_shape[axis];
       if (number != 0) {
@@ -86,8 +95,8 @@ struct Geometry : Packing {
         cell += number % along;
         number /= along;
       }
-      const std::uint64_t start = cell * page_shape[axis];
-      const std::uint64_t length = Kokkos::min(page_shape[axis], shape[axis] - start);
+      const std::uint64_t start = cell * page_shape[axis].value();
+      const std::uint64_t length = Kokkos::min(page_shape[axis].value(), shape[axis] - start);
       found.page += cell * step;
       found.fragment.begin |= (Kokkos::max(box.begin[axis], start) - start) << shifts[axis];
       found.fragment.end |= Kokkos::min(box.end[axis] - start, length) << shifts[axis];
@@ -96,11 +105,35 @@ struct Geometry : Packing {
     return found;
   }
 
+  /// What `resolve` and `piece` come to for a target that is sound and lies on one page. For any
+  /// other it returns false.
+  KOKKOS_FUNCTION bool find_only_piece(const Target& target, Piece& found) const {
+    found = {};
+    if (target.begin != nullptr) {
+      LARDER_ROLLED
+      for (std::uint32_t axis = 0; axis < rank; ++axis) {
+        if (!try_to_extend(found, axis, {target.begin[axis], target.end[axis]})) return false;
+      }
+      return true;
+    }
+    if (!has_whole_rows(target.range) ||
+        !try_to_extend(found, 0, {target.range.begin / row_elements, target.range.end / row_elements}))
+      return false;
+    LARDER_ROLLED
+    for (std::uint32_t axis = 1; axis < rank; ++axis) {
+      if (counts[axis] != 1) return false;
+      found.fragment.end |= shape[axis] << shifts[axis];
+      found.whole.end |= shape[axis] << shifts[axis];
+    }
+    return true;
+  }
+
   LARDER_OUT_OF_LINE Fragment whole(std::uint64_t page) const {
     Fragment all;
+    LARDER_ROLLED
     for (std::uint32_t axis = rank; axis-- > 0; page /= counts[axis]) {
-      const std::uint64_t start = page % counts[axis] * page_shape[axis];
-      all.end |= Kokkos::min(page_shape[axis], shape[axis] - start) << shifts[axis];
+      const std::uint64_t start = page % counts[axis] * page_shape[axis].value();
+      all.end |= Kokkos::min(page_shape[axis].value(), shape[axis] - start) << shifts[axis];
     }
     return all;
   }
@@ -109,6 +142,7 @@ struct Geometry : Packing {
   KOKKOS_FUNCTION ByteRun span(Fragment fragment, Fragment all) const {
     std::uint32_t first = 0;
     std::uint32_t last = 0;
+    LARDER_ROLLED
     for (std::uint32_t axis = 0; axis < rank; ++axis) {
       first = first * field(all.end, axis) + field(fragment.begin, axis);
       last = last * field(all.end, axis) + field(fragment.end, axis) - 1;
@@ -128,6 +162,21 @@ struct Geometry : Packing {
       number /= along;
     }
     return number == 0 ? fragment : Fragment();
+  }
+
+ private:
+  // Adds the next axis to a piece, unless `along` is empty or leaves its first page.
+  KOKKOS_FUNCTION bool try_to_extend(Piece& found, std::uint32_t axis, Range along) const {
+    if (along.begin >= along.end || along.end > shape[axis]) return false;
+    const std::uint64_t cell = along.begin / page_shape[axis];
+    const std::uint64_t start = cell * page_shape[axis].value();
+    const std::uint64_t length = Kokkos::min(page_shape[axis].value(), shape[axis] - start);
+    if (along.end - start > length) return false;
+    found.page = found.page * counts[axis] + cell;
+    found.fragment.begin |= (along.begin - start) << shifts[axis];
+    found.fragment.end |= (along.end - start) << shifts[axis];
+    found.whole.end |= length << shifts[axis];
+    return true;
   }
 };
 

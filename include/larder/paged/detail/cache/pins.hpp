@@ -14,13 +14,14 @@ KOKKOS_INLINE_FUNCTION Pin* find_pin(const Claim& claim, std::uint64_t page) {
   return index != nothing ? &pins[index] : nullptr;
 }
 
-/// Admission leaves a record free, but it may be the one that another team is just returning.
-KOKKOS_INLINE_FUNCTION Pin* add_pin(Claim& claim, std::uint64_t page, Word frame, Wait& wait) {
+/// Admission leaves a record free, but it may be the one that another team is just returning. Then
+/// the result is null.
+KOKKOS_INLINE_FUNCTION Pin* try_to_add_pin(Claim& claim, std::uint64_t page, Word frame) {
   const CacheState& cache = *claim.view->cache;
   Word index = frame;
   while (peek(&cache.pins[index].taken) != 0 || !try_swap(&cache.pins[index].taken, 0, 1)) {
     index = (index + 1) % cache.directory.frame_count;
-    if (index == frame && !wait.again()) return nullptr;
+    if (index == frame) return nullptr;
   }
   Pin& pin = cache.pins[index];
   pin.next = claim.first_pin;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <larder/paged/detail/protocol/hit.hpp>
 #include <larder/paged/detail/protocol/private_fetch.hpp>
 
 namespace larder::detail {
@@ -25,21 +26,16 @@ class Fetch {
   TeamState& team_;
 };
 
-// Whether the array has changed past the cache since a frame was last known to be current. One
-// that is pinned was checked by a team that is not ordered with this one.
-KOKKOS_INLINE_FUNCTION bool is_in_doubt(const Frame& frame, const Claim& claim) {
-  return frame.revision < claim.revision && frame.pins == 0;
-}
-
 // Records a frame that this team has just pinned, or unpins it again.
 LARDER_OUT_OF_LINE Pin* Fetch::record_pin(Call& call, Word index) {
   const Directory& directory = call.view->cache->directory;
   Wait wait(*call.view->cache, Awaited::frame);
-  if (Pin* const pin = add_pin(*call.claim, call.piece.page, index, wait)) {
-    if (!is_private(pin->page))
-      note_fetch(call.view->geometry, *pin, call.piece.fragment, call.access);
-    return pin;
-  }
+  do {
+    if (Pin* const pin = try_to_add_pin(*call.claim, call.piece.page, index)) {
+      if (!is_private(pin->page)) note_first_fetch(call.view->geometry, *pin, call.piece.fragment, call.access);
+      return pin;
+    }
+  } while (wait.again());
   team_.fail(*call.view, call.piece.page, wait);
   Frame& pinned = directory.frames[index];
   const LockedSet set(directory, pinned.set);
@@ -48,7 +44,7 @@ LARDER_OUT_OF_LINE Pin* Fetch::record_pin(Call& call, Word index) {
   return nullptr;
 }
 
-KOKKOS_INLINE_FUNCTION bool Fetch::try_hit(Call& call) {
+LARDER_OUT_OF_KERNEL bool Fetch::try_hit(Call& call) {
   Claim& claim = *call.claim;
   if (Pin* const own = TeamState::private_pin_with(call)) {
     note_fetch(call.view->geometry, *own, call.piece.fragment, call.access);
@@ -59,18 +55,8 @@ KOKKOS_INLINE_FUNCTION bool Fetch::try_hit(Call& call) {
     if (!known && call.access != Access::overwrite) return false;
     note_fetch(call.view->geometry, *pin, call.piece.fragment, call.access);
   } else {
-    if (claim.pinned == claim.allowed) return false;
-    const Directory& directory = call.view->cache->directory;
-    Word index = nothing;
-    {
-      LockedSet set(directory, set_of(directory, page_hash(call.view->id, call.piece.page)));
-      index = set.find(call.view, call.piece.page);
-      if (index == nothing || load_acquire(&directory.frames[index].state) != Frame::valid)
-        return false;
-      if (is_in_doubt(directory.frames[index], claim)) return false;
-      pin_hit(directory, set, index);
-    }
-    if (record_pin(call, index) == nullptr) return false;
+    const Word index = pin_if_resident(claim, call.piece.page);
+    if (index == nothing || record_pin(call, index) == nullptr) return false;
   }
   ++claim.hits;
   return true;
@@ -78,7 +64,7 @@ KOKKOS_INLINE_FUNCTION bool Fetch::try_hit(Call& call) {
 
 // Lists `spare` for the page, if the page is absent and there is a spare. `busy` says that the
 // page has a frame. One that was left partly overwritten becomes the victim, to be stored first.
-KOKKOS_INLINE_FUNCTION bool Fetch::claim_page(Call& call, Word& spare, bool& busy) {
+LARDER_OUT_OF_KERNEL bool Fetch::claim_page(Call& call, Word& spare, bool& busy) {
   const Directory& directory = team_.cache->directory;
   const std::uint64_t hash = page_hash(call.view->id, call.piece.page);
   LockedSet set(directory, set_of(directory, hash));
@@ -120,7 +106,7 @@ LARDER_OUT_OF_LINE void Fetch::review(Call& call) {
 }
 
 // The victim is clean. Returns its frame, unlisted.
-KOKKOS_INLINE_FUNCTION Word Fetch::finish_eviction() {
+LARDER_OUT_OF_KERNEL Word Fetch::finish_eviction() {
   count(&team_.frame().view->evictions, 1);
   note_eviction(*team_.cache, page_hash(team_.frame().view->id, team_.frame().page));
   LockedSet(team_.cache->directory, team_.frame().set).unlist(team_.frame_index);
@@ -128,7 +114,7 @@ KOKKOS_INLINE_FUNCTION Word Fetch::finish_eviction() {
   return team_.frame_index;
 }
 
-KOKKOS_INLINE_FUNCTION Step Fetch::fetch_page(Call& call) {
+LARDER_OUT_OF_KERNEL Step Fetch::fetch_page(Call& call) {
   team_.cache = call.view->cache;
   Claim& claim = *call.claim;
   if (call.generation != 0 && !is_private(call.piece.page)) {
@@ -136,6 +122,7 @@ KOKKOS_INLINE_FUNCTION Step Fetch::fetch_page(Call& call) {
     call.piece.page |= private_bit;
   }
   Wait wait(*team_.cache, Awaited::page);
+  LARDER_ROLLED
   for (Word spare = nothing;;) {
     if (team_.victim.frame != nothing) {
       team_.frame_index = team_.victim.frame;
@@ -194,7 +181,7 @@ KOKKOS_INLINE_FUNCTION Step Fetch::fetch_page(Call& call) {
 }
 
 // The team wants to read a page that it fetched for `overwrite`.
-KOKKOS_INLINE_FUNCTION Step Fetch::load_after_all(Call& call, Pin& pin) {
+LARDER_OUT_OF_KERNEL Step Fetch::load_after_all(Call& call, Pin& pin) {
   if (!pin.held.empty()) {
     team_.fail(call, Trouble::never_loaded, call.piece.page);
     return {Step::failed};
@@ -217,7 +204,7 @@ LARDER_OUT_OF_LINE Step Fetch::fill(Call& call) {
   return {Step::again};
 }
 
-KOKKOS_INLINE_FUNCTION Step Fetch::finish_load(Call& call) {
+LARDER_OUT_OF_KERNEL Step Fetch::finish_load(Call& call) {
   const Failure failure = team_.transfer.finish_load();
   Pin* const own = find_pin(*call.claim, call.piece.page);
   if (failure.trouble != Trouble::none) {

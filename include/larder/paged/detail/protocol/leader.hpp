@@ -20,7 +20,14 @@ class Leader {
     team_.reservation.enter();
   }
 
-  /// The path of a hit.
+  /// These two are the path of a hit, for a fetch without a generation and for a hold. After false
+  /// or null they have changed nothing.
+  KOKKOS_FUNCTION bool try_fetch(Call call) { return is_plain(call) && try_first_hit(call); }
+  KOKKOS_FUNCTION std::byte* try_hold(Call call) {
+    Pin* const pin = is_plain(call) ? try_plain_hold(call) : nullptr;
+    return pin != nullptr ? held_by(*pin, call) : nullptr;
+  }
+
   KOKKOS_FUNCTION Step start(Call& call) {
     if (call.verb == Call::leave) return advance(call, 0);
     if (call.verb != Call::unpin && team_.reservation.failed()) return {Step::failed};
@@ -45,9 +52,9 @@ class Leader {
     return step;
   }
 
-  /// The part of a target on its first page. `to` is null if it is empty, or on a failure.
-  KOKKOS_FUNCTION Step hold(Call call) {
-    if (!accept(call) || call.is_over()) return {};
+  /// The part of a target on its first page. Null if it is empty, or on a failure.
+  KOKKOS_FUNCTION std::byte* hold(Call& call) {
+    if (!accept(call) || call.is_over()) return nullptr;
     const Geometry& geometry = call.view->geometry;
     Pin* pin = TeamState::private_pin_with(call);
     if (pin == nullptr || !pin->writable.covers(geometry, call.piece.fragment)) {
@@ -58,16 +65,27 @@ class Leader {
     }
     if (pin == nullptr || !pin->fetched.covers(geometry, call.piece.fragment)) {
       team_.fail(call, Trouble::not_fetched, call.piece.page);
-      return {};
+      return nullptr;
     }
     note_hold(geometry, *pin, call.piece);
-    pin->revision = call.claim->revision;
-    return {Step::done, 0,
-            call.view->cache->page_in(pin->frame) +
-                geometry.span(call.piece.fragment, call.piece.whole).begin};
+    return held_by(*pin, call);
   }
 
  private:
+  KOKKOS_FUNCTION static std::byte* held_by(Pin& pin, const Call& call) {
+    pin.revision = call.claim->revision;
+    return call.view->cache->page_in(pin.frame) +
+                call.view->geometry.span(call.piece.fragment, call.piece.whole).begin;
+  }
+
+  // Accepts a faultless fetch or hold on one page, while the team has nothing else under way.
+  KOKKOS_FUNCTION bool is_plain(Call& call) const {
+    call.claim = team_.reservation.find(call.view);
+    return call.claim != nullptr && call.claim->host_work == 0 && team_.phase == Phase::idle &&
+           !team_.reservation.failed() && (!call.read_only || call.access == Access::read) &&
+           call.view->geometry.find_only_piece(call.target, call.piece);
+  }
+
   LARDER_OUT_OF_LINE bool accept(Call& call) {
     if (call.view == nullptr) return team_.fail(call, Trouble::unknown_view);
     call.claim = team_.reservation.find(call.view);

@@ -30,6 +30,7 @@ class Reservation {
   KOKKOS_FUNCTION bool failed() const { return failed_; }
 
   KOKKOS_FUNCTION Claim* find(const ViewState* view) const {
+    LARDER_ROLLED
     for (Claim& claim : *this) {
       if (claim.view == view) return &claim;
     }
@@ -38,11 +39,13 @@ class Reservation {
 
   KOKKOS_FUNCTION void enter() {
     if (!merge_and_sort()) fail({.trouble = Trouble::unknown_view});
+    LARDER_ROLLED
     for (const Claim& claim : *this) {
       if (peek(&claim.view->health) != ViewState::healthy) fail({Trouble::earlier, claim.view->id});
       if (!failed_) require_frames(*claim.view);
     }
     catch_up();
+    LARDER_ROLLED
     for (Claim* claim = begin(); claim != end() && !failed_;) {
       Claim* const first = claim;
       std::uint64_t pins = 0;
@@ -57,6 +60,7 @@ class Reservation {
 
   /// Reads the host's notices again.
   KOKKOS_FUNCTION void catch_up() {
+    LARDER_ROLLED
     for (Claim& claim : *this) {
       const std::uint64_t notice = peek<Scope::system>(claim.view->notice);
       claim.revision = notice >> Notice::revision_shift;
@@ -67,6 +71,7 @@ class Reservation {
   /// Every pin must have ended.
   KOKKOS_FUNCTION void leave() {
     device_fence();
+    LARDER_ROLLED
     for (const Claim& claim : *this) {
       Admission& admission = claim.view->cache->admission;
       if (claim.hits != 0) count(&claim.view->hits, claim.hits);
@@ -83,11 +88,14 @@ class Reservation {
   LARDER_OUT_OF_LINE void fail(Failure failure, ViewState* other = nullptr) {
     failed_ = true;
     if (failure.trouble == Trouble::aborted) failure.first = static_cast<Word>(Awaited::page);
+    LARDER_ROLLED
     for (const Claim& claim : *this) {
       const Word aborted = peek(&claim.view->cache->admission.aborted);
       if (failure.trouble == Trouble::aborted && aborted != 0) failure.first = aborted - 1;
     }
+    LARDER_ROLLED
     for (const Claim& claim : *this) failure.signature += mix(claim.view->id);
+    LARDER_ROLLED
     for (const Claim& claim : *this) stick(*claim.view, failure);
     if (other != nullptr) stick(*other, failure);
   }
@@ -123,6 +131,7 @@ class Reservation {
     const Word given = size_;
     bool all_exist = true;
     size_ = 0;
+    LARDER_ROLLED
     for (Word i = 0; i < given; ++i) {
       const Claim claim = claims_[i];
       if (claim.view == nullptr) {

@@ -45,7 +45,7 @@ inline std::uint64_t perform_on_host(const Step& step, std::size_t rank, std::si
 }
 
 template <class Team>
-KOKKOS_FUNCTION std::uint64_t digest_on_device(const Team& team, const Step& step) {
+LARDER_OUT_OF_KERNEL std::uint64_t digest_on_device(const Team& team, const Step& step) {
   const auto lead = static_cast<Word>(reinterpret_cast<std::uintptr_t>(step.from) % 8);
   const auto* const words = reinterpret_cast<const std::uint64_t*>(step.from - lead);
   const Word size = (lead + step.bytes + 7) / 8;
@@ -75,7 +75,7 @@ KOKKOS_INLINE_FUNCTION void store_part(const Step& step, Word lead, Word i, Wide
 // Frames, slots and blobs are aligned and padded alike, and only the fragment of a slot is stored.
 // So a copy out may be widened to whole words, as may the filling of a whole frame.
 template <class Team>
-KOKKOS_FUNCTION std::uint64_t perform_on_device(const Team& team, const Step& step) {
+LARDER_OUT_OF_KERNEL std::uint64_t perform_on_device(const Team& team, const Step& step) {
   if (step.kind == Step::digest) return digest_on_device(team, step);
   const auto lead = static_cast<Word>(reinterpret_cast<std::uintptr_t>(step.to) % sizeof(Wide));
   const auto size = static_cast<Word>((lead + step.bytes + sizeof(Wide) - 1) / sizeof(Wide));

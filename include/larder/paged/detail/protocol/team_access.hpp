@@ -17,8 +17,7 @@ class TeamAccess {
  public:
   KOKKOS_FUNCTION TeamAccess(const TeamMember& team, const Kokkos::Array<Claim, views>& claims)
       : team_(team), claims_(claims), leader_(claims_.data(), views) {
-    Kokkos::single(Kokkos::PerTeam(team_),
-                   [&] { leader_.enter(static_cast<Word>(team_.league_rank())); });
+    call_apart<enter>(*this);
   }
 
   TeamAccess(const TeamAccess&) = delete;
@@ -26,36 +25,53 @@ class TeamAccess {
 
   KOKKOS_FUNCTION ~TeamAccess() {
     team_.team_barrier();
-    run({});
+    call_ = {};
+    call_apart<run_in_full>(*this);
   }
 
   KOKKOS_FUNCTION const TeamMember& team() const { return team_; }
 
   /// Ends with a barrier.
   KOKKOS_FUNCTION bool run(Call call) {
-    const Step step = decide([&] { return leader_.start(call); });
-    return step.kind == Step::done || help(call, step);
+    const bool may_hit = call.verb == Call::fetch && call.generation == 0;
+    if (may_hit && decide([&] { return Word{leader_.try_fetch(call)}; }) != 0) return true;
+    call_ = call;
+    return call_apart<run_in_full>(*this);
   }
 
   /// The first byte of the part of a target on its first page, or null.
   KOKKOS_FUNCTION std::byte* hold(ViewState* view, const Target& target) {
-    return decide([&] { return leader_.hold({Call::fetch, view, target}); }).to;
+    const Call call{Call::fetch, view, target};
+    if (std::byte* const first = decide([&] { return leader_.try_hold(call); })) return first;
+    call_ = call;
+    return call_apart<hold_in_full>(*this);
   }
 
  private:
   template <class Decision>
-  KOKKOS_FUNCTION Step decide(const Decision& decision) {
-    Step step;
-    Kokkos::single(Kokkos::PerTeam(team_), [&](Step& result) { result = decision(); }, step);
+  KOKKOS_FUNCTION auto decide(const Decision& decision) {
+    using Result = decltype(decision());
+    Result shared{};
+    Kokkos::single(Kokkos::PerTeam(team_), [&](Result& result) { result = decision(); }, shared);
     team_.team_barrier();  // A broadcast alone does not order memory on every backend.
-    return step;
+    return shared;
   }
 
-  LARDER_OUT_OF_LINE bool help(Call& call, Step step) {
+  static LARDER_OUT_OF_KERNEL void enter(TeamAccess& self) {
+    Kokkos::single(Kokkos::PerTeam(self.team_),
+                   [&] { self.leader_.enter(static_cast<Word>(self.team_.league_rank())); });
+  }
+
+  static LARDER_OUT_OF_LINE std::byte* hold_in_full(TeamAccess& self) {
+    return self.decide([&] { return self.leader_.hold(self.call_); });
+  }
+
+  static LARDER_OUT_OF_LINE bool run_in_full(TeamAccess& self) {
+    Step step = self.decide([&] { return self.leader_.start(self.call_); });
     while (step.kind != Step::done && step.kind != Step::failed) {
-      const std::uint64_t digest = perform(team_, step);
-      team_.team_barrier();
-      step = decide([&] { return leader_.advance(call, digest); });
+      const std::uint64_t digest = perform(self.team_, step);
+      self.team_.team_barrier();
+      step = self.decide([&] { return self.leader_.advance(self.call_, digest); });
     }
     return step.kind == Step::done;
   }
@@ -64,6 +80,7 @@ class TeamAccess {
   // Only the leader's copies of these change.
   Kokkos::Array<Claim, views> claims_;
   Leader leader_;
+  Call call_;  ///< One that has left the inline path.
 };
 
 }  // namespace larder::detail

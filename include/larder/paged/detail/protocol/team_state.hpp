@@ -53,13 +53,13 @@ struct TeamState {
                                      index % CacheState::hints_per_worker];
   }
 
-  KOKKOS_FUNCTION bool fail(const Call& call, Trouble trouble, std::uint64_t page = no_page) {
+  LARDER_OUT_OF_KERNEL bool fail(const Call& call, Trouble trouble, std::uint64_t page = no_page) {
     const Word id = call.view != nullptr ? call.view->id : 0;
     reservation.fail({trouble, id, page}, call.view);
     return false;
   }
 
-  KOKKOS_FUNCTION Step fail(const ViewState& view, std::uint64_t page, const Wait& wait) {
+  LARDER_OUT_OF_KERNEL Step fail(const ViewState& view, std::uint64_t page, const Wait& wait) {
     Failure failure = wait.failure();
     failure.view = view.id;
     failure.page = page;
@@ -68,7 +68,7 @@ struct TeamState {
   }
 
   // A flush or an unpin reaches the team's own copy of a page after the shared one.
-  KOKKOS_FUNCTION void next_page(Call& call) const {
+  LARDER_OUT_OF_KERNEL void next_page(Call& call) const {
     const bool has_twins =
         call.claim->has_private_pins && call.verb >= Call::flush && call.verb <= Call::unpin;
     call.progress = 0;

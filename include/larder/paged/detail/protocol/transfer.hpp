@@ -147,6 +147,7 @@ class Transfer {
   LARDER_OUT_OF_LINE bool try_slots() {
     const Word slots = mailbox().slot_count;
     const auto first = static_cast<Word>(page_ % slots);
+    LARDER_ROLLED
     for (Word step = 0; step < slots; ++step) {
       slot_ = (first + step) % slots;
       if (peek(&slot().lock) != 0 || !try_swap(&slot().lock, 0, 1)) continue;

@@ -59,12 +59,14 @@ LARDER_OUT_OF_LINE Step WriteBack::flush_page(Call& call) {
   if (pin != nullptr && (call.generation != 0 || pin->has_stamped) && !call.is_prepared) {
     call.is_prepared = true;
     const Fragment held = geometry.within(pin->held, call.piece.fragment);
+    LARDER_ROLLED
     for (Word i = 0; i < pin->writable.count && pin->has_stamped; ++i) {
       pin->written.add(geometry, geometry.within(pin->writable.items[i], held));
     }
     // A stamp covers what earlier teams left in the range as well.
     const Frame& pinned = directory.frames[pin->frame];
     const LockedSet set(directory, pinned.set);
+    LARDER_ROLLED
     for (Word i = 0; i < pinned.dirty.count && pinned.revision >= pin->revision; ++i) {
       pin->written.add(geometry, geometry.within(pinned.dirty.items[i], call.piece.fragment));
     }
@@ -126,7 +128,7 @@ LARDER_OUT_OF_LINE Step WriteBack::start_store(Purpose purpose) {
                                     revision);
 }
 
-KOKKOS_INLINE_FUNCTION Step WriteBack::finish_store() {
+LARDER_OUT_OF_KERNEL Step WriteBack::finish_store() {
   const Failure failure = team_.transfer.finish_store();
   const bool stored = failure.trouble == Trouble::none;
   if (!stored) team_.reservation.fail(failure);
@@ -145,7 +147,7 @@ KOKKOS_INLINE_FUNCTION Step WriteBack::finish_store() {
   return {Step::again};
 }
 
-KOKKOS_INLINE_FUNCTION Step WriteBack::unpin_page(Call& call) {
+LARDER_OUT_OF_KERNEL Step WriteBack::unpin_page(Call& call) {
   Pin* const pin = find_pin(*call.claim, call.piece.page);
   if (pin != nullptr && note_unpin(call.view->geometry, *pin, call.piece.fragment))
     return end_pin(*call.claim, *pin);
@@ -158,7 +160,7 @@ KOKKOS_INLINE_FUNCTION Step WriteBack::compare_with_flushed(Pin& pin) {
   return digest_of(pin.flushed);
 }
 
-KOKKOS_INLINE_FUNCTION Step WriteBack::finish_comparing(std::uint64_t digest) {
+LARDER_OUT_OF_KERNEL Step WriteBack::finish_comparing(std::uint64_t digest) {
   const Geometry& geometry = team_.frame().view->geometry;
   // Another team's flush in between may have stored a value that this one has since undone.
   if (digest == team_.pin->digest &&
@@ -183,7 +185,9 @@ LARDER_OUT_OF_LINE Step WriteBack::end_pin(Claim& claim, Pin& pin) {
   }
   if (!pin.flushed.empty()) return compare_with_flushed(pin);
   bool unused = false;
-  {
+  if (pin.writable.empty() && pin.written.empty() && !pin.filling) {
+    unpin_unwritten(team_.cache->directory, team_.frame_index);
+  } else {
     LockedSet set(team_.cache->directory, team_.frame().set);
     FragmentSet& written = pin.written;
     if (!written.empty() && peek(&claim.view->may_be_dirty) == 0)
@@ -219,7 +223,8 @@ LARDER_OUT_OF_LINE Step WriteBack::end_pin(Claim& claim, Pin& pin) {
   return {Step::again};
 }
 
-KOKKOS_INLINE_FUNCTION Step WriteBack::leave() {
+LARDER_OUT_OF_KERNEL Step WriteBack::leave() {
+  LARDER_ROLLED
   for (Claim& claim : team_.reservation) {
     if (claim.first_pin != nothing) return end_pin(claim, claim.view->cache->pins[claim.first_pin]);
   }
