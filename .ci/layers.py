@@ -10,10 +10,11 @@ PARTS = ("core", "ledger", "pool", "store", "array", "backend", "spaces", "paged
 WITHOUT_KOKKOS = (*PARTS[: PARTS.index("backend")], "cli", "python")
 # What each front end may use besides itself.
 FRONT_ENDS = {
-    "cli": (*PARTS[: PARTS.index("backend")], "tool"),
+    "cli": (*PARTS[: PARTS.index("backend")], "tool", "check"),
     "python": PARTS[: PARTS.index("backend")],
     "tool": PARTS[: PARTS.index("paged")],
     "mpi": PARTS,
+    "check": PARTS,
 }
 VENDOR = re.compile(r"KOKKOS_ENABLE_(CUDA|HIP|SYCL)|\b(cuda|hip)[A-Z]\w+\(|\bsycl::")
 

@@ -24,7 +24,7 @@ add_library(larder_base SHARED
   core/size.cpp core/text.cpp
   core/system/call_stack.cpp core/system/file.cpp core/system/mapping.cpp core/system/system.cpp
   core/system/threads.cpp core/system/workers.cpp
-  core/system/children.cpp core/system/drafts.cpp core/system/fork.cpp
+  core/system/children.cpp core/system/cores.cpp core/system/drafts.cpp core/system/fork.cpp
   ledger/state.cpp ledger/entry.cpp ledger/journal.cpp ledger/limits.cpp ledger/refusal.cpp ledger/regions.cpp
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
   ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp

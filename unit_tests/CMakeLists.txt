@@ -29,7 +29,7 @@ larder_test_program(larder_base_tests
   array/durability_test.cpp array/npy_test.cpp array/partition_test.cpp
   ledger/json_test.cpp ledger/merge_test.cpp backend/stack_watch_test.cpp
   core/settings_test.cpp core/system_test.cpp ledger/budgets_test.cpp ledger/many_shelves_test.cpp
-  ../src/backend/devices.cpp ../src/backend/stack_watch.cpp)
+  core/cores_test.cpp ../src/backend/devices.cpp ../src/backend/stack_watch.cpp)
 target_link_libraries(larder_base_tests PRIVATE Larder::base GTest::gmock_main)
 set_target_properties(larder_base_tests PROPERTIES ENABLE_EXPORTS ON) # For call stacks.
 # Compiling tests is mostly reading headers, so each program's files are compiled in two halves.

@@ -64,7 +64,11 @@ class Array final : public OpenArray {
   bool is_anonymous() const { return own_tag_ != nullptr; }
   /// Whether reading or writing any page is a copy in memory, as far as can be told now.
   bool is_in_memory() const;
-  /// The same, but a file that the system has cached counts too.
+  /// The same for one page. It never waits.
+  bool has_in_memory(std::size_t page) const {
+    return tag_ != nullptr && tag_->has_in_memory(page);
+  }
+  /// Like `is_in_memory`, but a file that the system has cached counts too.
   bool needs_no_disk() const {
     return !home_ && (tag_ == nullptr || tiers()->is_in_memory()) &&
            (!source_ || source_->is_cached());

@@ -2,6 +2,7 @@
 #include <cuda_runtime_api.h>
 
 #include <array>
+#include <fstream>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include <larder/core/error.hpp>
 
 #include "backend/runtime.hpp"
+#include "core/text.hpp"
 
 namespace larder::detail {
 namespace {
@@ -149,6 +151,33 @@ class CudaRuntime final : public Runtime {
     return {total, total - free};
   }
 
+  Multiprocessors multiprocessors(int device) override {
+    return {attribute(cudaDevAttrMultiProcessorCount, device),
+            attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device),
+            attribute(cudaDevAttrMaxThreadsPerBlock, device),
+            attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, device)};
+  }
+
+  std::string pci_address(int device) override {
+    std::array<char, 32> address{};
+    return succeeded(cudaDeviceGetPCIBusId(address.data(), address.size(), device)) ? address.data()
+                                                                                    : "";
+  }
+
+  Description describe(int device) override {
+    cudaDeviceProp properties{};
+    int driver = 0;
+    int runtime = 0;
+    require(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
+    require(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
+    require(cudaRuntimeGetVersion(&runtime), "cudaRuntimeGetVersion");
+    std::string module;
+    std::ifstream("/sys/module/nvidia/version") >> module;
+    return {concat(properties.name, ", sm_", properties.major, properties.minor),
+            concat(module, module.empty() ? "" : " ", "for CUDA ", driver / 1000, '.',
+                   driver % 1000 / 10, ", runtime ", runtime / 1000, '.', runtime % 1000 / 10)};
+  }
+
   // cudaMalloc, and never cudaMallocAsync, whose memory has no IPC handle for MPI.
   std::byte* allocate(Where where, int device, std::size_t bytes) override {
     const OnDevice on(device);
@@ -250,8 +279,8 @@ class CudaRuntime final : public Runtime {
   }
 
   std::size_t threads_with_stack(int device) override {
-    return attribute(cudaDevAttrMultiProcessorCount, device) *
-           attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device);
+    const Multiprocessors all = multiprocessors(device);
+    return all.count * all.threads;
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <larder/core/error.hpp>
 
 #include "backend/runtime.hpp"
+#include "core/text.hpp"
 
 namespace larder::detail {
 namespace {
@@ -56,6 +57,30 @@ class HipRuntime final : public Runtime {
     std::size_t total = 0;
     require(hipMemGetInfo(&free, &total), "hipMemGetInfo");
     return {total, total - free};
+  }
+
+  Multiprocessors multiprocessors(int device) override {
+    return {attribute(hipDeviceAttributeMultiprocessorCount, device),
+            attribute(hipDeviceAttributeMaxThreadsPerMultiProcessor, device),
+            attribute(hipDeviceAttributeMaxThreadsPerBlock, device),
+            attribute(hipDeviceAttributeMaxSharedMemoryPerMultiprocessor, device)};
+  }
+
+  std::string pci_address(int device) override {
+    std::array<char, 32> address{};
+    return succeeded(hipDeviceGetPCIBusId(address.data(), address.size(), device)) ? address.data()
+                                                                                   : "";
+  }
+
+  Description describe(int device) override {
+    hipDeviceProp_t properties{};
+    int driver = 0;
+    int runtime = 0;
+    require(hipGetDeviceProperties(&properties, device), "hipGetDeviceProperties");
+    require(hipDriverGetVersion(&driver), "hipDriverGetVersion");
+    require(hipRuntimeGetVersion(&runtime), "hipRuntimeGetVersion");
+    return {concat(properties.name, ", ", properties.gcnArchName),
+            concat("HIP ", driver, ", runtime ", runtime)};
   }
 
   std::byte* allocate(Where where, int device, std::size_t bytes) override {
@@ -141,6 +166,12 @@ class HipRuntime final : public Runtime {
   }
 
  private:
+  static std::size_t attribute(hipDeviceAttribute_t name, int device) {
+    int value = 0;
+    require(hipDeviceGetAttribute(&value, name, device), "hipDeviceGetAttribute");
+    return static_cast<std::size_t>(value);
+  }
+
   hipStream_t copy_stream(int device) {
     const std::scoped_lock lock(mutex_);
     hipStream_t& stream = copy_streams_.at(static_cast<std::size_t>(device));

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include <larder/backend/advice.hpp>
 #include <larder/core/where.hpp>
@@ -21,6 +23,28 @@ class Runtime {
     std::optional<std::size_t> used{};  ///< By every process. Empty where the driver cannot say.
   };
 
+  /// What a device has to run teams on. The figures after the first are of one multiprocessor.
+  struct Multiprocessors {
+    std::size_t count = 0;  ///< Zero where the runtime does not say.
+    std::size_t threads = 0;
+    std::size_t largest_team = 0;
+    std::size_t scratch_bytes = 0;
+
+    /// How many teams of a kernel run at once. `largest_allowed` is the runtime's bound on that
+    /// kernel's teams, which shows how many threads its registers leave room for.
+    std::size_t teams_at_once(std::size_t team_size, std::size_t team_scratch_bytes,
+                              std::size_t largest_allowed) const {
+      std::size_t each = (largest_allowed < largest_team ? largest_allowed : threads) / team_size;
+      if (team_scratch_bytes != 0) each = std::min(each, scratch_bytes / team_scratch_bytes);
+      return count * std::max<std::size_t>(each, 1);
+    }
+  };
+
+  struct Description {
+    std::string device;
+    std::string driver;  ///< With the runtime's version.
+  };
+
   virtual ~Runtime() = default;
 
   /// Whether it may be called before `Kokkos::initialize` has returned.
@@ -30,6 +54,10 @@ class Runtime {
   /// Devices on which this process may have work, a bit each, as far as the driver can tell.
   virtual std::uint64_t active_devices() { return 0; }
   virtual Memory memory(int device) = 0;
+  virtual Multiprocessors multiprocessors(int /*device*/) { return {}; }
+  /// Empty where it is not known.
+  virtual std::string pci_address(int /*device*/) { return {}; }
+  virtual Description describe(int /*device*/) { return {}; }
 
   /// Device, unified or pinned memory; null when it is full. Pinned memory is mapped and coherent.
   virtual std::byte* allocate(Where where, int device, std::size_t bytes) = 0;
@@ -39,7 +67,8 @@ class Runtime {
   virtual std::unique_ptr<Marker> mark(int /*device*/) { return nullptr; }
   virtual void synchronize(int device) = 0;
 
-  /// Copies between any two kinds of memory. Waits for the copy, and for no other work.
+  /// Copies between any two kinds of memory. It asks to wait for no other work, but streams share
+  /// hardware, so it may be held up until any kernel that has been launched ends.
   virtual void copy(int device, void* to, const void* from, std::size_t bytes) = 0;
 
   /// A number that no other stream has had, or zero where the runtime has none.

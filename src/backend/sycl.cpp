@@ -24,6 +24,20 @@ class SyclRuntime final : public Runtime {
     return memory;
   }
 
+  std::string pci_address(int /*device*/) override {
+    const sycl::device device = queue().get_device();
+    return device.has(sycl::aspect::ext_intel_pci_address)
+               ? device.get_info<sycl::ext::intel::info::device::pci_address>()
+               : "";
+  }
+
+  Description describe(int /*device*/) override {
+    const sycl::device device = queue().get_device();
+    return {device.get_info<sycl::info::device::name>(),
+            device.get_platform().get_info<sycl::info::platform::name>() + ' ' +
+                device.get_info<sycl::info::device::driver_version>()};
+  }
+
   std::byte* allocate(Where where, int /*device*/, std::size_t bytes) override {
     const auto kind = where == Where::device    ? sycl::usm::alloc::device
                       : where == Where::unified ? sycl::usm::alloc::shared

@@ -1,6 +1,7 @@
 add_executable(larder_cli
   arguments.cpp command.cpp main.cpp
   arrays/contents.cpp arrays/convert.cpp arrays/ls.cpp arrays/stats.cpp arrays/verify.cpp
+  check/check.cpp check/examiner.cpp check/watched_program.cpp
   replay/replay.cpp replay/simulation.cpp
   reports/advice.cpp reports/diff.cpp reports/label_counts.cpp reports/report.cpp
   reports/saved_peaks.cpp reports/trace_report.cpp

@@ -6,6 +6,7 @@
 namespace larder::cli {
 
 Command run_command();
+Command check_command();
 Command report_command();
 Command diff_command();
 Command replay_command();

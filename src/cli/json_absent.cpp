@@ -35,4 +35,6 @@ std::string replay_json(const Simulation& /*simulation*/,
   detail::throw_lacks_json("JSON output");
 }
 
+std::string check_json(const CheckOutcome& /*outcome*/) { detail::throw_lacks_json("JSON output"); }
+
 }  // namespace larder::cli

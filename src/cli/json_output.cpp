@@ -114,4 +114,25 @@ std::string replay_json(const Simulation& simulation, const std::vector<Recommen
                     {"labels", detail::json_array(labels, label_json)}});
 }
 
+std::string check_json(const CheckOutcome& outcome) {
+  OrderedJson object = {{"version", 1}, {"ok", outcome.is_right()}};
+  for (const auto& [name, value] : outcome.facts) object[name] = value;
+  object["trials"] = detail::json_array(outcome.trials, [](const CheckOutcome::Trial& trial) {
+    return OrderedJson{{"name", trial.name},
+                       {"result", trial.result},
+                       {"detail", trial.detail},
+                       {"seconds", trial.seconds}};
+  });
+  object["timings"] = detail::json_array(outcome.timings, [](const CheckOutcome::Timing& timing) {
+    return OrderedJson{{"name", timing.name},
+                       {"peer", timing.peer},
+                       {"seconds", timing.seconds},
+                       {"peer_seconds", timing.peer_seconds},
+                       {"ratio", timing.seconds / timing.peer_seconds}};
+  });
+  object["problem"] = outcome.problem;
+  object["output"] = outcome.output;
+  return dump_json(object);
+}
+
 }  // namespace larder::cli

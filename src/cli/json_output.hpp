@@ -2,6 +2,7 @@
 
 #include "array/io/export.hpp"
 #include "cli/arrays/contents.hpp"
+#include "cli/check/outcome.hpp"
 #include "cli/reports/advice.hpp"
 
 // What the commands print as JSON, each on one line. A list of results has one for each content.
@@ -18,5 +19,6 @@ std::string group_conversion_json(const std::string& source, const std::string& 
                                   const detail::GroupExport& done);
 std::string replay_json(const Simulation& simulation, const std::vector<Recommendation>& advice,
                         const std::vector<LabelCounts::Line>& labels);
+std::string check_json(const CheckOutcome& outcome);
 
 }  // namespace larder::cli

@@ -17,8 +17,8 @@ namespace {
 
 std::vector<Command> all_commands() {
   return {
-      run_command(), report_command(), diff_command(),   replay_command(),
-      ls_command(),  stats_command(),  verify_command(), convert_command(),
+      run_command(),   report_command(), diff_command(),    replay_command(), ls_command(),
+      stats_command(), verify_command(), convert_command(), check_command(),
   };
 }
 

@@ -119,15 +119,14 @@ std::size_t yieldable(const Shortage& shortage, Yielder::Kind last) {
 }
 
 // One that gives way may itself need memory, for staging. Only the tiers are asked for that.
-bool give_way(const Shortage& shortage) {
+bool give_way(const Shortage& shortage, Yielder::Kind last) {
   thread_local bool is_nested = false;
   struct Nesting {
     bool was_nested = std::exchange(is_nested, true);
     ~Nesting() { is_nested = was_nested; }
   } const nesting;
-  return std::ranges::any_of(
-      yielders_up_to(nesting.was_nested ? Yielder::Kind::tiers : Yielder::Kind::user),
-      [&](const auto& yielder) { return yielder->give_way(shortage); });
+  return std::ranges::any_of(yielders_up_to(nesting.was_nested ? Yielder::Kind::tiers : last),
+                             [&](const auto& yielder) { return yielder->give_way(shortage); });
 }
 
 }  // namespace larder::detail

@@ -73,6 +73,6 @@ bool any_yielder() noexcept;
 /// Of the kinds up to `last`.
 std::size_t yieldable(const Shortage& shortage, Yielder::Kind last = Yielder::Kind::user);
 /// Has the first that can give way, and returns whether one did.
-bool give_way(const Shortage& shortage);
+bool give_way(const Shortage& shortage, Yielder::Kind last = Yielder::Kind::user);
 
 }  // namespace larder::detail

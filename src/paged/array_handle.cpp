@@ -83,7 +83,8 @@ ArrayHandle::Role ArrayHandle::retain(PagedArray* array) noexcept {
   return Role::owner_in_kernel;
 }
 
-void ArrayHandle::release(PagedArray* array) noexcept {
+void ArrayHandle::release(PagedArray* array, Role role) noexcept {
+  if (role == Role::owner_in_kernel) array->end_launch();
   if (array->release()) delete array;
 }
 

@@ -7,6 +7,7 @@
 #include <larder/core/messages.hpp>
 
 #include "paged/cache/exact_fragments.hpp"
+#include "paged/cache/host_frame.hpp"
 #include "paged/distributed/shared_array.hpp"
 #include "paged/registry.hpp"
 
@@ -50,8 +51,10 @@ class HostPager::Pages {
   void fetch(const Bounds& box, Access access, std::uint64_t generation) {
     if (generation != 0) publish_local_stamps(array());
     array().array().generations().wait(array().traffic().section_of(box), generation);
+    const bool fences =
+        generation == 0 && access != Access::overwrite && array().array().tiers() != nullptr;
     for (const Piece& piece : pieces_of(box)) {
-      const bool is_new = pin(piece.page);
+      const bool is_new = pin(piece.page, fences);
       Page& page = pinned_.at(piece.page);
       const Section part = section_of(piece);
       try {
@@ -105,7 +108,7 @@ class HostPager::Pages {
   struct Page {
     std::size_t number = 0;
     detail::StridedBox layout;
-    std::unique_ptr<detail::Allocation> memory;
+    std::unique_ptr<detail::HostFrame> memory;
     std::uint64_t bar = 0;  ///< Its bit of the notice.
     SectionSet loaded{};
     detail::PinOf<detail::ExactFragments> pin{};
@@ -165,16 +168,14 @@ class HostPager::Pages {
   }
 
   // Returns whether the page is new.
-  bool pin(std::size_t number) {
+  bool pin(std::size_t number, bool fences) {
     const bool is_new = !pinned_.contains(number);
     if (is_new && pinned_.size() == allowed)
       array().refuse({Trouble::out_of_pins, 0, number, allowed});
     array().count_on_host(is_new ? PagingStats{.misses = 1} : PagingStats{.hits = 1});
     if (!is_new) return false;
     if (spare_.empty()) {
-      spare_.push_back(std::make_unique<detail::Allocation>(
-          detail::Request{"larder/host pages", grid_.bytes_of(0), Where::host},
-          detail::Placement{}));
+      spare_.push_back(std::make_unique<detail::HostFrame>(grid_.bytes_of(0), fences));
     } else {
       array().count_on_host({.evictions = 1});
     }
@@ -260,7 +261,7 @@ class HostPager::Pages {
   detail::ArrayHandle view_;
   detail::Grid grid_;
   std::map<std::size_t, Page> pinned_;
-  std::vector<std::unique_ptr<detail::Allocation>> spare_;
+  std::vector<std::unique_ptr<detail::HostFrame>> spare_;
 };
 
 HostPager::HostPager(std::initializer_list<Named> named) {

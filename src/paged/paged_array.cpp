@@ -44,14 +44,20 @@ void PagedArray::retain() noexcept { references_.fetch_add(1, std::memory_order_
 
 void PagedArray::prepare_for_pagers() noexcept {
   if (!open_) return;
-  if (cache_->has_mailbox()) pin_store();
+  Launches::SetAside launches;
   try {
+    if (cache_->launches()) launches.add(cache_->launches());
+    has_been_launched_.store(true, std::memory_order_relaxed);
     traffic_->lender().note_use();
     cache_->note_launch();
     if (cache_->is_on_device()) residence_->hand_to_pagers();
   } catch (const std::exception& error) {
     registry().add_host_failure(*this, error.what());
   }
+}
+
+void PagedArray::end_launch() noexcept {
+  if (open_ && cache_->launches()) cache_->launches()->end();
 }
 
 void PagedArray::pin_store() noexcept {
@@ -77,6 +83,8 @@ void PagedArray::fence() {
 
 void PagedArray::collect() {
   fence();
+  // Pinning waits for running kernels, so it is done here and never by a launch.
+  if (cache_->has_mailbox() && has_been_launched_ && residence_->is_with_pagers()) pin_store();
   registry().collect(*this);
 }
 

@@ -46,6 +46,7 @@ class PagedArray {
 
   /// For a launch, whose kernel may make a Pager. A failure sticks to the View.
   void prepare_for_pagers() noexcept;
+  void end_launch() noexcept;
   /// Lets a device reach what the store has in memory.
   void pin_store() noexcept;
 
@@ -129,6 +130,7 @@ class PagedArray {
   std::optional<Share> share_;
   std::atomic<std::size_t> references_{0};
   std::atomic<bool> open_{true};
+  std::atomic<bool> has_been_launched_{false};
   bool is_forsaken_ = false;
   std::atomic<bool> store_failure_thrown_{false};
 

@@ -3,6 +3,7 @@ set(paged_sources
   paged/host_pager.cpp paged/opening.cpp paged/paged_array.cpp paged/registry.cpp
   paged/cache/cache.cpp paged/cache/directory_lock.cpp paged/cache/changes.cpp
   paged/cache/frames.cpp paged/cache/page_cache.cpp paged/cache/view_frames.cpp
+  paged/cache/host_frame.cpp paged/cache/launches.cpp
   paged/chains/chain.cpp paged/chains/flows.cpp paged/chains/ghosts.cpp paged/chains/passes.cpp
   paged/chains/plan_text.cpp paged/chains/repeats.cpp paged/chains/rounds.cpp
   paged/chains/schedule.cpp paged/chains/sizing.cpp paged/chains/skew.cpp paged/chains/slider.cpp

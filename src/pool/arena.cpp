@@ -101,6 +101,15 @@ void Arena::retire_finished() {
 
 void Arena::collect(Upstream& upstream) {
   const std::scoped_lock batches_lock(batches_mutex_);
+  collect_locked(upstream);
+}
+
+void Arena::try_to_collect(Upstream& upstream) {
+  if (const std::unique_lock batches_lock(batches_mutex_, std::try_to_lock); batches_lock)
+    collect_locked(upstream);
+}
+
+void Arena::collect_locked(Upstream& upstream) {
   std::unique_lock lock(lock_);
   Block* blocks = std::exchange(pending_, nullptr);
   pending_bytes_.set(0);

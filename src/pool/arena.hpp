@@ -44,6 +44,8 @@ class alignas(cache_line) Arena {
 
   /// Puts the pending blocks behind a marker, and frees the batches that are done. Never waits.
   void collect(Upstream& upstream);
+  /// The same, unless another thread waits here for work to end.
+  void try_to_collect(Upstream& upstream);
   /// Waits for the oldest batch. Returns false if there is none, or waiting is impossible.
   bool wait_for_batch();
 
@@ -75,6 +77,7 @@ class alignas(cache_line) Arena {
   Block* hand_out(Block* block, const Order& order);
   Block* take_pending(const Order& order);
   void retire(Block* blocks) noexcept;
+  void collect_locked(Upstream& upstream);
   void retire_finished();
 
   SpinLock lock_;  ///< Never held across a call that can wait.

@@ -256,7 +256,7 @@ void Pool::shed_without_waiting() {
   const std::unique_lock lock(growth_mutex_, std::try_to_lock);
   if (!lock || suspended()) return;
   for_each_arena([&](Arena& arena) {
-    if (arena.unretired() > 0) arena.collect(*upstream_);
+    if (arena.unretired() > 0) arena.try_to_collect(*upstream_);
     release_slabs(arena, unlimited);
   });
 }

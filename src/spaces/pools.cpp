@@ -2,17 +2,29 @@
 
 #include <cstring>
 
+#include "core/system/cores.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
 
-Pools::Pools() : devices_(make_runtime(), host_work()) {
+namespace {
+
+std::unique_ptr<Runtime> simulated_runtime;
+
+}  // namespace
+
+void simulate_runtime(std::unique_ptr<Runtime> runtime) { simulated_runtime = std::move(runtime); }
+
+Pools::Pools()
+    : devices_(simulated_runtime ? std::move(simulated_runtime) : make_runtime(), host_work()) {
   if (Runtime* const runtime = devices_.runtime()) stack_watch_.emplace(*runtime);
 }
 
 void Pools::set_default_device(int device) {
   devices_.note_in_use(device);
   default_device_ = device;
+  if (Runtime* const runtime = devices_.runtime())
+    prefer_cores(cores_beside(runtime->pci_address(device)));
   if (stack_watch_) stack_watch_->start(device);
 }
 

@@ -30,6 +30,11 @@ class Pools {
     return where != Where::device || devices_.runtime() == nullptr;
   }
 
+  /// Whether a place's memory is for a GPU's kernels.
+  bool reaches_device(Where where) const {
+    return where != Where::host && devices_.runtime() != nullptr;
+  }
+
   Pool& pool(Where where, int device);
   void for_each(const std::function<void(Where, int device, Pool&)>& visit);
   PoolStats stats(Where where);
@@ -52,6 +57,9 @@ class Pools {
 
 /// Starts Larder if it has not started. Throws `UsageError` unless Kokkos is running.
 Pools& pools();
+
+/// Before `Kokkos::initialize`: Larder takes this for its GPU.
+void simulate_runtime(std::unique_ptr<Runtime> runtime);
 
 /// Null before Larder has started. It stays valid after `Kokkos::finalize`.
 Pools* started_pools() noexcept;

@@ -146,5 +146,5 @@ bool free_stock(const char* label, void* address) {
 }  // namespace
 }  // namespace larder::detail
 
-const larder::detail::StockPool larder_stock_pool{larder::detail::allocate_stock,
-                                                  larder::detail::free_stock};
+constinit larder::detail::StockPool larder_stock_pool{larder::detail::allocate_stock,
+                                                      larder::detail::free_stock};

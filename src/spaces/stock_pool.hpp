@@ -30,4 +30,5 @@ struct StockPool {
 
 }  // namespace larder::detail
 
-extern "C" const larder::detail::StockPool larder_stock_pool;
+// Not const: Clang would then emit it for a HIP device too, which has neither function.
+extern "C" larder::detail::StockPool larder_stock_pool;

@@ -26,3 +26,11 @@ set_source_files_properties(loops/checked_test.cpp PROPERTIES SKIP_UNITY_BUILD_I
                             COMPILE_DEFINITIONS LARDER_CHECK_FOOTPRINTS)
 add_test(NAME loops COMMAND larder_loop_tests --gtest_brief=1)
 set_tests_properties(loops PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=3;${quiet_threads}")
+
+if(NOT Kokkos_DEVICES MATCHES "CUDA|HIP|SYCL")
+  larder_test_program(larder_device_tests device/main.cpp device/deadlock_test.cpp device/transfer_test.cpp)
+  target_link_libraries(larder_device_tests PRIVATE Larder::larder GTest::gmock)
+  set_target_properties(larder_device_tests PROPERTIES UNITY_BUILD ON)
+  add_test(NAME simulated_device COMMAND larder_device_tests --gtest_brief=1)
+  set_tests_properties(simulated_device PROPERTIES TIMEOUT 300 ENVIRONMENT "OMP_NUM_THREADS=2;${quiet_threads}")
+endif()

@@ -18,6 +18,7 @@ class FaultyTier final : public detail::Tier {
   std::atomic<int> failing_reads{0};
   std::atomic<int> failing_writes{0};
   std::atomic<bool> stalled{false};
+  std::atomic<int> stalled_calls{0};
 
   std::string name() const override { return "faulty"; }
   std::size_t capacity() const override { return unlimited; }
@@ -44,6 +45,7 @@ class FaultyTier final : public detail::Tier {
   };
 
   void trip(int every) {
+    if (stalled) ++stalled_calls;
     while (stalled) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (every != 0 && ++operations_ % every == 0) throw StoreError("Input/output error");
   }

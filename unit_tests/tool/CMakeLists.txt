@@ -42,6 +42,15 @@ if(Larder_ENABLE_KOKKOS)
     PLAIN=$<TARGET_FILE:larder_plain> AUTOPOOL=$<TARGET_FILE:larder_plain_autopool>
     KOKKOS_IS_SHARED=$<STREQUAL:$<TARGET_PROPERTY:larder,TYPE>,SHARED_LIBRARY>
     KOKKOS_VERSION=${Kokkos_VERSION} DEVICE=${device} HAS_ASAN=$<BOOL:${asan}>)
+  # A sanitizer's runtime must be loaded first, and the trials only repeat what the tests cover.
+  if(TARGET larder_check AND NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+    add_library(larder_planted_bug MODULE planted_bug.cpp)
+    larder_target_options(larder_planted_bug)
+    target_link_libraries(larder_planted_bug PRIVATE ${CMAKE_DL_LIBS})
+    add_dependencies(larder_tests larder_check larder_planted_bug)
+    list(APPEND programs CHECK=$<TARGET_FILE:larder_check> PLANTED_BUG=$<TARGET_FILE:larder_planted_bug>)
+    list(APPEND suites check)
+  endif()
   if(Larder_ENABLE_EXAMPLES)
     list(APPEND programs SCENARIOS=$<TARGET_FILE:larder_scenarios>)
   endif()

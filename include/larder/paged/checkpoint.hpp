@@ -42,9 +42,10 @@ class CheckpointField {
     if (view.data() == nullptr && view.size() != 0)
       throw UsageError("the field '" + name_ + "' is a View that was never allocated");
     const Axes shape = detail::extents_of(view);
-    memory_ = {{element_type_of<typename View::value_type>(), {shape.begin(), shape.end()}},
-               detail::is_left<typename View::array_layout>,
-               [view](bool load) { return detail::host_copy_of(view, load); }};
+    InMemory& memory = memory_.emplace(InMemory());
+    memory.info = {element_type_of<typename View::value_type>(), {shape.begin(), shape.end()}};
+    memory.left = detail::is_left<typename View::array_layout>;
+    memory.host_copy = [view](bool load) { return detail::host_copy_of(view, load); };
   }
 
   template <class Scalar, class Plain = std::remove_cvref_t<Scalar>>

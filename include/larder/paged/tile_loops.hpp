@@ -16,10 +16,14 @@ namespace larder {
 /// bounds, or a halo on a View that it writes, and `PagingError` if a cache has too few frames.
 template <class Policy, class Body, bool checked = detail::checks_footprints>
 void for_each_tile(const std::string& label, const Policy& policy, const Body& body) {
-  const detail::TileLaunch<Policy, checked> launch(label, policy, false);
-  launch.run(body, [&]<class Tiles>(const Tiles& tiles) {
+  detail::TileLaunch<Policy, checked> launch(label, policy, false);
+  const auto kernel_of = []<class Tiles>(const Tiles& tiles) {
+    return detail::TileKernel<Tiles, typename Policy::member_type>{tiles};
+  };
+  launch.fit_to(body, kernel_of);
+  launch.run(body, [&](const auto& tiles) {
     Kokkos::parallel_for(label, launch.teams(static_cast<std::size_t>(tiles.count)),
-                         detail::TileKernel<Tiles, typename Policy::member_type>{tiles});
+                         kernel_of(tiles));
   });
 }
 
@@ -33,7 +37,7 @@ template <class Policy, class Body, class... Results, bool checked = detail::che
   requires(sizeof...(Results) > 0)
 void reduce_tiles(const std::string& label, const Policy& policy, const Body& body,
                   Results&&... results) {
-  const detail::TileLaunch<Policy, checked> launch(label, policy, true);
+  detail::TileLaunch<Policy, checked> launch(label, policy, true);
   if constexpr ((detail::is_array_of_results<std::remove_cvref_t<Results>> || ...)) {
     static_assert(sizeof...(Results) == 1, "a View of sums is the only result of its loop");
     detail::sum_into(label, launch, body, results...);

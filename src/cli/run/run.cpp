@@ -14,6 +14,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "cli/own_file.hpp"
 #include "cli/run/supervisor.hpp"
 #include "core/system/file.hpp"
 #include "core/text.hpp"
@@ -41,18 +42,8 @@ std::string joined(const std::string& first, char separator, const std::string& 
   return first.empty() || second.empty() ? first + second : first + separator + second;
 }
 
-// They are installed beside Larder::base, wherever that has been moved.
-fs::path own_library(const char* name) {
-  Dl_info base{};
-  ::dladdr(detail::base_library_anchor(), &base);
-  fs::path path =
-      fs::weakly_canonical(base.dli_fname != nullptr ? base.dli_fname : "").parent_path() / name;
-  if (!fs::exists(path)) throw Error(quote(path.native()) + " is missing; install Larder again");
-  return path;
-}
-
 void load_plug_in() {
-  const std::string plug_in = own_library(LARDER_TOOL_FILE);
+  const std::string plug_in = own_file(LARDER_TOOL_FILE);
   if (plug_in.find(';') != plug_in.npos) {
     throw Error("Kokkos cannot load a tool whose path has a semicolon: " + quote(plug_in));
   }
@@ -63,7 +54,7 @@ void load_plug_in() {
 }
 
 void preload_pool() {
-  fs::path library = own_library(LARDER_PRELOAD_FILE);
+  fs::path library = own_file(LARDER_PRELOAD_FILE);
   // LD_PRELOAD splits at spaces and has no quoting, but the search path allows them.
   if (library.native().find(' ') != std::string::npos) {
     set_variable("LD_LIBRARY_PATH",

@@ -28,7 +28,7 @@ void take_turns(std::size_t count, const std::function<void(std::size_t)>& work,
     if (joins) delay.emplace(ForkDelay::Joining());
     turns();
   };
-  std::vector<std::jthread> others;
+  std::vector<Thread> others;
   try {
     while (others.size() + 1 < std::min(count, threads)) others.emplace_back(help);
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer will do.
@@ -74,7 +74,7 @@ Workers::~Workers() {
     stopping_ = true;
   }
   posted_->notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
   try {
     failure_.rethrow();
   } catch (const std::exception& error) {
@@ -121,7 +121,7 @@ void Workers::wait() {
 
 // The threads are the parent's, so they can be neither joined nor detached.
 void Workers::start_afresh() {
-  for (std::thread& thread : threads_) std::construct_at(&thread);
+  for (Thread& thread : threads_) thread.forget();
   threads_.clear();
   tasks_.clear();
   FirstError().attempt([&] { failure_.rethrow(); });

@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "core/system/cores.hpp"
 #include "core/system/fork.hpp"
 
 namespace larder::detail {
@@ -92,7 +93,7 @@ class Workers {
   std::size_t running_ = 0;
   bool stopping_ = false;
   FirstError failure_;
-  std::vector<std::thread> threads_;
+  std::vector<Thread> threads_;
   ForkHook on_fork_{{.in_child = [this] { start_afresh(); }}};
 };
 

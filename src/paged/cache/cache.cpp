@@ -15,16 +15,15 @@ namespace {
 
 constexpr std::size_t staging_bytes = 32 * MiB;
 
-bool device_reaches(Where where) { return has_device && where != Where::host; }
+// Eight teams fill a bus, and as many wait while the host fills their slots.
+constexpr std::size_t fewest_slots = 16;
 
 std::size_t slots_for(const Cache::Plan& plan) {
-  if (plan.transport == Transport::direct && !device_reaches(plan.where)) return 0;
-  const std::size_t wanted =
-      plan.staging_slots != 0
-          ? plan.staging_slots
-          : std::clamp<std::size_t>(
-                std::min(staging_bytes, settings().limit_host / 8) / plan.frame_bytes, 2, 256);
-  return std::min(wanted, plan.frames);
+  if (plan.transport == Transport::direct && !pools().reaches_device(plan.where)) return 0;
+  if (plan.staging_slots != 0) return std::min(plan.staging_slots, plan.frames);
+  const std::size_t wanted = std::max(staging_bytes / plan.frame_bytes, fewest_slots);
+  const std::size_t affordable = use_of(Physical::host).limit / 8 / plan.frame_bytes;
+  return std::min(std::clamp<std::size_t>(std::min(wanted, affordable), 2, 256), plan.frames);
 }
 
 std::chrono::milliseconds as_timeout(double seconds) {
@@ -76,14 +75,21 @@ Cache::Cache(Plan plan)
     service_.emplace(Request{label, 0, Where::pinned, nullptr, plan_.in_scope}, slot_count_,
                      frame_stride_);
   }
+  gate_ = service_ ? service_->gate() : &state()->admission.own_gate;
+  if (is_on_device()) {
+    launches_ = std::make_shared<Launches>();
+    mirror_.emplace(
+        Request{plan_.label + " directory", offsets_.pins, Where::pinned, nullptr, plan_.in_scope},
+        Placement{});
+  }
   initialise();
 }
 
 Where Cache::control_place() const {
-  return plan_.where == Where::pinned && has_device ? Where::unified : plan_.where;
+  return plan_.where == Where::pinned && is_on_device() ? Where::unified : plan_.where;
 }
 
-bool Cache::control_on_host() const { return !device_reaches(plan_.where); }
+bool Cache::control_on_host() const { return !started_pools()->reaches_device(plan_.where); }
 
 Directory Cache::directory_at(std::byte* control) const {
   return {.turnover = reinterpret_cast<Turnover*>(control + offsets_.turnover),
@@ -106,6 +112,7 @@ void Cache::initialise() {
       .history = reinterpret_cast<std::uint64_t*>(control + offsets_.history),
       .hints = reinterpret_cast<Word*>(control + offsets_.hints),
       .mailbox = service_ ? service_->mailbox() : MailboxState(),
+      .gate = gate_,
       .timeout_milliseconds = static_cast<Word>(timeout_.count()),
       .generation_milliseconds = static_cast<Word>(as_timeout(generation_seconds).count()),
       .poison = settings().check,

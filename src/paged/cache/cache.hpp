@@ -14,6 +14,7 @@
 #include <larder/spaces/detail/allocation.hpp>
 
 #include "ledger/limits.hpp"
+#include "paged/cache/launches.hpp"
 #include "paged/cache/room.hpp"
 #include "paged/transport/service.hpp"
 
@@ -59,6 +60,8 @@ class Cache final : public Yielder {
   void give_up_frames();
   /// This thread launches a kernel that may use the frames.
   void note_launch() noexcept;
+  /// Null unless it is on a device.
+  const std::shared_ptr<Launches>& launches() const { return launches_; }
 
   /// Frames give way only to the one thread that has launched kernels on them, between its
   /// launches. Another's kernel might be about to start.
@@ -81,9 +84,10 @@ class Cache final : public Yielder {
   void put(Word* word, Word value) const;
   void copy_control(void* to, const void* from, std::size_t bytes) const;
 
-  /// While it lives, no team is inside the cache and the host may change its directory. Teams that
-  /// other threads launch meanwhile wait at the gate. Throws `PagingError` if those inside do not
-  /// leave within the timeout, or the store still holds up a service thread.
+  /// While it lives, no team is inside the cache and the host may change its directory. Other
+  /// threads' launches wait meanwhile on a device, and any other team at the gate. Throws
+  /// `PagingError` if those inside do not leave within the timeout, or the store still holds up a
+  /// service thread.
   class DirectoryLock {
    public:
     explicit DirectoryLock(Cache& cache);
@@ -99,6 +103,8 @@ class Cache final : public Yielder {
 
     /// Where a frame begins in host memory. `run` of it is there until the next call.
     const std::byte* bytes(Word index, ByteRun run);
+    /// Copies the start of a frame to pinned memory.
+    void download(Word index, std::byte* to, std::size_t bytes) const;
     /// Forgets the last dirty fragment of a frame.
     void clean_last(Word index);
     void drop(Word index);
@@ -108,12 +114,13 @@ class Cache final : public Yielder {
 
    private:
     void close_gate();
+    void open_gate() noexcept;
     void recover();
 
     Cache& cache_;
+    Launches::SetAside own_launches_;
     std::unique_lock<std::mutex> lock_;
     Directory directory_;
-    Bytes buffer_;
     std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
     bool changed_ = false;
   };
@@ -165,11 +172,13 @@ class Cache final : public Yielder {
 
   Allocation control_;
   std::optional<Service> service_;
+  Word* gate_ = nullptr;  ///< In memory that the host writes itself.
+  std::shared_ptr<Launches> launches_;
 
   std::mutex mutex_;
-  /// A copy of `control_` up to the directory's end, where the host cannot reach the original,
-  /// and the teams that had left when it was current.
-  std::vector<std::uint64_t> mirror_;
+  /// A pinned copy of `control_` up to the directory's end, where the host cannot reach the
+  /// original, and the teams that had left when it was current.
+  std::optional<Allocation> mirror_;
   std::optional<std::uint64_t> mirrored_at_;
 };
 

@@ -14,7 +14,6 @@ namespace larder::detail {
 
 Cache::DirectoryLock::DirectoryLock(Cache& cache) : cache_(cache), lock_(cache.mutex_) {
   Admission& admission = cache_.state()->admission;
-  cache_.put(&admission.closed, 1);
   try {
     close_gate();
     if (cache_.get(&admission.aborted) != 0) recover();
@@ -22,15 +21,15 @@ Cache::DirectoryLock::DirectoryLock(Cache& cache) : cache_(cache), lock_(cache.m
       directory_ = cache_.directory_at(cache_.control_.address());
       return;
     }
-    cache_.mirror_.resize(divide_up(cache_.offsets_.pins, sizeof(std::uint64_t)));
-    directory_ = cache_.directory_at(reinterpret_cast<std::byte*>(cache_.mirror_.data()));
+    std::byte* const mirror = cache_.mirror_.value().address();
+    directory_ = cache_.directory_at(mirror);
     const std::uint64_t departures = cache_.get(&admission.departures);
     if (cache_.mirrored_at_ != departures) {
-      cache_.copy_control(cache_.mirror_.data(), cache_.control_.address(), cache_.offsets_.pins);
+      cache_.copy_control(mirror, cache_.control_.address(), cache_.offsets_.pins);
       cache_.mirrored_at_ = departures;
     }
   } catch (...) {
-    cache_.put(&admission.closed, 0);
+    open_gate();
     throw;
   }
 }
@@ -42,13 +41,22 @@ Cache::DirectoryLock::~DirectoryLock() {
       cache_.copy_control(cache_.control_.address() + offsets.turnover, directory_.turnover,
                           offsets.pins - offsets.turnover);
     }
-    cache_.put(&cache_.state()->admission.closed, 0);
   } catch (const std::exception& error) {
     say_and_fail_at_exit(error.what());
   }
+  open_gate();
 }
 
+void Cache::DirectoryLock::open_gate() noexcept {
+  std::atomic_ref(*cache_.gate_).store(0);
+  if (cache_.launches_) cache_.launches_->resume();
+}
+
+// A kernel that was launched since the caller's fence must not find the gate closed.
 void Cache::DirectoryLock::close_gate() {
+  if (cache_.launches_ && cache_.launches_->pause(cache_.timeout_))
+    started_pools()->devices().runtime()->synchronize(cache_.control_.device());
+  std::atomic_ref(*cache_.gate_).store(1);
   const auto deadline = std::chrono::steady_clock::now() + cache_.timeout_;
   for (std::uint64_t polls = 1; cache_.get(&cache_.state()->admission.inside) != 0; ++polls) {
     if (std::chrono::steady_clock::now() > deadline) {
@@ -98,10 +106,17 @@ const std::byte* Cache::DirectoryLock::bytes(Word index, ByteRun run) {
   const Allocation& data = cache_.data_.value();
   const std::byte* const start = data.address() + index * cache_.frame_stride_;
   if (cache_.control_on_host()) return start;
-  buffer_.resize(cache_.frame_stride_);
-  started_pools()->copy(data.where(), data.device(), &buffer_[run.begin], start + run.begin,
+  // No team is inside, so the mailbox's staging is free.
+  std::byte* const staging = cache_.service_.value().mailbox().staging;
+  started_pools()->copy(data.where(), data.device(), staging + run.begin, start + run.begin,
                         run.size);
-  return buffer_.data();
+  return staging;
+}
+
+void Cache::DirectoryLock::download(Word index, std::byte* to, std::size_t bytes) const {
+  const Allocation& data = cache_.data_.value();
+  started_pools()->copy(data.where(), data.device(), to,
+                        data.address() + index * cache_.frame_stride_, bytes);
 }
 
 void Cache::DirectoryLock::clean_last(Word index) {

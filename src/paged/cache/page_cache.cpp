@@ -9,6 +9,7 @@
 #include "core/immortal.hpp"
 #include "core/text.hpp"
 #include "paged/cache/cache.hpp"
+#include "spaces/pools.hpp"
 
 namespace larder {
 namespace {
@@ -76,7 +77,7 @@ std::shared_ptr<Cache> make_elastic(Cache::Plan plan, std::size_t memory) {
 // once.
 std::shared_ptr<Cache> default_cache(Cache::Plan plan) {
   plan.frame_bytes = std::bit_ceil(plan.frame_bytes);
-  plan.starts_with_frames = has_device && plan.where != Where::host;
+  plan.starts_with_frames = pools().reaches_device(plan.where);
   const std::size_t budget =
       headroom_for({.label = "larder/page cache", .where = plan.where, .in_scope = false}).budget;
   auto& defaults = immortal<DefaultCaches>();

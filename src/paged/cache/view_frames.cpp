@@ -8,9 +8,15 @@ void ViewFrames::write_back(Word index) {
   for (const Frame& frame = directory_.frame(index); frame.dirty.count != 0;
        directory_.clean_last(index)) {
     const Fragment fragment = frame.dirty.last();
-    const std::byte* const bytes = directory_.bytes(
-        index,
-        traffic_.geometry().span(fragment, traffic_.geometry().whole(frame.page & ~private_bit)));
+    const Fragment whole = traffic_.geometry().whole(frame.page & ~private_bit);
+    if (const auto draft =
+            fragment == whole && cache_.is_on_device() ? traffic_.draft(frame.page) : nullptr) {
+      directory_.download(index, draft->memory(), draft->size());
+      traffic_.commit(frame.page, draft, frame.revision);
+      continue;
+    }
+    const std::byte* const bytes =
+        directory_.bytes(index, traffic_.geometry().span(fragment, whole));
     traffic_.write(frame.page, traffic_.span_in(frame.page, fragment, bytes), frame.revision);
   }
 }

@@ -8,7 +8,8 @@ namespace larder::detail {
 
 void publish_local_stamps(PagedArray& view) {
   if (view.generations().unpublished().all().empty()) return;
-  view.flush();
+  // What loops stamped went to the store with their window, and a Pager may wait for the caller.
+  if (!view.residence().is_with_pagers()) view.flush();
   view.generations().publish();
 }
 

@@ -1,8 +1,16 @@
 #include <larder/paged/detail/loops/tile_launch.hpp>
 
 #include "paged/paged_array.hpp"
+#include "spaces/pools.hpp"
 
 namespace larder::detail {
+
+std::size_t teams_on_device(int device, int team_size, std::size_t scratch_bytes,
+                            int largest_allowed) {
+  return pools().devices().runtime()->multiprocessors(device).teams_at_once(
+      static_cast<std::size_t>(team_size), scratch_bytes,
+      static_cast<std::size_t>(largest_allowed));
+}
 
 // Rows stay whole, since a body may rely on that where its pages have them.
 Axes tile_extents(const ArrayHandle& lead, const Section& part, std::size_t teams, int team_size) {

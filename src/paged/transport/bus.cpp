@@ -2,6 +2,9 @@
 
 #include <bit>
 
+#include <larder/core/settings.hpp>
+#include <larder/paged/detail/host_copy.hpp>
+
 #include "core/immortal.hpp"
 #include "core/system/workers.hpp"
 #include "paged/loops/boxes.hpp"
@@ -19,14 +22,36 @@ struct Buses {
   PerPlace<std::weak_ptr<Bus>> live;
 };
 
-void for_each_slice(const StridedSpan& span, const std::function<void(const Section&)>& visit) {
+void add_slices(std::vector<Section>& slices, const StridedSpan& span, std::size_t most_bytes) {
   if (span.section.empty()) return;
-  if (span.bytes() <= most_staged_bytes || span.section.size() == 1) return visit(span.section);
+  if (span.bytes() <= most_bytes || span.section.size() == 1) return slices.push_back(span.section);
   for (const std::size_t half : {0, 1})
-    for_each_slice(span.part(slice_of(span.section, span.strides, half, 2)), visit);
+    add_slices(slices, span.part(slice_of(span.section, span.strides, half, 2)), most_bytes);
+}
+
+// Staging does not give way, so all lanes together keep to an eighth of a limit.
+void for_each_slice(const StridedSpan& span, const std::function<void(const Section&)>& visit) {
+  std::vector<Section> slices;
+  add_slices(slices, span,
+             std::clamp(std::bit_floor(settings().limit_host / 8 / lanes_for_a_window), 64 * KiB,
+                        most_staged_bytes));
+  in_parallel(slices.size(), [&](std::size_t i) { visit(slices[i]); }, lanes_for_a_window);
+}
+
+StridedSpan bytes_at(const void* first, std::size_t bytes) {
+  return {StridedBox::dense(Section::whole(Axes::all(1, bytes)), c_order(1), 1),
+          static_cast<const std::byte*>(first)};
 }
 
 }  // namespace
+
+void copy_from_device(void* host, const void* device, std::size_t bytes) {
+  Bus::to(Where::device)->download(bytes_at(host, bytes), bytes_at(device, bytes));
+}
+
+void copy_to_device(void* device, const void* host, std::size_t bytes) {
+  Bus::to(Where::device)->upload(bytes_at(device, bytes), bytes_at(host, bytes));
+}
 
 std::shared_ptr<Bus> Bus::to(Where where) {
   auto& buses = immortal<Buses>();
@@ -84,8 +109,8 @@ void Bus::Lane::copy(const StridedSpan& to, const StridedSpan& from) const {
 
 void Bus::upload(const StridedSpan& window, const StridedSpan& host) {
   if (is_direct()) return copy(window, host);
-  const std::shared_ptr<Lane> lane = take_lane();
   for_each_slice(window, [&](const Section& slice) {
+    const std::shared_ptr<Lane> lane = take_lane();
     const StridedSpan staged = lane->stage(slice, window);
     copy(staged, host);
     lane->copy(window.part(slice), staged);
@@ -94,8 +119,8 @@ void Bus::upload(const StridedSpan& window, const StridedSpan& host) {
 
 void Bus::download(const StridedSpan& host, const StridedSpan& window) {
   if (is_direct()) return copy(host, window);
-  const std::shared_ptr<Lane> lane = take_lane();
   for_each_slice(window.part(host.section), [&](const Section& slice) {
+    const std::shared_ptr<Lane> lane = take_lane();
     const StridedSpan staged = lane->stage(slice, window);
     lane->copy(staged, window);
     copy(host.part(slice), staged);

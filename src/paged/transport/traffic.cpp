@@ -196,6 +196,21 @@ void Traffic::commit(std::uint64_t page, const std::shared_ptr<Version>& draft,
   store(page, {grid_.strided_box_of(page), draft->memory()}, revision, std::nullopt, draft);
 }
 
+bool Traffic::is_at_hand(Word kind, std::uint64_t page) const {
+  switch (kind) {
+    case PageRequest::last_change:
+      return true;
+    case PageRequest::probe:
+    case PageRequest::stamp:
+      return array_->home() == nullptr;
+    case PageRequest::commit:
+      return array_->is_in_memory() && array_->tiers()->has_room_in_memory(grid_.page_bytes());
+    default:
+      return array_->is_in_memory() ||
+             (has_arrays_pages_ && array_->has_in_memory(page & ~private_bit));
+  }
+}
+
 std::uint64_t Traffic::ask(Word kind, std::uint64_t page, Fragment fragment, std::uint64_t number) {
   if (kind == PageRequest::last_change) return changes_.last_change(page);
   if (kind == PageRequest::read_ahead) {

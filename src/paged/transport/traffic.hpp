@@ -61,6 +61,8 @@ class Traffic {
   std::shared_ptr<Version> draft(std::uint64_t page) const;
   void commit(std::uint64_t page, const std::shared_ptr<Version>& draft, std::uint64_t revision);
 
+  /// Whether a request of that kind needs nothing but memory, as far as can be told now.
+  bool is_at_hand(Word kind, std::uint64_t page) const;
   /// Answers a request that moves no bytes.
   std::uint64_t ask(Word kind, std::uint64_t page, Fragment fragment, std::uint64_t number);
   void read_ahead(const Section& section) const noexcept;

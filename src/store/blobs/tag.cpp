@@ -52,6 +52,15 @@ Found Tag::find(const BlobName& name) {
   return Found(*blob->second.placed);
 }
 
+bool Tag::has_in_memory(const BlobName& name) {
+  Stripe& stripe = stripe_of(name);
+  const std::unique_lock lock(stripe.mutex, std::try_to_lock);
+  if (!lock) return false;
+  const auto blob = stripe.entries.find(name);
+  return blob != stripe.entries.end() && blob->second.placed &&
+         blob->second.placed->version->memory() != nullptr;
+}
+
 std::vector<BlobName> Tag::list() {
   std::vector<BlobName> names;
   for (Stripe& stripe : stripes_) {

@@ -46,6 +46,8 @@ class Tag : public std::enable_shared_from_this<Tag> {
 
   /// Looks in the tiers alone.
   Found find(const BlobName& name);
+  /// False too while a change, which may be slow, keeps it from looking.
+  bool has_in_memory(const BlobName& name);
   std::vector<BlobName> list();
 
   void put(const BlobName& name, ByteView bytes, std::optional<float> score = {});

@@ -44,6 +44,11 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
   void sync();
   /// Whether the first tier is memory, and no other holds anything.
   bool is_in_memory() const;
+  /// Whether a blob that is written now stays in memory, or else is refused at once.
+  bool has_room_in_memory(std::size_t bytes) const {
+    const Level& first = levels_.front();
+    return levels_.size() == 1 || (!first.tier->is_elastic() && bytes <= first.room());
+  }
   /// Of its first tier.
   std::size_t memory_capacity() const { return levels_.front().tier->capacity(); }
 

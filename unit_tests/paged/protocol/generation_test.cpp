@@ -74,6 +74,28 @@ TEST_P(Ordering, AProducerFeedsMorePagesThanTheCacheHolds) {
   EXPECT_GT(y.stats().evictions, 0U);
 }
 
+// Each HostPager's page is freed while the kernel runs, and they come to more than a pool lets
+// wait.
+TEST_P(Ordering, AProducerMayMakeAHostPagerForEachPage) {
+  constexpr std::size_t pages = 32;
+  const auto y =
+      Numbers::create(Store::open("ram:64MiB"), "y", {pages * MiB / sizeof(Number)},
+                      {.page_bytes = MiB, .cache_bytes = 2 * MiB, .transport = transport()});
+  const std::jthread producer([&] {
+    y.await({{0}, {1}}, 1);
+    for (std::size_t page = 0; page < pages; ++page) {
+      HostPager pager(y.pins(1));
+      produce(pager, y, y.page_range(page), 5, 2);
+    }
+  });
+  std::vector<Line> lines{{Line::update, {0, 1}}, {Line::flush, {0, 1}, 1}, {Line::unpin, {0, 1}}};
+  for (std::size_t page = 0; page < pages; ++page)
+    lines.insert(lines.end(),
+                 {{Line::read, y.page_range(page), 2}, {Line::unpin, y.page_range(page)}});
+  run(teams(1), {y, lines});
+  EXPECT_THAT(read_all(y), Each(5));
+}
+
 TEST_P(Ordering, StaleFramesNeitherServeNorOverwriteNewerBytes) {
   const auto y = Numbers::create(store, "y", {4}, paging(2));
   run(teams(1), {y, {{Line::update, {0, 4}}, {Line::add, {0, 4}, 1}}});

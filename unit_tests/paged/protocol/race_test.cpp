@@ -4,37 +4,9 @@
 #include <random>
 #include <thread>
 
-#include "paged/paged_fixture.hpp"
+#include "paged/protocol/lone_team.hpp"
 
 namespace larder::test {
-
-/// A team of one thread.
-class LoneTeam {
- public:
-  LoneTeam(const Numbers& x, const Numbers& table)
-      : claims_{{{x.handle().state(), 1}, {table.handle().state(), 1}}},
-        leader_(claims_.data(), 2) {
-    leader_.enter(0);
-  }
-  LoneTeam(const LoneTeam&) = delete;
-  ~LoneTeam() { run({}); }
-
-  bool run(detail::Call call) {
-    detail::Step step = leader_.start(call);
-    while (step.kind != detail::Step::done && step.kind != detail::Step::failed)
-      step = leader_.advance(call, detail::perform_on_host(step, 0, 1));
-    return step.kind == detail::Step::done;
-  }
-
-  Number* fetch(const Numbers& view, Range range, Access access) {
-    const detail::Call call{detail::Call::fetch, view.handle().state(), {range}, access};
-    return run(call) ? reinterpret_cast<Number*>(leader_.hold(call).to) : nullptr;
-  }
-
- private:
-  std::array<detail::Claim, 2> claims_;
-  detail::Leader leader_;
-};
 
 class Races : public testing::TestWithParam<Transport> {};
 INSTANTIATE_TEST_SUITE_P(, Races, testing::Values(Transport::direct, Transport::mailbox));

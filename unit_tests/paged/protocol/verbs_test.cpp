@@ -1,6 +1,21 @@
+#include <random>
+
 #include "paged/protocol/script.hpp"
 
 namespace larder::test {
+
+TEST(Divisor, AgreesWithDivision) {
+  std::mt19937_64 random(1);
+  std::vector<std::uint64_t> numbers{
+      1, 2, 3, 37, UINT32_MAX, std::uint64_t{1} << 32, std::uint64_t{1} << 63, UINT64_MAX};
+  while (numbers.size() < 200) numbers.push_back((random() >> numbers.size() % 64) | 1);
+  for (const std::uint64_t by : numbers) {
+    for (const std::uint64_t near : numbers) {
+      for (const std::uint64_t number : {near, near / by * by, near / by * by - 1})
+        ASSERT_EQ(number / detail::Divisor(by), number / by) << number << " / " << by;
+    }
+  }
+}
 namespace {
 
 using testing::Each;

@@ -88,7 +88,7 @@ class ArrayHandle {
     return *this;
   }
   KOKKOS_FORCEINLINE_FUNCTION ~ArrayHandle() {
-    KOKKOS_IF_ON_HOST((if (role_ != Role::borrowed) release(array_);))
+    KOKKOS_IF_ON_HOST((if (role_ != Role::borrowed) release(array_, role_);))
   }
 
   /// Whether this copy was made by a loop, of one that was not.
@@ -164,7 +164,7 @@ class ArrayHandle {
   [[noreturn]] void refuse_cut(std::size_t axis, std::int64_t first, std::int64_t end,
                                std::size_t extent, bool is_run) const;
   static Role retain(PagedArray* array) noexcept;
-  static void release(PagedArray* array) noexcept;
+  static void release(PagedArray* array, Role role) noexcept;
 
   PagedArray* array_ = nullptr;
   ViewState* state_ = nullptr;

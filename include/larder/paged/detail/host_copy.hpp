@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -19,10 +20,16 @@ struct HostCopy {
   std::function<void()> copy_back{};  ///< Empty if `data` is the View's own.
 };
 
+/// Through pinned memory, in several lanes. They wait for no kernel, and are done when they return.
+void copy_from_device(void* host, const void* device, std::size_t bytes);
+void copy_to_device(void* device, const void* host, std::size_t bytes);
+
 template <class View>
 Axes extents_of(const View& view) {
   Axes extents;
-  for (std::size_t axis = 0; axis < View::rank(); ++axis) extents.push_back(view.extent(axis));
+  if constexpr (View::rank() > 0) {
+    for (std::size_t axis = 0; axis < View::rank(); ++axis) extents.push_back(view.extent(axis));
+  }
   return extents;
 }
 
@@ -50,8 +57,7 @@ HostCopy host_copy_of(const View& view, bool load) {
         Kokkos::View<typename View::non_const_data_type, Dense, typename View::device_type>;
     using Mirror = Kokkos::View<typename View::non_const_data_type, Dense, HostSpace>;
     Dense layout;
-    for (std::size_t axis = 0; axis < View::rank(); ++axis)
-      layout.dimension[axis] = view.extent(axis);
+    std::ranges::copy(extents_of(view), layout.dimension);
     const auto blank = Kokkos::view_alloc(Kokkos::WithoutInitializing, "larder/host copy");
     const auto mirror = std::make_shared<Mirror>(blank, layout);
     const bool is_dense =
@@ -60,9 +66,11 @@ HostCopy host_copy_of(const View& view, bool load) {
         is_dense ? Packed(const_cast<typename View::non_const_value_type*>(view.data()), layout)
                  : Packed(blank, layout);
     if (load && !is_dense) Kokkos::deep_copy(packed, view);
-    if (load) Kokkos::deep_copy(*mirror, packed);
+    const std::size_t bytes = packed.size() * sizeof(typename View::value_type);
+    Kokkos::fence("larder::host_copy");
+    if (load) copy_from_device(mirror->data(), packed.data(), bytes);
     return {mirror->data(), strides_of(*mirror), mirror, [=] {
-              Kokkos::deep_copy(packed, *mirror);
+              copy_to_device(packed.data(), mirror->data(), bytes);
               if constexpr (!std::is_const_v<typename View::value_type>) {
                 if (!is_dense) Kokkos::deep_copy(view, packed);
               }

@@ -148,7 +148,7 @@ struct alignas(64) Admission {
   std::uint64_t released = 0;
   std::uint64_t departures = 0;  ///< Of teams that were inside.
   Word inside = 0;               ///< Teams that are past the gate.
-  Word closed = 0;               ///< The host has the directory to itself.
+  Word own_gate = 0;             ///< The gate of a cache that has no mailbox.
   Word aborted = 0;              ///< One more than what was `Awaited`.
   Word transfers = 0;
 };
@@ -207,6 +207,7 @@ struct CacheState {
   std::uint64_t* history = nullptr;  ///< Pages evicted lately, one for each frame.
   Word* hints = nullptr;             ///< The frames that each worker unpinned last.
   MailboxState mailbox;
+  const Word* gate = nullptr;  ///< Not zero while the host has the directory to itself.
   Word timeout_milliseconds = 0;
   Word generation_milliseconds = 0;
   bool poison = false;

@@ -14,6 +14,11 @@ namespace larder::detail {
 /// would otherwise have too few in `part`.
 Axes tile_extents(const ArrayHandle& lead, const Section& part, std::size_t teams, int team_size);
 
+/// How many teams run at once on a device that allows their kernel `largest_allowed` threads. Zero
+/// if its runtime does not say.
+std::size_t teams_on_device(int device, int team_size, std::size_t scratch_bytes,
+                            int largest_allowed);
+
 template <class Policy, bool checked>
 class TileLaunch;
 
@@ -117,7 +122,21 @@ class TileLaunch<TilePolicy<Exec, Operands...>, checked> {
   int team_size() const { return policy_.team_size(); }
   /// As many as can run at once.
   std::size_t team_count() const {
-    return static_cast<std::size_t>(std::max(space().concurrency() / team_size(), 1));
+    return teams_at_once_ != 0
+               ? teams_at_once_
+               : static_cast<std::size_t>(std::max(space().concurrency() / team_size(), 1));
+  }
+
+  /// Asks a device how many teams it runs of the kernel that `make` gives for some `Tiles`.
+  template <class Work, class Make>
+  void fit_to(const Work& work, const Make& make) {
+    if constexpr (Policy::on_device) {
+      const Kokkos::TeamPolicy<Exec> one = teams(1);
+      teams_at_once_ =
+          teams_on_device(stream_of(space()).device, team_size(), one.scratch_size(0, team_size()),
+                          one.team_size_max(make(Tiles<Work>{unbound_copy(work), false}),
+                                            Kokkos::ParallelForTag()));
+    }
   }
 
   Kokkos::TeamPolicy<Exec> teams(std::size_t league) const {
@@ -170,6 +189,7 @@ class TileLaunch<TilePolicy<Exec, Operands...>, checked> {
   const Policy& policy_;
   std::array<Declaration, views> declarations_;
   Loop loop_;
+  std::size_t teams_at_once_ = 0;
 };
 
 template <class Tiles, class Member>

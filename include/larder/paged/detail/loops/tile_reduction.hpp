@@ -15,14 +15,6 @@ template <class Result>
   requires Kokkos::is_view_v<Result>
 inline constexpr bool is_array_of_results<Result> = Result::rank() > 0;
 
-/// Fewer than could run, where each thread keeps so many bytes.
-template <class Launch>
-std::size_t reducing_teams(const Launch& launch, std::size_t bytes) {
-  const std::size_t for_team = bytes * static_cast<std::size_t>(launch.team_size());
-  return std::clamp<std::size_t>(64 * MiB / std::max<std::size_t>(for_team, 1), 1,
-                                 std::min<std::size_t>(launch.team_count(), 1024));
-}
-
 /// Calls `adder(tiles, team, number, thread)` for the team's share of the tiles.
 template <class Tiles, class Member, class Adder>
 struct TileShares {
@@ -40,6 +32,18 @@ struct TileShares {
     }
   }
 };
+
+/// As many as can run, or fewer where each thread keeps many bytes.
+template <class Launch, class Work, class Adder>
+std::size_t reducing_teams(Launch& launch, const Work& work, const Adder& adder,
+                           std::size_t bytes) {
+  launch.fit_to(work, [&]<class Tiles>(const Tiles& tiles) {
+    return TileShares<Tiles, typename Launch::Member, Adder>{tiles, adder};
+  });
+  const std::size_t for_team = bytes * static_cast<std::size_t>(launch.team_size());
+  return std::clamp<std::size_t>(64 * MiB / std::max<std::size_t>(for_team, 1), 1,
+                                 std::min<std::size_t>(launch.team_count(), 1024));
+}
 
 template <class Launch, class Work, class Adder>
 void share_tiles(const std::string& label, const Launch& launch, std::size_t teams,
@@ -70,20 +74,19 @@ struct ValueAdder<Reducer, std::index_sequence<place...>> {
 };
 
 template <class Launch, class Work, class... Results>
-void reduce_with(const std::string& label, const Launch& launch, const Work& work,
-                 Results&... results) {
+void reduce_with(const std::string& label, Launch& launch, const Work& work, Results&... results) {
   using Reducer = decltype(reducer_for<void>(NoFunctor(), results...));
   using Value = typename Reducer::value_type;
   const Reducer reducer = reducer_for<void>(NoFunctor(), results...);
-  const std::size_t teams = reducing_teams(launch, sizeof(Value));
+  using Adder = ValueAdder<Reducer, std::index_sequence_for<Results...>>;
+  const std::size_t teams = reducing_teams(launch, work, Adder{reducer, nullptr}, sizeof(Value));
   const Kokkos::View<Value*, typename Launch::Memory> of_thread(
       Kokkos::view_alloc(Kokkos::WithoutInitializing, "larder/tile loop"),
       teams * static_cast<std::size_t>(launch.team_size()));
   const auto on_host = Kokkos::create_mirror_view(Kokkos::WithoutInitializing, of_thread);
   for (std::size_t thread = 0; thread < on_host.size(); ++thread) reducer.init(on_host(thread));
   Kokkos::deep_copy(launch.space(), of_thread, on_host);
-  share_tiles(label, launch, teams, work,
-              ValueAdder<Reducer, std::index_sequence_for<Results...>>{reducer, of_thread.data()});
+  share_tiles(label, launch, teams, work, Adder{reducer, of_thread.data()});
   Kokkos::deep_copy(on_host, of_thread);
   for (std::size_t thread = 1; thread < on_host.size(); ++thread)
     reducer.join(on_host(0), on_host(thread));
@@ -110,15 +113,14 @@ struct ArrayAdder {
 };
 
 template <class Launch, class Work, class Results>
-void sum_into(const std::string& label, const Launch& launch, const Work& work,
-              const Results& results) {
+void sum_into(const std::string& label, Launch& launch, const Work& work, const Results& results) {
   using T = typename Results::value_type;
   using Exec = std::remove_cvref_t<decltype(launch.space())>;
   if (!results.span_is_contiguous())
     throw UsageError("the results of the tile loop '" + label + "' must be a View without gaps");
   // No two threads share a line of the processor's cache.
   const std::size_t stride = results.size() + divide_up(128, sizeof(T));
-  const std::size_t teams = reducing_teams(launch, stride * sizeof(T));
+  const std::size_t teams = reducing_teams(launch, work, ArrayAdder<T>{}, stride * sizeof(T));
   const std::size_t threads = teams * static_cast<std::size_t>(launch.team_size());
   const Kokkos::View<T*, typename Launch::Memory> sums(
       Kokkos::view_alloc(launch.space(), "larder/tile loop"), threads * stride);

@@ -172,10 +172,10 @@ class Reservation {
     for (Wait wait(*claim.view->cache, Awaited::host_access);;) {
       count(&admission.inside, 1);
       device_fence<Scope::system>();
-      claim.inside = load_acquire<Scope::system>(&admission.closed) == 0;
+      claim.inside = load_acquire<Scope::system>(claim.view->cache->gate) == 0;
       if (claim.inside) return {};
       count_down(&admission.inside);
-      while (peek<Scope::system>(&admission.closed) != 0) {
+      while (peek<Scope::system>(claim.view->cache->gate) != 0) {
         if (!wait.again()) return wait.failure();
       }
     }

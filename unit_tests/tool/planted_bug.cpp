@@ -1,0 +1,34 @@
+// Preloaded into `larder check`, it plants the bug that PLANTED names under Larder's writes.
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <string>
+
+namespace {
+
+bool is_planted(const std::string& bug) {
+  const char* const named = std::getenv("PLANTED");
+  return named != nullptr && named == bug;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {
+  static const auto real = reinterpret_cast<decltype(&pwrite)>(::dlsym(RTLD_NEXT, "pwrite"));
+  if (!is_planted("flipped bit") || size < 4096) return real(file, bytes, size, offset);
+  std::string changed(static_cast<const char*>(bytes), size);
+  changed[size / 16 * 8 + 5] ^= 1;
+  return real(file, changed.data(), size, offset);
+}
+
+extern "C" int fsync(int file) {
+  static const auto real = reinterpret_cast<decltype(&fsync)>(::dlsym(RTLD_NEXT, "fsync"));
+  while (is_planted("hang")) ::pause();
+  if (is_planted("crash")) std::raise(SIGKILL);
+  return real(file);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
