@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Compiles the CUDA and HIP code without a GPU. Debian's Kokkos ships every backend's headers, so
-# edited copies of its configuration turn one on. That compiles, but does not link.
+# edited copies of its configuration turn one on. That compiles, but links no program.
 
 # write_overlay FOLDER BACKEND SETUP-HEADER ARCHITECTURE-MACRO...
 write_overlay() {
@@ -27,10 +27,9 @@ library_files() {
   printf '%s\n' build/ci-gpu/library.cpp "src/backend/$1.cpp"
 }
 
-kernel_files() {
-  files unit_tests/spaces/interface_test.cpp unit_tests/paged/protocol/script.cpp \
-    unit_tests/paged/loops/{policy,checked}_test.cpp unit_tests/paged/operations_test.cpp \
-    examples/paged/{acoustic_wave,k_means}.cpp examples/standardise/kernels.cpp
+# each_device_unit COMPILER FLAG...
+each_device_unit() {
+  "${deps:?}/python/bin/python" -B .ci/device_units.py build/ci-gpu | xargs -P "${jobs:?}" -L 1 "$@"
 }
 
 # nvcc may be a link or a wrapper, so only it knows where its headers are.
@@ -46,14 +45,18 @@ compile_cuda() {
     PATH=$deps/cuda/bin:$PATH
   fi
   write_overlay "$overlay" CUDA Kokkos_Setup_Cuda.hpp KOKKOS_ARCH_HOPPER KOKKOS_ARCH_HOPPER90
-  { kernel_files && library_files cuda; } | xargs -P "${jobs:?}" -I {} \
-    nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr --Ofast-compile=max \
-    -Werror cross-execution-space-call -isystem "$overlay" "${includes[@]}" -c {} -o /dev/null
+  local nvcc=(nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr
+    -Werror cross-execution-space-call -isystem "$overlay")
+  each_device_unit "${nvcc[@]}" -ptx --fdevice-syntax-only -o /dev/null
+  { library_files cuda && echo examples/paged/acoustic_wave.cpp; } | xargs -P "$jobs" -I {} \
+    "${nvcc[@]}" --Ofast-compile=max "${includes[@]}" -c {} -o /dev/null
+  nvcc+=(-DNDEBUG "${includes[@]}")
   # shellcheck disable=SC2016 # The inner shell expands them.
   printf '%s\n' PLAIN PAGED | xargs -P "$jobs" -I {} bash -c '"$@" 2>"build/ci-gpu/$0.log"' {} \
-    nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr -DNDEBUG -D{} \
-    -cubin -Xptxas -v -isystem "$overlay" "${includes[@]}" perf_tests/gray_scott_alone.cpp -o /dev/null
-  "$deps/python/bin/python" -B .ci/registers.py build/ci-gpu/{PLAIN,PAGED}.log
+    "${nvcc[@]}" -D{} -cubin -Xptxas -v perf_tests/gray_scott_alone.cpp -o /dev/null
+  "${nvcc[@]}" -ptx perf_tests/pager_alone.cpp -o build/ci-gpu/pager.ptx
+  ptxas -arch=sm_90 -v build/ci-gpu/pager.ptx -o /dev/null 2>build/ci-gpu/pager.log
+  ptxas -arch=sm_90 -v -maxrregcount=64 build/ci-gpu/pager.ptx -o /dev/null 2>build/ci-gpu/capped.log
   clang-tidy-19 --quiet src/backend/cuda.cpp -- -std=c++20 "${includes[@]}" -isystem "$(cuda_headers)"
 }
 
@@ -64,20 +67,26 @@ compile_hip() {
     touch "$rocm/complete"
   fi
   write_overlay "$overlay" HIP Kokkos_Setup_HIP.hpp KOKKOS_ARCH_AMD_GFX942 'KOKKOS_ARCH_AMD_GPU "gfx942"'
-  local hip=(clang++-19 -x hip -std=c++20 --offload-arch=gfx942 -nogpulib "--rocm-path=$rocm"
-    -Wall -Wextra -Werror -isystem "$overlay" -isystem "$rocm/include" "${includes[@]}" -o /dev/null)
-  kernel_files | xargs -P "$jobs" -n 1 "${hip[@]}" -O1 --offload-device-only -S
-  { kernel_files && library_files hip; } | xargs -P "$jobs" -n 1 "${hip[@]}" --offload-host-only -c
+  from_conda_forge "$deps/hip-libraries" rocm-device-libs=6.4
+  local hip=(clang++-19 -x hip -std=c++20 --offload-arch=gfx942 "--rocm-path=$rocm"
+    "--rocm-device-lib-path=$deps/hip-libraries/lib/amdgcn/bitcode" -Wall -Wextra -Werror
+    -Wno-deprecated-declarations -isystem "$overlay" -isystem "$rocm/include")
+  each_device_unit "${hip[@]}" --offload-device-only -fsyntax-only
+  hip+=("${includes[@]}")
+  # Compiling for the device links its code, and so finds what only the host has.
+  library_files hip | xargs -P "$jobs" -n 1 "${hip[@]}" -O1 -c -o /dev/null
+  "${hip[@]}" -O2 -DNDEBUG --offload-device-only -S perf_tests/pager_alone.cpp -o build/ci-gpu/pager.s
   clang-tidy-19 --quiet src/backend/hip.cpp -- -std=c++20 -D__HIP_PLATFORM_AMD__ \
     -isystem "$rocm/include" "${includes[@]}"
 }
 
 stage_gpu() {
-  install_packages clang-19 clang-tidy-19
+  install_packages clang-19 clang-tidy-19 clang-tools-19 lld-19
   unpack_kokkos "$deps/kokkos-5" libkokkos-dev libkokkos
-  cmake -S . -B build/ci-gpu -DLarder_ENABLE_KOKKOS=OFF >/dev/null # For larder/config.hpp.
+  Kokkos_ROOT=$deps/kokkos-5/usr configure gpu release
   kokkos_headers=$deps/kokkos-5/usr/include/kokkos
   includes=(-Iinclude -Isrc -Iunit_tests -Ibuild/ci-gpu/include -isystem "$kokkos_headers")
   compile_hip
   compile_cuda
+  "$deps/python/bin/python" -B .ci/assembly.py build/ci-gpu
 }

@@ -18,6 +18,11 @@ larder_target_options(larder_gray_scott_alone)
 target_link_libraries(larder_gray_scott_alone PRIVATE Larder::larder)
 target_compile_definitions(larder_gray_scott_alone PRIVATE PAGED)
 
+# CI reads its assembly.
+add_library(larder_pager_alone OBJECT EXCLUDE_FROM_ALL pager_alone.cpp)
+larder_target_options(larder_pager_alone)
+target_link_libraries(larder_pager_alone PRIVATE Larder::larder)
+
 # Pools to compare with, where they are installed.
 find_package(umpire CONFIG QUIET)
 if(umpire_FOUND)
