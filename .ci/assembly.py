@@ -37,7 +37,9 @@ def worst_in(log: Path, name: str) -> Kernel:
 def flushes_of_a_hit(assembly: Path) -> int:
     """A hit is inline, and all else is called."""
     text = assembly.read_text()
-    kernels = re.findall(r"(?ms)^_ZN6Kokkos4Impl\w*hip_parallel_launch\w*Axpy\w*:.*?^.Lfunc_end", text)
+    kernels = re.findall(
+        r"(?ms)^_ZN6Kokkos4Impl\w*hip_parallel_launch\w*Axpy\w*:.*?^.Lfunc_end", text
+    )
     if not any("atomic_cmpswap" in kernel for kernel in kernels) or "buffer_wbl2" not in text:
         sys.exit(f"{assembly} has no kernel that locks the directory, or names flushes otherwise")
     return sum(kernel.count("buffer_wbl2") for kernel in kernels)

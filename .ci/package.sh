@@ -25,6 +25,7 @@ stage_package() {
     ./dev package
   mkdir "$scratch/moved"
   tar -xf build/packages/*.tar.gz -C "$scratch/moved" --strip-components 1
+  "$scratch/moved/bin/larder" check --short --timeout 200 | grep 'trials were right'
   run_outside "$scratch/from-archive" "-DLarder_ROOT=$scratch/moved"
   run_outside "$scratch/from-git" "-DLARDER_GIT_URL=file://$PWD" "-DLARDER_GIT_TAG=$(git rev-parse HEAD)"
   "$python" -m pip install --quiet --no-index --no-deps --root-user-action ignore \

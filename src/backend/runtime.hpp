@@ -42,7 +42,8 @@ class Runtime {
 
   struct Description {
     std::string device;
-    std::string driver;  ///< With the runtime's version.
+    std::string driver;         ///< With the runtime's version.
+    bool is_processor = false;  ///< The host's own, as SYCL may choose.
   };
 
   virtual ~Runtime() = default;

@@ -35,7 +35,8 @@ class SyclRuntime final : public Runtime {
     const sycl::device device = queue().get_device();
     return {device.get_info<sycl::info::device::name>(),
             device.get_platform().get_info<sycl::info::platform::name>() + ' ' +
-                device.get_info<sycl::info::device::driver_version>()};
+                device.get_info<sycl::info::device::driver_version>(),
+            device.is_cpu()};
   }
 
   std::byte* allocate(Where where, int /*device*/, std::size_t bytes) override {

@@ -97,15 +97,23 @@ int run(std::vector<std::string_view> words) {
 
 }  // namespace
 
+std::size_t as_suits_the_device(std::size_t played, std::size_t none, std::size_t gpu) {
+  detail::Runtime* const runtime = detail::pools().devices().runtime();
+  if (runtime == nullptr) return none;
+  static const bool is_played = runtime->describe(detail::pools().default_device()).is_processor;
+  return is_played ? played : gpu;
+}
+
 void compare(std::string_view name, const std::function<void()>& own, std::string_view peer_name,
              const std::function<void()>& peer, Length length) {
   own();
   peer();
   std::vector<double> own_times;
   std::vector<double> peer_times;
-  for (int turn = 0; turn < (length == Length::brief ? 3 : 5); ++turn) {
-    own_times.push_back(seconds_of(own));
-    peer_times.push_back(seconds_of(peer));
+  double seconds_left = length == Length::brief ? 1 : 10;
+  while (own_times.size() < 7 && seconds_left > 0) {
+    seconds_left -= own_times.emplace_back(seconds_of(own));
+    seconds_left -= peer_times.emplace_back(seconds_of(peer));
   }
   std::ranges::sort(own_times);
   std::ranges::sort(peer_times);

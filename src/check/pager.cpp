@@ -41,10 +41,10 @@ struct PageWork {
   }
 
   void launch() const {
-    Kokkos::parallel_for(
-        "larder::check::pages",
-        Kokkos::TeamPolicy<>(static_cast<int>(y.page_count()), detail::has_device ? 256 : 1),
-        *this);
+    Kokkos::parallel_for("larder::check::pages",
+                         Kokkos::TeamPolicy<>(static_cast<int>(y.page_count()),
+                                              static_cast<int>(as_suits_the_device(8, 1, 256))),
+                         *this);
   }
 };
 
@@ -107,7 +107,7 @@ std::string try_generations(Length /*length*/) {
 
 std::string time_streaming(Length length) {
   const std::size_t wanted =
-      (length == Length::brief ? 128 : 512) * MiB * (detail::has_device ? 2 : 1);
+      as_suits_the_device(32, 128, 256) * MiB * (length == Length::brief ? 1 : 4);
   const std::size_t bytes =
       std::min({wanted, available(Where::host) / 4, available(Where::device) / 4}) / MiB * MiB;
   const std::size_t elements = bytes / sizeof(Number);

@@ -161,8 +161,7 @@ std::string try_checkpoint(Length length) {
 
 std::string time_stencil(Length length) {
   constexpr std::size_t bytes_an_element = 8 * sizeof(double);  // Fields, their pages and copies.
-  std::size_t side = length == Length::brief ? 128 : 256;
-  if (detail::has_device) side += side / 2;
+  std::size_t side = as_suits_the_device(64, 128, 256) * (length == Length::brief ? 1 : 2);
   while (side > 64 && side * side * side * bytes_an_element >
                           std::min(available(Where::host), available(Where::device)))
     side /= 2;

@@ -29,6 +29,9 @@ std::string time_allocation(Length length);
 std::string time_streaming(Length length);
 std::string time_stencil(Length length);
 
+/// One of three, for a device that the host's processor plays, for no device, and for a GPU.
+std::size_t as_suits_the_device(std::size_t played, std::size_t none, std::size_t gpu);
+
 inline void expect(bool is_so, std::string_view otherwise) {
   if (!is_so) throw Error(std::string(otherwise));
 }
@@ -58,7 +61,8 @@ std::uint64_t expect_evictions(const View& paged) {
   return evictions;
 }
 
-/// Runs both in turns, after a turn to warm up, and tells their median times.
+/// Runs both in turns, after a turn to warm up, and tells their median times. Slow ones get fewer
+/// turns.
 void compare(std::string_view name, const std::function<void()>& own, std::string_view peer_name,
              const std::function<void()>& peer, Length length);
 

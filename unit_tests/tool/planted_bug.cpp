@@ -1,4 +1,4 @@
-// Preloaded into `larder check`, it plants the bug that PLANTED names under Larder's writes.
+// Preloaded into `larder check`, it plants the bug that PLANTED names under Larder.
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -6,6 +6,8 @@
 #include <csignal>
 #include <cstdlib>
 #include <string>
+
+#include "backend/devices.hpp"
 
 namespace {
 
@@ -15,6 +17,15 @@ bool is_planted(const std::string& bug) {
 }
 
 }  // namespace
+
+// The pools learn from this whether a host's kernel runs.
+namespace larder::detail {
+HostWork host_work() {
+  static const auto real =
+      reinterpret_cast<HostWork (*)()>(::dlsym(RTLD_NEXT, "_ZN6larder6detail9host_workEv"));
+  return is_planted("early reuse") ? HostWork{[] { return true; }, [] { return true; }} : real();
+}
+}  // namespace larder::detail
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {

@@ -49,6 +49,12 @@ class Check(ProgramTest):
         self.assertRegex(said, r"element \d+ of the array is \d+, not \d+")
         self.assertIn("A bug report needs", said)
 
+    def test_a_block_that_is_reused_early_is_found(self):
+        if os.environ["DEVICE"] or os.environ["KOKKOS_IS_SHARED"] == "0":
+            self.skipTest("the bug is planted in a shared Larder, for the host's kernels")
+        said = self.planted("early reuse", "--timeout=200")
+        self.assertRegex(said, r"\nwrong +reuse .* handed out while a kernel")
+
     def test_the_trials_go_on_after_a_crash(self):
         said = self.planted("crash", "--timeout=200")
         self.assertRegex(said, r"\ncrashed +checkpoint .* signal 9")
@@ -81,7 +87,10 @@ class Check(ProgramTest):
         given = os.sched_getaffinity(0)
         bound = {"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", "OMP_NUM_THREADS": "1"}
         program = subprocess.Popen(
-            [PROGRAM, "full", "pager"], env=os.environ | bound, cwd=self.folder, stdout=subprocess.PIPE
+            [PROGRAM, "full", "pager"],
+            env=os.environ | bound,
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
         )
         widest = set()
         with program:
