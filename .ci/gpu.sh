@@ -45,8 +45,9 @@ compile_cuda() {
     PATH=$deps/cuda/bin:$PATH
   fi
   write_overlay "$overlay" CUDA Kokkos_Setup_Cuda.hpp KOKKOS_ARCH_HOPPER KOKKOS_ARCH_HOPPER90
-  local nvcc=(nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda --expt-relaxed-constexpr
-    -Werror cross-execution-space-call -isystem "$overlay")
+  # A call of a host function from a kernel is only a warning, and compiles to nothing.
+  local nvcc=(nvcc -x cu -std=c++20 -arch=sm_90 --extended-lambda
+    -Werror cross-execution-space-call "--diag-error=20011,20013,20014,20015" -isystem "$overlay")
   each_device_unit "${nvcc[@]}" -ptx --fdevice-syntax-only -o /dev/null
   { library_files cuda && echo examples/paged/acoustic_wave.cpp; } | xargs -P "$jobs" -I {} \
     "${nvcc[@]}" --Ofast-compile=max "${includes[@]}" -c {} -o /dev/null

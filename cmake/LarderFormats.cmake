@@ -32,7 +32,7 @@ endmacro()
 
 larder_optional_library(ZLIB z zlib.h "gzip chunks (zlib)")
 larder_optional_library(ZSTD zstd zstd.h "zstd chunks (libzstd)")
-larder_optional_library(BLOSC blosc blosc.h "blosc chunks (c-blosc)")
+larder_optional_library(BLOSC blosc blosc.h "blosc chunks and the packed tier (c-blosc)")
 larder_optional_library(LZ4 lz4 lz4.h "lz4 chunks (LZ4)")
 larder_optional_library(BZIP2 bz2 bzlib.h "bz2 chunks (bzip2)")
 larder_optional_library(LZMA lzma lzma.h "lzma chunks (XZ)")
@@ -49,6 +49,14 @@ if(Larder_ZIP_LIBRARY AND Larder_ZIP_INCLUDE_DIR)
   set(found ON)
 endif()
 larder_optional(ZIP ".npz files and zipped Zarr (libzip)" found)
+
+find_library(Larder_ZFP_LIBRARY zfp)
+find_path(Larder_ZFP_INCLUDE_DIR zfp/version.h)
+set(found OFF)
+if(Larder_ZFP_LIBRARY AND Larder_ZFP_INCLUDE_DIR)
+  set(found ON)
+endif()
+larder_optional(ZFP "packing within a tolerance (zfp 1.0)" found)
 
 # The option is for Zarr. Reports use the library wherever it is found.
 find_package(nlohmann_json 3.9 CONFIG QUIET)

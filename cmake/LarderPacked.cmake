@@ -2,7 +2,7 @@
 # folder that it goes to.
 add_custom_target(larder_packed)
 set(packed "")
-foreach(entry bin:cli lib:check bin:benchmarks tests:base_tests tests:spaces_tests tests:paged_tests
+foreach(entry bin:cli lib:check lib:zfp bin:benchmarks tests:base_tests tests:spaces_tests tests:paged_tests
               tests:loop_tests tests:chain_tests)
   string(REGEX MATCH "(.*):(.*)" entry ${entry})
   if(TARGET larder_${CMAKE_MATCH_2})

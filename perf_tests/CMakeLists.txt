@@ -7,7 +7,7 @@ target_link_libraries(larder_timing PUBLIC benchmark::benchmark)
 target_compile_options(larder_timing INTERFACE $<$<CXX_COMPILER_ID:GNU>:-falign-loops=32>)
 
 add_executable(larder_benchmarks main.cpp allocation.cpp chains.cpp flat_costs.cpp ledger.cpp
-                                 loops.cpp operations.cpp peers.cpp streams.cpp sweeps.cpp
+                                 loops.cpp operations.cpp packing.cpp peers.cpp streams.cpp sweeps.cpp
                                  time_step.cpp views.cpp)
 larder_target_options(larder_benchmarks)
 target_link_libraries(larder_benchmarks PRIVATE Larder::larder larder_timing ${CMAKE_DL_LIBS})
@@ -17,6 +17,20 @@ add_library(larder_gray_scott_alone OBJECT EXCLUDE_FROM_ALL gray_scott_alone.cpp
 larder_target_options(larder_gray_scott_alone)
 target_link_libraries(larder_gray_scott_alone PRIVATE Larder::larder)
 target_compile_definitions(larder_gray_scott_alone PRIVATE PAGED)
+
+add_library(larder_packing_peers OBJECT packing_peers.cpp)
+larder_target_options(larder_packing_peers)
+target_link_libraries(larder_benchmarks PRIVATE larder_packing_peers)
+if(LARDER_HAS_ZFP)
+  target_include_directories(larder_packing_peers SYSTEM PRIVATE "${Larder_ZFP_INCLUDE_DIR}")
+  target_link_libraries(larder_packing_peers PUBLIC "${Larder_ZFP_LIBRARY}")
+  target_compile_definitions(larder_packing_peers PRIVATE LARDER_HAS_ZFP_ARRAYS)
+endif()
+find_package(Blosc2 CONFIG QUIET)
+if(TARGET Blosc2::blosc2_shared)
+  target_link_libraries(larder_packing_peers PUBLIC Blosc2::blosc2_shared)
+  target_compile_definitions(larder_packing_peers PRIVATE LARDER_HAS_BLOSC2)
+endif()
 
 # CI reads its assembly.
 add_library(larder_pager_alone OBJECT EXCLUDE_FROM_ALL pager_alone.cpp)

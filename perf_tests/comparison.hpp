@@ -66,6 +66,7 @@ void add_chains();
 void add_cold_chain(const std::string& folder);
 void add_operations();
 void add_cold_rows(const std::string& folder);
+void add_packing();
 void add_flat_costs();
 void add_remote(const std::string& url);
 

@@ -34,6 +34,7 @@ int main(int argc, char** argv) {
   bench::add_loops();
   bench::add_chains();
   bench::add_operations();
+  bench::add_packing();
   bench::add_allocation(traces);
   bench::add_ledger();
   bench::add_flat_costs();

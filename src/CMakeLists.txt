@@ -37,12 +37,13 @@ add_library(larder_base SHARED
   store/blobs/tag_forking.cpp store/blobs/tag_saving.cpp
   store/home/groups.cpp store/home/lock_trial.cpp store/tiers/forking.cpp store/tiers/spill_file.cpp
   store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
+  store/packing/exact.cpp store/packing/rounded.cpp store/tiers/packed_tier.cpp
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp store/tiers/yielding.cpp
   array/annotations.cpp array/array.cpp array/catalog.cpp array/chunk_backing.cpp
   array/resizing.cpp array/snapshot.cpp array/standing.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
-  array/checkpoint/history.cpp array/zarr/editions.cpp
+  array/checkpoint/frozen_array.cpp array/checkpoint/history.cpp array/zarr/editions.cpp
   array/formats/dtype.cpp array/formats/formats.cpp array/formats/hdf5.cpp array/formats/netcdf.cpp
   array/formats/array_file.cpp array/formats/npy.cpp array/formats/numbers.cpp
   array/generations/generations.cpp array/generations/stamps.cpp
@@ -96,6 +97,10 @@ if(LARDER_HAS_ZIP)
   larder_module(zip LIBRARIES "${Larder_ZIP_LIBRARY}"
                 SOURCES array/formats/zip/archive.cpp array/formats/zip/home.cpp)
   target_include_directories(larder_zip SYSTEM PRIVATE "${Larder_ZIP_INCLUDE_DIR}")
+endif()
+if(LARDER_HAS_ZFP)
+  larder_module(zfp LIBRARIES "${Larder_ZFP_LIBRARY}" SOURCES store/packing/zfp_module.cpp)
+  target_include_directories(larder_zfp SYSTEM PRIVATE "${Larder_ZFP_INCLUDE_DIR}")
 endif()
 if(LARDER_HAS_S3)
   larder_module(s3 LIBRARIES CURL::libcurl OpenSSL::Crypto EXPAT::EXPAT SOURCES

@@ -21,6 +21,42 @@ void Array::require_kept(const Section& section) const {
   throw StoreError("another rank owns it, and the store has no home through which to share it");
 }
 
+std::shared_ptr<const Section> Array::confine_writes(const Section& section) {
+  const auto confinement = std::make_shared<const Section>(section);
+  const std::scoped_lock lock(annotating_);
+  confinement_ = confinement;
+  was_confined_ = true;
+  return confinement;
+}
+
+void Array::begin_write(const Section& section) {
+  require_kept(section);
+  if (was_confined_) {
+    const std::scoped_lock lock(annotating_);
+    if (const auto own = confinement_.lock();
+        own && !section.empty() && section.within(*own) != section)
+      throw UsageError("another rank owns it, and may be saving it; first wait for the checkpoint");
+  }
+  written_ = true;
+}
+
+// zfp works on blocks of four along each axis, so thinner axes are joined to the next faster one.
+Rounding Array::rounding_of(std::size_t page, double tolerance) const {
+  if (tolerance == 0) return {};
+  Rounding rounding{tolerance, grid().element() == sizeof(double)};
+  const Section section = grid().section_of(page);
+  std::size_t axes = 0;
+  for (std::size_t place = grid().rank(); place-- > 0;) {
+    const std::size_t extent = section.extent(grid().order()[place]);
+    if (axes == 0 || (axes < 3 && extent >= 4 && rounding.extents[axes - 1] >= 4)) {
+      rounding.extents[axes++] = extent;
+    } else {
+      rounding.extents[axes - 1] *= extent;
+    }
+  }
+  return rounding;
+}
+
 // Once the array is finished in the home, it has all that the source had.
 void Array::read_origin(std::size_t page, const StridedSpan& out) const {
   require_kept(out.section);
@@ -70,8 +106,7 @@ bool Array::read_in_memory(std::size_t page, const PageUse& use) const {
 }
 
 bool Array::change_in_memory(std::size_t page, const Section& section, const PageUse& use) {
-  require_kept(section);
-  written_ = true;
+  begin_write(section);
   const StridedBox whole = grid().strided_box_of(page);
   const std::vector<Run> runs = whole.runs_of(section);
   return tag_->patch_memory(page, {whole.bytes(), runs},
@@ -102,10 +137,9 @@ void Array::require_encodable() const {
   }
 }
 
-void Array::write(const StridedSpan& in) {
+void Array::write(const StridedSpan& in, double tolerance) {
   require_encodable();
-  require_kept(in.section);
-  written_ = true;
+  begin_write(in.section);
   for (const std::size_t page : grid().pages_of(in.section)) {
     const StridedBox whole = grid().strided_box_of(page);
     const StridedSpan part = in.part(in.section.within(whole.section));
@@ -114,11 +148,13 @@ void Array::write(const StridedSpan& in) {
     const auto write_into = [&](std::byte* blob) {
       copy(StridedSpan(whole, blob).part(part.section), part);
     };
-    if (!part.matches(stored) && tag_->patch_memory(page, {whole.bytes(), runs}, write_into))
+    const Rounding rounding = rounding_of(page, tolerance);
+    if (!part.matches(stored) &&
+        tag_->patch_memory(page, {whole.bytes(), runs, nullptr, rounding}, write_into))
       continue;
     Bytes buffer(part.matches(stored) ? 0 : stored.span());
     if (!buffer.empty()) copy({stored, buffer.data()}, part);
-    tag_->patch(page, {whole.bytes(), runs, buffer.empty() ? part.data : buffer.data()},
+    tag_->patch(page, {whole.bytes(), runs, buffer.empty() ? part.data : buffer.data(), rounding},
                 [&](std::span<std::byte> bytes) { read_origin(page, {whole, bytes.data()}); });
   }
 }
@@ -157,10 +193,9 @@ std::shared_ptr<Version> Array::draft(std::size_t page) const {
   return tag_->draft(page, grid().bytes_of(page));
 }
 
-void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft) {
-  require_kept(grid().section_of(page));
-  written_ = true;
-  tag_->commit(page, draft);
+void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft, double tolerance) {
+  begin_write(grid().section_of(page));
+  tag_->commit(page, draft, rounding_of(page, tolerance));
 }
 
 void Array::prefetch(const Section& section) const {

@@ -19,6 +19,7 @@ struct Resizing {
   bool may_read_in_parallel = true;
   /// Whether anyone goes on using the old array through the caller's reference to it.
   bool others_remain = false;
+  double tolerance = 0;  ///< For the elements that are appended.
 };
 
 /// An array in a store. Page p is the blob named p in the array's tag, and a Zarr chunk in the
@@ -91,8 +92,9 @@ class Array final : public OpenArray {
   void require_encodable() const;
 
   void read(const StridedSpan& out) const;
-  /// Changes the span's elements and nothing else.
-  void write(const StridedSpan& in);
+  /// Changes the span's elements and nothing else, but that a packed tier may move any element of
+  /// their pages by up to `tolerance`.
+  void write(const StridedSpan& in, double tolerance = 0);
   void read_ahead(const Section& section) const;
   /// How many reads keep its home or its source busy.
   std::size_t requests_at_once() const;
@@ -114,7 +116,7 @@ class Array final : public OpenArray {
 
   /// Pinned memory for a device to write a whole page to, or null.
   std::shared_ptr<Version> draft(std::size_t page) const;
-  void commit(std::size_t page, const std::shared_ptr<Version>& draft);
+  void commit(std::size_t page, const std::shared_ptr<Version>& draft, double tolerance = 0);
 
   void prefetch(const Section& section) const;
   /// In a part of over a million pages, only those that are stored get the score.
@@ -136,7 +138,7 @@ class Array final : public OpenArray {
   void materialize();
   /// Takes a section's values from an array of the same type and shape, and writes only pages that
   /// differ.
-  void assign(const Reader& from, const Section& section);
+  void assign(const Reader& from, const Section& section, double tolerance = 0);
   /// Saves what the home lacks, and drops its copies, so that other processes' writes are seen.
   /// Those of pages within `own` stay in the tiers.
   void refresh(const std::optional<Section>& own = std::nullopt) const;
@@ -145,6 +147,10 @@ class Array final : public OpenArray {
   /// then throws `StoreError`. Call it before anyone else uses the array.
   void keep_only(const Section& section) { kept_ = section; }
   const std::optional<Section>& kept() const { return kept_; }
+
+  /// While the result lives, a write outside the section throws `UsageError`: other ranks are
+  /// saving the rest in the background.
+  std::shared_ptr<const Section> confine_writes(const Section& section);
 
   Generations& generations() { return generations_; }
   Standing& standing() { return standing_; }
@@ -163,6 +169,7 @@ class Array final : public OpenArray {
 
  private:
   friend class Generations;
+  friend class FrozenArray;
 
   Array(std::string name, ArraySpec spec, Tag* tag, std::shared_ptr<ZarrArray> home,
         std::shared_ptr<Reader> source);
@@ -184,6 +191,8 @@ class Array final : public OpenArray {
 
   Found find(std::size_t page) const;
   void require_kept(const Section& section) const;
+  void begin_write(const Section& section);
+  Rounding rounding_of(std::size_t page, double tolerance) const;
   void read_origin(std::size_t page, const StridedSpan& out) const;
   void finish_in_home() const;
   /// Drops the copies of a page, so that the next reader goes to the home.
@@ -203,6 +212,8 @@ class Array final : public OpenArray {
   std::shared_ptr<ZarrArray> home_;
   std::shared_ptr<Reader> source_;
   std::optional<Section> kept_;
+  std::atomic<bool> was_confined_{false};
+  std::weak_ptr<const Section> confinement_;  ///< Guarded by `annotating_`.
   std::atomic<bool> written_{false};
   mutable Mutex finishing_;
   mutable Mutex annotating_;

@@ -36,6 +36,7 @@ Array::Array(std::string name, ArraySpec spec, Tag* tag, std::shared_ptr<ZarrArr
       home_(std::move(home)),
       source_(std::move(source)) {
   spec_.fill = without_zeros(std::move(spec_.fill));
+  if (tag_ != nullptr) tag_->set_element(grid().element());
 }
 
 std::shared_ptr<Array> Array::use(const std::shared_ptr<Tiers>& tiers, const std::string& name,

@@ -137,7 +137,7 @@ std::shared_ptr<Array> Array::stage(const ArraySpec& spec, const Section& kept,
     const StridedBox dense = StridedBox::dense(section, grid().order(), grid().element());
     buffer.resize(dense.bytes());
     from.read({dense, buffer.data()});
-    staged->write({dense, buffer.data()});
+    staged->write({dense, buffer.data()}, &from == resizing.appended ? resizing.tolerance : 0);
   };
   const std::shared_ptr<Reader> own = make_array_reader(*this);
   for (const std::size_t page : in_place ? grid().pages_of(last_band) : pages_in_tiers(kept)) {

@@ -141,7 +141,7 @@ void Array::materialize() {
   }
 }
 
-void Array::assign(const Reader& from, const Section& section) {
+void Array::assign(const Reader& from, const Section& section, double tolerance) {
   std::vector<std::size_t> pages;
   const bool may_skip = section == grid().whole() && from.fill_value() == spec_.fill;
   if (const auto written = may_skip ? from.written() : std::nullopt) {
@@ -165,7 +165,7 @@ void Array::assign(const Reader& from, const Section& section) {
           if (std::memcmp(wanted.data(), current.data(), wanted.size()) == 0) return;
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged page is mended.
         }
-        write({whole, wanted.data()});
+        write({whole, wanted.data()}, tolerance);
         announce(whole.section);
       },
       threads_for(2 * grid().page_bytes(), from.requests_at_once()));

@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 #include "mpi/communicator.hpp"
-#include "paged/checkpoint.hpp"
+#include "paged/checkpoints/checkpoint.hpp"
 #include "paged/distributed/shared_array.hpp"
 #include "paged/paged_array.hpp"
 #include "store/home/lock_trial.hpp"
@@ -124,6 +124,13 @@ namespace larder::mpi {
 void checkpoint(MPI_Comm comm, const Store& store, const std::string& name, std::int64_t step,
                 const std::vector<CheckpointField>& fields, const CheckpointOptions& options) {
   detail::checkpoint_together(*detail::Communicator::of(comm), store, name, step, fields, options);
+}
+
+PendingCheckpoint checkpoint_async(MPI_Comm comm, const Store& store, const std::string& name,
+                                   std::int64_t step, const std::vector<CheckpointField>& fields,
+                                   const CheckpointOptions& options) {
+  return detail::checkpoint_in_background(detail::Communicator::of(comm), store, name, step, fields,
+                                          options);
 }
 
 std::optional<std::int64_t> restore(MPI_Comm comm, const Store& store, const std::string& name,

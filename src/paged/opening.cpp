@@ -1,5 +1,7 @@
 // Making a paged View: which pages it gets, and over which array.
 
+#include <cmath>
+
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 #include <larder/paged/detail/array_handle.hpp>
@@ -10,6 +12,7 @@
 #include "paged/paged_array.hpp"
 #include "spaces/pools.hpp"
 #include "store/home/s3_module.hpp"
+#include "store/packing/packers.hpp"
 
 namespace larder::detail {
 namespace {
@@ -103,12 +106,30 @@ void require_same_element(const Annotations& stored, const ViewKind& kind,
     throw FormatError(concat("cannot open ", quote(name), ": ", *mismatch));
 }
 
+void require_tolerance(const std::string& name, ElementType type, double tolerance) {
+  if (!(tolerance >= 0) || std::isinf(tolerance)) {
+    throw UsageError(concat("the tolerance of ", quote(name), " is ", tolerance,
+                            "; give a finite error that is not negative, or 0 for none"));
+  }
+  if (tolerance > 0 && type != element_type_of<float>() && type != element_type_of<double>()) {
+    throw UsageError(concat(quote(name), " holds ", type.name(),
+                            ", but a tolerance is for float and double; leave it at 0"));
+  }
+}
+
 PagedArray* page(const std::function<std::shared_ptr<Array>()>& make, const std::string& name,
                  const std::string& label, const ViewKind& kind, const Grid& pages,
                  const Paging& paging) {
   pools();
+  require_tolerance(name, kind.type, paging.tolerance);
   auto array = std::make_unique<PagedArray>(
       make, pages, label, cache_for(name, label, kind.where, pages.page_bytes(), paging));
+  if (const Tiers* const tiers = array->array().tiers();
+      paging.tolerance > 0 && tiers != nullptr && tiers->packs()) {
+    if (!has_rounding())
+      warn_once("this Larder was built without zfp, so a tolerance saves no memory");
+    array->traffic().set_tolerance(paging.tolerance);
+  }
   if (const Cache& cache = array->cache(); paging.map_file && !cache.has_mailbox())
     array->traffic().lender().allow(pages, cache.plan().frames * cache.plan().frame_bytes);
   return array.release();
@@ -212,6 +233,7 @@ ArrayHandle ArrayHandle::snapshot(const std::string& name) const {
   const ArrayHandle handle(new PagedArray([&] { return own.array().snapshot(name); },
                                           own.traffic().grid(), name, own.shared_cache()));
   handle.array_->source = own.source;
+  handle.array_->traffic().set_tolerance(own.traffic().tolerance());
   return handle;
 }
 

@@ -125,6 +125,13 @@ void PagedArray::flush(const std::optional<Section>& section) {
   store_failure_thrown_ = false;
 }
 
+void PagedArray::flush_exactly() {
+  const Cache::Plan& plan = cache_->plan();
+  const std::size_t cached =
+      residence_->is_with_pagers() ? plan.frames * plan.frame_bytes : residence_->bytes();
+  traffic_->exactly(cached, [&] { flush(); });
+}
+
 void PagedArray::sync_array() {
   store_failure_thrown_ = true;
   try {
@@ -138,7 +145,7 @@ void PagedArray::sync_array() {
 // After it and a barrier, a rank reads what the others have synced.
 void PagedArray::sync() {
   require_sound();
-  flush();
+  array().home() != nullptr ? flush_exactly() : flush();
   sync_array();
   if (!share_) return;
   generations().publish();
@@ -269,8 +276,11 @@ void PagedArray::leave_cache(bool keep_writes) {
   }
   try {
     if (keep_writes) {
-      residence_->write_back();
-      if (frames) frames->write_back_all(std::nullopt);
+      const auto write_back = [&] {
+        residence_->write_back();
+        if (frames) frames->write_back_all(std::nullopt);
+      };
+      array().home() != nullptr ? traffic_->exactly(0, write_back) : write_back();
       generations().publish();
     }
   } catch (const PagingError& error) {

@@ -66,6 +66,8 @@ class PagedArray {
   void note_failure_thrown() { store_failure_thrown_ = true; }
   /// Checks, and sends what is written to the array: all of it, or the pages of a section.
   void flush(const std::optional<Section>& section = std::nullopt);
+  /// The same for a home or a checkpoint, which are to add no error.
+  void flush_exactly();
   /// Then makes it durable.
   void sync();
   /// The second step alone.

@@ -1,5 +1,6 @@
 set(paged_sources
-  paged/array_handle.cpp paged/checkpoint.cpp paged/failure.cpp
+  paged/array_handle.cpp paged/failure.cpp
+  paged/checkpoints/background.cpp paged/checkpoints/checkpoint.cpp paged/checkpoints/fields.cpp
   paged/host_pager.cpp paged/opening.cpp paged/paged_array.cpp paged/registry.cpp
   paged/cache/cache.cpp paged/cache/directory_lock.cpp paged/cache/changes.cpp
   paged/cache/frames.cpp paged/cache/page_cache.cpp paged/cache/view_frames.cpp

@@ -84,8 +84,9 @@ void by_page(const Array& array, const Extents& begin, const Extents& end, const
 
 std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
                                     const Extents& shape, const std::string& dtype,
-                                    const Extents& page_shape, const std::string& fill, bool zstd,
-                                    const Extents& shard_shape, bool nested_keys) {
+                                    const Extents& page_shape, const std::string& fill,
+                                    const std::string& compression, const Extents& shard_shape,
+                                    bool nested_keys) {
   using namespace detail;
   const ElementType type = parse_dtype(dtype).type;
   check_readable({type, shape});
@@ -101,7 +102,9 @@ std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
                                   {type,
                                    grid,
                                    {bytes_of(fill).begin(), bytes_of(fill).end()},
-                                   zstd ? Compression::zstd : Compression::none,
+                                   compression == "zstd"    ? Compression::zstd
+                                   : compression == "blosc" ? Compression::blosc
+                                                            : Compression::none,
                                    checked_shard_shape(shard_shape, grid, name),
                                    nested_keys}));
 }

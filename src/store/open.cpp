@@ -83,13 +83,15 @@ void open_part(std::string_view part, Opened& opened) {
     return;
   }
   opened.scores.push_back(take_score(kind));
-  if (kind == "ram") {
-    opened.tiers.push_back(bare ? make_elastic_ram_tier() : make_ram_tier(parse_size(rest)));
+  if (kind == "ram" || kind == "packed") {
+    const std::optional<std::size_t> size = bare ? std::nullopt : std::optional(parse_size(rest));
+    opened.tiers.push_back(kind == "ram" ? make_ram_tier(size) : make_packed_tier(size));
   } else if (kind == "spill" && (bare || !rest.empty())) {
     opened.tiers.push_back(open_spill(rest));
   } else {
     throw UsageError(
-        "write ram, ram:SIZE, spill, spill:FOLDER, spill:FOLDER:SIZE, dir:FOLDER or "
+        "write ram, ram:SIZE, packed, packed:SIZE, spill, spill:FOLDER, spill:FOLDER:SIZE, "
+        "dir:FOLDER or "
         "s3://BUCKET/PREFIX");
   }
 }
@@ -99,7 +101,7 @@ Store open_temporary(const std::string& tiers) {
   try {
     Store store = Store::open(tiers);
     if (store.has_home())
-      throw UsageError("a temporary store has no durable home; name ram and spill tiers");
+      throw UsageError("a temporary store has no durable home; name ram, packed and spill tiers");
     return store;
   } catch (const Error& error) {
     throw UsageError(concat("LARDER_STORE cannot be used: ", error.what()));

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "array/array_fixture.hpp"
+#include "array/checkpoint/frozen_array.hpp"
 #include "support/crashing_disk.hpp"
 
 namespace larder::test {
@@ -68,6 +69,20 @@ struct Simulation {
     detail::Ranks alone;
     detail::write_checkpoint(alone, *store.tiers(), "run", step,
                              {{"u", [&] { return u; }}, {"v", [&] { return v; }}}, 1);
+  }
+
+  // Both are written again before the checkpoint begins.
+  void save_frozen(std::uint32_t step) const {
+    set_to(*u, {{0}, {4}}, step);
+    set_to(*v, {{2}, {4}}, step);
+    detail::FrozenArray frozen_u(*u);
+    detail::FrozenArray frozen_v(*v);
+    set_to(*u, {{1}, {4}}, 99);
+    set_to(*v, {{1}, {4}}, 99);
+    detail::Ranks alone;
+    detail::write_checkpoint(
+        alone, *store.tiers(), "run", step,
+        {{"u", [&] { return frozen_u.open(); }}, {"v", [&] { return frozen_v.open(); }}}, 1);
   }
 
   Store store;
@@ -152,6 +167,48 @@ TEST(Durability, ACheckpointIsWholeOrAbsentAfterACrash) {
     EXPECT_EQ(detail::Checkpoint::list(*store.tiers(), "run").size(), 1U);
   });
   EXPECT_GT(crashes, 100U);
+}
+
+TEST(Durability, ACheckpointOfFrozenArraysIsWholeOrAbsentAfterACrash) {
+  const TemporaryFolder folder;
+  const auto disk = std::make_shared<CrashingDisk>(folder.path());
+  const Simulation simulation(store_at(folder.path(), MiB, disk));
+  simulation.save(1);
+  const std::size_t first = disk->moments.size() - 1;
+  simulation.save_frozen(2);
+  simulation.u->sync();
+  std::size_t crashes = 0;
+  after_each_crash(*disk, first, [&](const Store& store, bool is_last) {
+    ++crashes;
+    EXPECT_GE(latest_whole_step(store), is_last ? 2U : 1U);
+    if (!is_last) return;
+    EXPECT_EQ(values_of(*Array::open(store.tiers(), "u")), (Values{2, 99, 99, 99}));
+  });
+  EXPECT_GT(crashes, 100U);
+}
+
+TEST(Durability, LaterWritesWaitForAFrozenArrayAndNothingIsLostIfItIsDropped) {
+  const TemporaryFolder folder;
+  const auto array = Array::create(store_at(folder.path(), MiB).tiers(), "a", spec_of({4}, {2}));
+  const auto in_the_home = [&] {
+    return values_of(*Array::open(store_at(folder.path()).tiers(), "a"));
+  };
+  set_to(*array, {{0}, {4}}, 1);
+  std::optional<detail::FrozenArray> frozen(*array);
+  set_to(*array, {{1}, {2}}, 2);
+  std::jthread syncing([&] { array->sync(); });
+  frozen->open();
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  EXPECT_EQ(in_the_home(), Values(4, 1));
+  frozen.reset();
+  syncing.join();
+  EXPECT_EQ(in_the_home(), (Values{1, 2, 1, 1}));
+
+  set_to(*array, {{2}, {3}}, 3);
+  frozen.emplace(*array);
+  frozen.reset();
+  array->sync();
+  EXPECT_EQ(in_the_home(), (Values{1, 2, 3, 1}));
 }
 
 TEST(Durability, ASnapshotIsWholeOrAbsentAfterACrash) {

@@ -106,6 +106,19 @@ class Package(FileTest):
         self.assertRaisesRegex(larder.StoreError, "none.npy", larder.open_file, "none.npy")
 
     @needs_peers
+    def test_zarr_python_reads_what_blosc_packed_in_either_version(self):
+        import zarr
+
+        values = np.sin(np.arange(30000) / 999).reshape(300, 100)
+        for version in (2, 3):
+            home = self.folder / str(version)
+            zarr.create_group(home, zarr_format=version)
+            with larder.Store(f"packed:1MiB, dir:{home}") as store:
+                store.create("u", values.shape, compression="blosc")[:] = values
+            self.assert_same(zarr.open_group(home)["u"][...], values)
+            self.assertLess((home / "u/0.0").stat().st_size, 0.9 * values.nbytes)
+
+    @needs_peers
     def test_zarr_python_and_larder_change_each_others_arrays(self):
         import zarr
 

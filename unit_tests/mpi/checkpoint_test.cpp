@@ -74,6 +74,53 @@ TEST_F(Checkpoints, AreOfAllRanksOrOfNone) {
   EXPECT_FALSE(std::filesystem::exists(folder / "run/step-2"));
 }
 
+TEST_F(Checkpoints, InTheBackgroundKeepTheValuesOfTheCall) {
+  const Store home = with_home();
+  int round = 0;
+  for (const Store& store : {Store::temporary(), home}) {
+    for (const Paging& paging : {Paging{.page_shape = {2, 3, 5}},
+                                 Paging{.page_shape = {1, 6, 5}, .shard_shape = {4, 6, 5}}}) {
+      const Cube cube = stepped(store, std::to_string(++round), paging);
+      double time = 0.5;
+      const PendingCheckpoint pending =
+          mpi::checkpoint_async(comm, home, "run", 7, {{"u", cube}, {"time", time}});
+      time = rank;
+      Model later = model;
+      later.step({1, periodic});
+      later.write(cube, mpi::owned(cube));
+      cube.sync();
+      if (round % 2 == 0) pending.wait();
+      EXPECT_EQ(mpi::restore(comm, home, "run", {{"u", cube}, {"time", time}}), 7);
+      EXPECT_EQ(values_in(cube, mpi::owned(cube)), model.part(mpi::owned(cube)));
+      EXPECT_EQ(time, 0.5);
+    }
+  }
+}
+
+TEST_F(Checkpoints, InTheBackgroundFailOnAllRanksOrOnNone) {
+  SKIP_ON_ONE_RANK();
+  const Store home = with_home();
+  const Cube cube = stepped(home, "u", {.page_shape = {1, 6, 5}});
+  {
+    const PendingCheckpoint first = mpi::checkpoint_async(comm, home, "run", 1, {{"u", cube}});
+    EXPECT_THAT(thrown<PagingError>([&] { model.write(cube, cube.page_box(rank == 0 ? 9 : 0)); }),
+                mentions("wait for the checkpoint"));
+  }
+  EXPECT_THAT(thrown<UsageError>(
+                  [&] { mpi::checkpoint_async(comm, home, "run", 2, {{"rank", rank}}).wait(); }),
+              mentions("differs between ranks"));
+  const Cube elsewhere = stepped(Store::temporary(), "v", {.page_shape = {1, 6, 5}});
+  {
+    std::optional<FullDisk> full;
+    if (is_last()) full.emplace(100);
+    const PendingCheckpoint pending =
+        mpi::checkpoint_async(comm, home, "run", 3, {{"u", elsewhere}});
+    EXPECT_THAT(thrown<StoreError>([&] { pending.wait(); }),
+                mentions(last_rank(), "File too large"));
+  }
+  EXPECT_THAT(checkpoint_steps(home, "run"), testing::ElementsAre(1));
+}
+
 TEST_F(Checkpoints, DamageOnOneRankChangesNoRanksField) {
   const Store home = with_home();
   const Cube cube = stepped(Store::temporary(), "u", {.page_shape = {1, 6, 5}});

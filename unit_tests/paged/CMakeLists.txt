@@ -1,9 +1,9 @@
 larder_test_program(larder_paged_tests ../support/kokkos_main.cpp protocol/failure_test.cpp
   protocol/script.cpp protocol/stress_test.cpp protocol/verbs_test.cpp view_test.cpp
   protocol/generation_test.cpp protocol/race_test.cpp annotations_test.cpp keeping_test.cpp mapping_test.cpp
-  loops/stencil_test.cpp loops/tile_test.cpp)
+  loops/stencil_test.cpp loops/tile_test.cpp background_test.cpp tolerance_test.cpp)
 target_link_libraries(larder_paged_tests PRIVATE Larder::larder GTest::gmock)
-set_target_properties(larder_paged_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+set_target_properties(larder_paged_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 add_test(NAME paged COMMAND larder_paged_tests --gtest_brief=1)
 # Four threads make two teams of two, on any machine.
 set_tests_properties(paged PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")

@@ -75,6 +75,19 @@ void unchecked_failure() {
       });
 }
 
+// Nobody waits for the checkpoints. HOME_STORE names the tiers.
+void background_checkpoints() {
+  const char* const tiers = std::getenv("HOME_STORE");
+  const auto store = larder::Store::open(tiers != nullptr ? tiers : "");
+  const auto u = larder::PagedView<double*>::create(store, "u", {4096}, {.page_bytes = 8192});
+  const Vector v("v", 4096);
+  for (int step = 1; step <= 3; ++step) {
+    u.write({0, 2048}, std::vector<double>(2048, step).data());
+    Kokkos::deep_copy(v, -step);
+    if (step < 3) larder::checkpoint_async(store, "run", step, {{"u", u}, {"v", v}});
+  }
+}
+
 void limits() {
   std::cout << larder::settings().limit_host << ' ' << larder::settings().limit_device << '\n';
   const Vector view("limits/view", 1000);
@@ -144,16 +157,18 @@ int main(int argc, char** argv) try {
     larder::export_chrome_trace(arguments.at(1), std::cout);
     return 0;
   }
-  const std::map<std::string, void (*)()> scenarios{{"late_frees", late_frees},
-                                                    {"one_limit", one_limit},
-                                                    {"small_address_space", small_address_space},
-                                                    {"unchecked_failure", unchecked_failure},
-                                                    {"hostile_labels", hostile_labels},
-                                                    {"many_events", many_events},
-                                                    {"killed", killed},
-                                                    {"limits", limits},
-                                                    {"out_of_memory", out_of_memory},
-                                                    {"count_fences", count_fences}};
+  const std::map<std::string, void (*)()> scenarios{
+      {"late_frees", late_frees},
+      {"one_limit", one_limit},
+      {"small_address_space", small_address_space},
+      {"unchecked_failure", unchecked_failure},
+      {"hostile_labels", hostile_labels},
+      {"many_events", many_events},
+      {"killed", killed},
+      {"limits", limits},
+      {"background_checkpoints", background_checkpoints},
+      {"out_of_memory", out_of_memory},
+      {"count_fences", count_fences}};
   if (arguments.at(0) == "static_guard") {
     application.kokkos.emplace(argc, argv);
     application.view = Vector("application/view", 100);

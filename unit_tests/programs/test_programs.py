@@ -18,6 +18,16 @@ class Lifetime(ProgramTest):
         said = self.run_program("SCENARIOS", "unchecked_failure", status=1).stderr
         self.assertRegex(said, "never checked.*'forgotten'.*out of bounds")
 
+    def test_a_checkpoint_that_nobody_waits_for_is_finished_or_fails_the_process(self):
+        self.run_program("SCENARIOS", "background_checkpoints", HOME_STORE="ram, dir:good")
+        self.assertTrue((self.folder / "good/run/step-2/zarr.json").exists())
+        (self.folder / "bad").mkdir()
+        (self.folder / "bad/run").write_text("in the way")
+        said = self.run_program(
+            "SCENARIOS", "background_checkpoints", status=1, HOME_STORE="ram, dir:bad"
+        ).stderr
+        self.assertEqual(said.count("'run' failed in the background"), 2, said)
+
     @needs_ledger
     def test_the_report_follows_a_finalize_in_a_static_destructor(self):
         for scenario, status in (("limits", 0), ("unchecked_failure", 1)):

@@ -9,13 +9,16 @@ larder_target_options(larder_without_md5)
 target_link_libraries(larder_without_md5 PRIVATE OpenSSL::Crypto ${CMAKE_DL_LIBS})
 add_dependencies(larder_tests larder_without_md5 larder_s3)
 
-set(suites replies credentials)
+set(suites replies credentials checkpoints)
 if(TARGET larder_python)
   list(APPEND suites service)
 endif()
 set(variables CLI=$<TARGET_FILE:larder_cli> HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}>
               WITHOUT_MD5=$<TARGET_FILE:larder_without_md5>
               "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../programs:${PROJECT_BINARY_DIR}/python")
+if(Larder_ENABLE_KOKKOS AND Larder_ENABLE_EXAMPLES)
+  list(APPEND variables SCENARIOS=$<TARGET_FILE:larder_scenarios>)
+endif()
 foreach(suite IN LISTS suites)
   add_test(NAME s3_${suite} COMMAND ${Python_EXECUTABLE} -B -m unittest -v test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

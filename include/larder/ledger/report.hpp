@@ -22,6 +22,19 @@ struct PoolStats {
   std::size_t waits = 0;                 ///< Times that the pool has waited for that work.
 };
 
+/// The work of packed tiers so far. Seconds are summed over threads.
+struct PackingStats {
+  std::size_t bytes_in = 0;   ///< Of the blobs that were packed...
+  std::size_t bytes_out = 0;  ///< ...and what they took.
+  std::size_t passed_on = 0;  ///< Blobs that found no room, or would have gained too little.
+  double pack_seconds = 0;
+  double unpack_seconds = 0;
+
+  double ratio() const {
+    return bytes_out != 0 ? static_cast<double>(bytes_in) / static_cast<double>(bytes_out) : 1;
+  }
+};
+
 /// What has happened to one paged View.
 struct PagingStats {
   std::uint64_t hits = 0;       ///< Fetched pages that were in a frame.
@@ -119,6 +132,7 @@ struct Report {
   std::string node{};
   std::vector<Spanning> spanning{};
   std::vector<DecodingStats> decoding{};  ///< In the order of `paged`.
+  PackingStats packing{};                 ///< Of all stores, closed ones too.
 
   std::string path(std::size_t shelf) const;
 };

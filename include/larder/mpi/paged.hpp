@@ -54,6 +54,14 @@ void forget_generations(const PagedView<Parameters...>& view) {
 void checkpoint(MPI_Comm comm, const Store& store, const std::string& name, std::int64_t step,
                 const std::vector<CheckpointField>& fields, const CheckpointOptions& options = {});
 
+/// Collective: `larder::checkpoint_async`. Each rank saves its part in the background, and the
+/// checkpoint exists once all have met again: in the result's `wait` or destructor, which are
+/// collective, or in their next checkpoint or `restore`. Until then a rank writes only its own box.
+[[nodiscard]] PendingCheckpoint checkpoint_async(MPI_Comm comm, const Store& store,
+                                                 const std::string& name, std::int64_t step,
+                                                 const std::vector<CheckpointField>& fields,
+                                                 const CheckpointOptions& options = {});
+
 /// Collective: `larder::restore`, on any number of ranks. Each loads its own box of the Views from
 /// `create` or `open`, and all of any other field. No rank changes a field until all have checked
 /// theirs.

@@ -11,6 +11,10 @@
 
 namespace larder {
 
+namespace detail {
+class BackgroundCheckpoint;
+}
+
 /// A name, and a paged View, an ordinary View or a scalar: `{"u", u}`. A scalar that is a variable
 /// is referred to, so it must outlive the field.
 class CheckpointField {
@@ -90,6 +94,37 @@ struct CheckpointOptions {
 /// writes the checkpoints of a name. Throws `UsageError` if the store has no home.
 void checkpoint(const Store& store, const std::string& name, std::int64_t step,
                 const std::vector<CheckpointField>& fields, const CheckpointOptions& options = {});
+
+/// A checkpoint that is being written in the background. One process's goes on if this is dropped,
+/// and is waited for by `Kokkos::finalize` at the latest. A failure that `wait` never throws is
+/// printed, and the process exits with 1.
+class PendingCheckpoint {
+ public:
+  /// None.
+  PendingCheckpoint() = default;
+  explicit PendingCheckpoint(std::shared_ptr<detail::BackgroundCheckpoint> state)
+      : state_(std::move(state)) {}
+  PendingCheckpoint(PendingCheckpoint&&) noexcept = default;
+  PendingCheckpoint& operator=(PendingCheckpoint other) noexcept;
+  ~PendingCheckpoint();
+
+  /// Returns once it is durable, or throws what went wrong, and then the earlier checkpoints are
+  /// as they were.
+  void wait() const;
+
+ private:
+  std::shared_ptr<detail::BackgroundCheckpoint> state_;
+};
+
+/// `checkpoint`, but it returns once the fields' present values are safe from later writes. Paged
+/// Views keep their present pages, and the rest is copied; if the memory limit has no room for
+/// that, it is all written before the call returns. Fences.
+///
+/// A process has one under way. The next, and `checkpoint`, `restore` and `checkpoint_steps`, first
+/// wait for it.
+PendingCheckpoint checkpoint_async(const Store& store, const std::string& name, std::int64_t step,
+                                   const std::vector<CheckpointField>& fields,
+                                   const CheckpointOptions& options = {});
 
 /// Loads the fields from the checkpoint that was written last, or from that of `step`, and returns
 /// its step; nothing if there is none. Fields are matched by name, and may differ from the saved

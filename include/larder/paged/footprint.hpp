@@ -188,7 +188,7 @@ template <std::size_t loop_rank, class... Operands>
 constexpr std::size_t leading_operand() {
   constexpr bool suits[] = {(Operands::view_type::rank() == loop_rank)..., true};
   constexpr bool writes[] = {(Operands::access != Access::read)..., false};
-  for (std::size_t i = 0; i < sizeof...(Operands); ++i) {
+  for (std::size_t i = 0; i != sizeof...(Operands); ++i) {
     if (suits[i] && writes[i]) return i;
   }
   std::size_t first = 0;

@@ -58,7 +58,7 @@ struct Paging {
 
   /// These two shape a cache as it is made, so on a shared one the first View's count.
   Transport transport = Transport::direct;
-  /// Transfers that can be under way through the mailbox. Zero chooses up to 32 MiB of them.
+  /// Transfers that can be under way through the mailbox. Zero chooses 32 MiB of them, or 16.
   std::size_t staging_slots = 0;
 
   /// These two say how a new View's pages are kept in a durable home. A shard is one file of many
@@ -76,6 +76,11 @@ struct Paging {
   /// Axes that are read together, as `{0}` for the time series of a point. A page spans as much of
   /// them as `page_bytes` allows, and little of the others.
   std::vector<std::size_t> read_together{};
+
+  /// For `float` and `double`: how far a `packed` tier may move each element, so that a page takes
+  /// less. Each write-back of a page may add that error once more, to any of its elements; reading
+  /// adds none.
+  double tolerance = 0;
 };
 
 }  // namespace larder

@@ -10,6 +10,8 @@
 #include <type_traits>
 #include <vector>
 
+#include <larder/ledger/report.hpp>
+
 namespace larder {
 
 namespace detail {
@@ -42,7 +44,7 @@ inline constexpr float default_score = 0.5F;
 
 /// For a home, `used` and `blobs` count what waits in memory to be written to it.
 struct TierStats {
-  std::string name;  ///< `ram`, or `spill:` or `dir:` and the folder.
+  std::string name;  ///< `ram`, `packed`, or `spill:` or `dir:` and the folder.
   std::size_t capacity = 0;
   std::size_t used = 0;
   std::size_t blobs = 0;
@@ -51,6 +53,8 @@ struct TierStats {
   double score = 0;
   std::size_t promotions = 0;  ///< Blobs that were moved up into it.
   std::size_t demotions = 0;   ///< Blobs that were moved down out of it.
+  std::size_t unpacked = 0;    ///< The bytes of its blobs, which a packed tier keeps in `used`.
+  PackingStats packing{};
 };
 
 /// Named blobs in an ordered list of volatile tiers, above at most one durable home. A blob goes

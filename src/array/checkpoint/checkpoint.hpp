@@ -7,7 +7,20 @@
 // does.
 namespace larder::detail {
 
-/// A field to save. Its array is made when its turn comes, and dropped after it.
+/// What a checkpoint reads of a field.
+struct FieldValues {
+  FieldValues() = default;
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  FieldValues(std::shared_ptr<Array> array);
+
+  std::optional<ArraySpec> spec;    ///< With its present annotations.
+  const ZarrArray* home = nullptr;  ///< It has all the values, if it is finished.
+  std::shared_ptr<Reader> reader;
+  std::function<std::vector<std::size_t>()> pages_in_use;
+  std::shared_ptr<void> owner;
+};
+
+/// A field to save. Its values are opened when its turn comes, and dropped after it.
 struct FieldSource {
   /// Of an array that ranks save together: its pages as they are dealt, and this rank's box.
   struct Part {
@@ -16,7 +29,7 @@ struct FieldSource {
   };
 
   std::string name;
-  std::function<std::shared_ptr<Array>()> open;
+  std::function<FieldValues()> open;
   std::uint64_t generation = 0;  ///< The lowest in what this rank saves.
   std::optional<Part> part{};    ///< Without it, rank 0 saves it all.
 };
@@ -25,6 +38,37 @@ struct FieldSource {
 /// but the `keep` latest. Throws `UsageError` without a home.
 void write_checkpoint(Ranks& ranks, Tiers& tiers, const std::string& name, std::int64_t step,
                       const std::vector<FieldSource>& fields, std::size_t keep);
+
+/// The same in its three steps. What is not committed is removed, unless it was abandoned.
+class CheckpointWriter {
+ public:
+  /// Writes nothing. Throws `UsageError` for a bad argument.
+  CheckpointWriter(Tiers& tiers, std::string name, std::int64_t step,
+                   std::vector<FieldSource> fields, std::size_t keep);
+  ~CheckpointWriter();
+
+  /// Collective.
+  void begin(Ranks& ranks);
+  /// This rank's part, from any thread.
+  void save_fields();
+  /// Collective, once every rank has saved its part.
+  void commit(Ranks& ranks);
+  /// Other ranks may still be writing, so its folder is left for the next checkpoint to remove.
+  void abandon() noexcept;
+
+ private:
+  class Draft;
+
+  Tiers& tiers_;
+  std::string name_;
+  std::int64_t step_;
+  std::vector<FieldSource> fields_;
+  std::size_t keep_;
+  std::unique_ptr<Draft> draft_;  ///< Rank 0's.
+  std::string folder_;
+  std::string last_folder_;
+  std::vector<std::unique_ptr<ZarrArray>> saved_;
+};
 
 inline constexpr std::string_view step_prefix = "step-";
 

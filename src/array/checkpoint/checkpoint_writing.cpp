@@ -42,21 +42,78 @@ void remove_leftovers(Home& home, const std::string& folder) {
   }
 }
 
-// A checkpoint's folder, which is removed unless it is committed.
-class DraftCheckpoint {
- public:
-  DraftCheckpoint(Tiers& tiers, const std::string& name, std::int64_t step,
-                  const std::vector<FieldSource>& fields)
-      : home_(*home_for_checkpoints(tiers)), manifest_{step, 1, {}} {
-    if (Array::exists(tiers, name))
-      throw UsageError(quote(name) + " is an array; give the checkpoint another name");
-    for (const FieldSource& field : fields) {
-      if (manifest_.fields.emplace(escape_name(field.name), Manifest::Field()).second) continue;
-      throw UsageError(
-          concat("the checkpoint ", quote(name), " has two fields named ", quote(field.name)));
-    }
-    manifest_text(manifest_);  // It refuses a name before anything is written.
+bool has_same_chunks(const ZarrArray& last, const std::vector<ZarrArray::Write>& writes) {
+  Bytes before;
+  try {
+    return std::ranges::all_of(writes, [&](const ZarrArray::Write& write) {
+      before.resize(write.bytes.size());
+      return last.read(write.page, {last.grid().strided_box_of(write.page), before.data()}) &&
+             std::memcmp(before.data(), write.bytes.data(), before.size()) == 0;
+    });
+  } catch (const Error&) {
+    return false;
+  }
+}
 
+// An object whose pages are the same becomes a link to the last checkpoint's.
+void copy_pages(const FieldValues& from, const Section& box, const ZarrArray& to,
+                const std::string& last_folder) {
+  std::shared_ptr<ZarrArray> last;
+  try {
+    if (!last_folder.empty()) last = ZarrArray::open(to.home(), last_folder);
+  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): then nothing is shared.
+  }
+  if (last && !last->metadata().packs_like(to.metadata())) last.reset();
+  std::set<std::size_t> unique;
+  for (const std::size_t stored : from.pages_in_use()) {
+    for (const std::size_t page : to.grid().pages_of(from.spec.value().grid.part_on(stored, box)))
+      unique.insert(to.group_of(page).front());
+  }
+  const std::vector<std::size_t> firsts(unique.begin(), unique.end());
+  const auto save = [&](std::size_t i) {
+    const ZarrArray::Pages pages = to.pages_from(firsts[i], *from.reader);
+    const bool is_linked = last && has_same_chunks(*last, pages.writes) &&
+                           to.home()->copy(last->key_of(firsts[i]), to.key_of(firsts[i]));
+    if (!is_linked) to.write(pages.writes);
+  };
+  in_parallel(firsts.size(), save, to.threads(2 * to.object_bytes()));
+}
+
+// The result is unfinished.
+std::unique_ptr<ZarrArray> save_field(const FieldSource& field, const std::shared_ptr<Home>& home,
+                                      const std::string& folder, const std::string& last_folder) {
+  const std::string escaped = escape_name(field.name);
+  const FieldValues from = field.open();
+  ArraySpec spec = from.spec.value();
+  const Section box = field.part ? field.part->box : spec.grid.whole();
+  const int version = version_among(groups_above({home, folder}));
+  const bool is_linkable = from.home != nullptr && from.home->home() == home &&
+                           from.home->is_finished() && from.home->metadata().version == version;
+  if (field.part) {
+    // No two ranks then write one object.
+    spec.grid = field.part->pages.clipped();
+    spec.shard_shape = {};
+  }
+  auto to =
+      std::make_unique<ZarrArray>(home, join(folder, escaped),
+                                  is_linkable ? annotated(from.home->metadata(), spec.annotations)
+                                              : make_zarr_metadata(spec, version));
+  if (is_linkable) {
+    from.home->share_with(*to, box);
+  } else {
+    copy_pages(from, box, *to, last_folder.empty() ? "" : join(last_folder, escaped));
+  }
+  home->flush();
+  return to;
+}
+
+}  // namespace
+
+// A checkpoint's folder, which is removed unless it is committed.
+class CheckpointWriter::Draft {
+ public:
+  Draft(Tiers& tiers, const std::string& name, std::int64_t step)
+      : home_(*home_for_checkpoints(tiers)), manifest_{step, 1, {}} {
     earlier_ = CheckpointHistory::recall(tiers, name);
     if (!earlier_) {
       remove_leftovers(home_, folder_of(name));
@@ -71,11 +128,11 @@ class DraftCheckpoint {
     make_zarr_groups(home_, folder_, version_);
     if (!home_.put_new(join(folder_, unfinished_name), {})) throw_name_taken(folder_);
   }
-  DraftCheckpoint(const DraftCheckpoint&) = delete;
-  DraftCheckpoint& operator=(const DraftCheckpoint&) = delete;
-  ~DraftCheckpoint() {
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
     try {
-      if (!is_committed_) remove_checkpoint(home_, folder_);
+      if (!is_kept_) remove_checkpoint(home_, folder_);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next one removes it.
     }
   }
@@ -86,6 +143,8 @@ class DraftCheckpoint {
     manifest_.fields[escape_name(field)] = saved;
   }
 
+  void abandon() { is_kept_ = true; }
+
   void commit(std::size_t keep) {
     const std::string text = manifest_text(manifest_, version_);
     if (!home_.put_new(join(folder_, version_ == 2 ? ".zattrs" : metadata_name), {bytes_of(text)}))
@@ -95,7 +154,7 @@ class DraftCheckpoint {
       home_.put_new(join(folder_, ".zgroup"), {bytes_of(version2_group)});
       home_.flush();
     }
-    is_committed_ = true;
+    is_kept_ = true;
     try {
       home_.remove(join(folder_, unfinished_name));
       for (const std::string& older :
@@ -114,115 +173,86 @@ class DraftCheckpoint {
   std::optional<CheckpointHistory> earlier_;
   std::string folder_;
   int version_ = 3;
-  bool is_committed_ = false;
+  bool is_kept_ = false;
 };
 
-bool lives_in(const Array& array, const std::shared_ptr<Home>& home) {
-  return array.home() != nullptr && array.home()->home() == home;
+FieldValues::FieldValues(std::shared_ptr<Array> array)
+    : spec(array->spec()),
+      home(array->home()),
+      reader(make_array_reader(*array)),
+      pages_in_use([&kept = *array] { return kept.pages_in_use(); }) {
+  spec->annotations = array->annotations();
+  owner = std::move(array);
 }
 
-bool has_same_chunks(const ZarrArray& last, const std::vector<ZarrArray::Write>& writes) {
-  Bytes before;
-  try {
-    return std::ranges::all_of(writes, [&](const ZarrArray::Write& write) {
-      before.resize(write.bytes.size());
-      return last.read(write.page, {last.grid().strided_box_of(write.page), before.data()}) &&
-             std::memcmp(before.data(), write.bytes.data(), before.size()) == 0;
-    });
-  } catch (const Error&) {
-    return false;
+CheckpointWriter::CheckpointWriter(Tiers& tiers, std::string name, std::int64_t step,
+                                   std::vector<FieldSource> fields, std::size_t keep)
+    : tiers_(tiers), name_(std::move(name)), step_(step), fields_(std::move(fields)), keep_(keep) {
+  home_for_checkpoints(tiers);
+  if (keep == 0) throw UsageError("a checkpoint must keep at least one step");
+  if (Array::exists(tiers, name_))
+    throw UsageError(quote(name_) + " is an array; give the checkpoint another name");
+  Manifest manifest{step, 1, {}};
+  for (const FieldSource& field : fields_) {
+    if (manifest.fields.emplace(escape_name(field.name), Manifest::Field()).second) continue;
+    throw UsageError(
+        concat("the checkpoint ", quote(name_), " has two fields named ", quote(field.name)));
   }
+  manifest_text(manifest);  // It refuses a name before anything is written.
 }
 
-// An object whose pages are the same becomes a link to the last checkpoint's.
-void copy_pages(const Array& from, const Section& box, const ZarrArray& to,
-                const std::string& last_folder) {
-  std::shared_ptr<ZarrArray> last;
-  try {
-    if (!last_folder.empty()) last = ZarrArray::open(to.home(), last_folder);
-  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): then nothing is shared.
-  }
-  if (last && !last->metadata().packs_like(to.metadata())) last.reset();
-  std::set<std::size_t> unique;
-  for (const std::size_t stored : from.pages_in_use()) {
-    for (const std::size_t page : to.grid().pages_of(from.grid().part_on(stored, box)))
-      unique.insert(to.group_of(page).front());
-  }
-  const std::vector<std::size_t> firsts(unique.begin(), unique.end());
-  const std::shared_ptr<Reader> reader = make_array_reader(from);
-  const auto save = [&](std::size_t i) {
-    const ZarrArray::Pages pages = to.pages_from(firsts[i], *reader);
-    const bool is_linked = last && has_same_chunks(*last, pages.writes) &&
-                           to.home()->copy(last->key_of(firsts[i]), to.key_of(firsts[i]));
-    if (!is_linked) to.write(pages.writes);
-  };
-  in_parallel(firsts.size(), save, to.threads(2 * to.object_bytes()));
+CheckpointWriter::~CheckpointWriter() = default;
+
+void CheckpointWriter::begin(Ranks& ranks) {
+  const std::string purpose = "the checkpoint " + quote(name_);
+  Home& home = *tiers_.home();
+  ranks.together(purpose, [&] {
+    if (ranks.is_first()) draft_ = std::make_unique<Draft>(tiers_, name_, step_);
+    home.flush();
+  });
+  try_locks_together(ranks, purpose, home);
+  folder_ = ranks.broadcast(purpose, draft_ ? draft_->folder() : "", 0);
+  last_folder_ = ranks.broadcast(purpose, draft_ ? draft_->last_folder() : "", 0);
+  ranks.together(purpose, [&] {
+    if (!draft_ && !home.has(join(folder_, unfinished_name)))
+      throw UsageError("it does not see what rank 0 has begun; every rank needs the same home");
+  });
 }
 
-// The result is unfinished.
-std::unique_ptr<ZarrArray> save_field(const FieldSource& field, const std::shared_ptr<Home>& home,
-                                      const std::string& folder, const std::string& last_folder) {
-  const std::string escaped = escape_name(field.name);
-  const std::shared_ptr<Array> from = field.open();
-  const Section box = field.part ? field.part->box : from->grid().whole();
-  const int version = version_among(groups_above({home, folder}));
-  const bool is_linkable = lives_in(*from, home) && from->home()->is_finished() &&
-                           from->home()->metadata().version == version;
-  ArraySpec spec = from->spec();
-  spec.annotations = from->annotations();
-  if (field.part) {
-    // No two ranks then write one object.
-    spec.grid = field.part->pages.clipped();
-    spec.shard_shape = {};
-  }
-  auto to = std::make_unique<ZarrArray>(home, join(folder, escaped),
-                                        is_linkable
-                                            ? annotated(from->home()->metadata(), spec.annotations)
-                                            : make_zarr_metadata(spec, version));
-  if (is_linkable) {
-    from->home()->share_with(*to, box);
-  } else {
-    copy_pages(*from, box, *to, last_folder.empty() ? "" : join(last_folder, escaped));
-  }
-  home->flush();
-  return to;
+void CheckpointWriter::save_fields() {
+  for (const FieldSource& field : fields_)
+    saved_.push_back(draft_ || field.part ? save_field(field, tiers_.home(), folder_, last_folder_)
+                                          : nullptr);
 }
 
-}  // namespace
+void CheckpointWriter::commit(Ranks& ranks) {
+  const std::string purpose = "the checkpoint " + quote(name_);
+  std::vector<std::uint64_t> generations;
+  generations.reserve(fields_.size());
+  for (const FieldSource& field : fields_)
+    generations.push_back(ranks.least(purpose, field.generation));
+  ranks.together(purpose, [&] {
+    if (!draft_) return;
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      if (!saved_[i]->finish(ZarrArray::Groups::leave)) throw_name_taken(saved_[i]->folder());
+      draft_->note(fields_[i].name, {generations[i], saved_[i]->stored().size()});
+    }
+    draft_->commit(keep_);
+  });
+}
+
+void CheckpointWriter::abandon() noexcept {
+  if (draft_) draft_->abandon();
+}
 
 void write_checkpoint(Ranks& ranks, Tiers& tiers, const std::string& name, std::int64_t step,
                       const std::vector<FieldSource>& fields, std::size_t keep) {
   const std::string purpose = "the checkpoint " + quote(name);
-  std::optional<DraftCheckpoint> draft;
-  ranks.together(purpose, [&] {
-    const std::shared_ptr<Home>& home = home_for_checkpoints(tiers);
-    if (keep == 0) throw UsageError("a checkpoint must keep at least one step");
-    if (ranks.is_first()) draft.emplace(tiers, name, step, fields);
-    home->flush();
-  });
-  const std::shared_ptr<Home>& home = tiers.home();
-  try_locks_together(ranks, purpose, *home);
-  const std::string folder = ranks.broadcast(purpose, draft ? draft->folder() : "", 0);
-  const std::string last_folder = ranks.broadcast(purpose, draft ? draft->last_folder() : "", 0);
-  ranks.together(purpose, [&] {
-    if (!draft && !home->has(join(folder, unfinished_name)))
-      throw UsageError("it does not see what rank 0 has begun; every rank needs the same home");
-  });
-  for (const FieldSource& field : fields) {
-    std::unique_ptr<ZarrArray> saved;
-    ranks.together(purpose, [&] {
-      if (draft || field.part) saved = save_field(field, home, folder, last_folder);
-    });
-    const std::uint64_t generation = ranks.least(purpose, field.generation);
-    ranks.together(purpose, [&] {
-      if (!draft) return;
-      if (!saved->finish(ZarrArray::Groups::leave)) throw_name_taken(saved->folder());
-      draft->note(field.name, {generation, saved->stored().size()});
-    });
-  }
-  ranks.together(purpose, [&] {
-    if (draft) draft->commit(keep);
-  });
+  std::optional<CheckpointWriter> writer;
+  ranks.together(purpose, [&] { writer.emplace(tiers, name, step, fields, keep); });
+  writer.value().begin(ranks);
+  ranks.together(purpose, [&] { writer->save_fields(); });
+  writer.value().commit(ranks);
 }
 
 }  // namespace larder::detail

@@ -43,6 +43,8 @@ ArraySpec spec_of(const ZarrMetadata& metadata) {
                       std::ssize(metadata.codecs);
   ArraySpec spec{metadata.type, metadata.grid, metadata.fill,
                  packed ? Compression::zstd : Compression::none};
+  if (std::ranges::count(metadata.codecs, Codec::blosc, &Codec::kind) != 0)
+    spec.compression = Compression::blosc;
   spec.nested_keys = metadata.separator == '/';
   spec.annotations = metadata.annotations;
   for (std::size_t axis = 0; metadata.sharding && axis < metadata.grid.rank(); ++axis) {

@@ -31,6 +31,13 @@ Json version3_of(const ArraySpec& spec) {
   codecs.push_back(bytes);
   if (spec.compression == Compression::zstd)
     codecs.push_back(extension("zstd", {{"level", 1}, {"checksum", false}}));
+  if (spec.compression == Compression::blosc) {
+    codecs.push_back(extension("blosc", {{"cname", "zstd"},
+                                         {"clevel", 1},
+                                         {"shuffle", "shuffle"},
+                                         {"typesize", spec.type.bytes},
+                                         {"blocksize", 0}}));
+  }
   codecs.push_back(checksum);
   const bool sharded = !spec.shard_shape.empty();
   if (sharded) {
@@ -58,7 +65,12 @@ Json version3_of(const ArraySpec& spec) {
 // xarray masks the fill value of version 2, so zero is left unsaid.
 Json version2_of(const ArraySpec& spec) {
   const Grid& grid = spec.grid;
-  const Json zstd = Json::array({{{"id", "zstd"}, {"level", 1}}});
+  const Json packer = spec.compression == Compression::blosc ? Json{{"id", "blosc"},
+                                                                    {"cname", "zstd"},
+                                                                    {"clevel", 1},
+                                                                    {"shuffle", 1},
+                                                                    {"blocksize", 0}}
+                                                             : Json{{"id", "zstd"}, {"level", 1}};
   return {
       {"zarr_format", 2},
       {"shape", list_of(grid.shape())},
@@ -66,7 +78,7 @@ Json version2_of(const ArraySpec& spec) {
       {"dtype", dtype_code(spec.type)},
       {"order", grid.order() == c_order(grid.rank()) ? "C" : "F"},
       {"fill_value", without_zeros(spec.fill).empty() ? Json() : write_fill(spec.fill, spec.type)},
-      {"filters", spec.compression == Compression::zstd ? zstd : Json()},
+      {"filters", spec.compression != Compression::none ? Json::array({packer}) : Json()},
       {"compressor", {{"id", "crc32c"}}},
       {"dimension_separator", spec.nested_keys ? "/" : "."}};
 }

@@ -112,6 +112,15 @@ OrderedJson paged_views_json(const Report& report) {
   return views;
 }
 
+OrderedJson packing_json(const PackingStats& work) {
+  return {{"bytes_in", work.bytes_in},
+          {"bytes_out", work.bytes_out},
+          {"ratio", to_nine_places(work.ratio())},
+          {"passed_on", work.passed_on},
+          {"pack_seconds", to_nine_places(work.pack_seconds)},
+          {"unpack_seconds", to_nine_places(work.unpack_seconds)}};
+}
+
 OrderedJson spread_json(const Spread& spread) {
   return {{"min", spread.min},
           {"mean", spread.mean},
@@ -162,6 +171,7 @@ std::string render_json(const Report& report) {
                              {"pools", json_array(report.pools, pool_json)},
                              {"memories", json_array(report.memories, memory_json)},
                              {"paged", paged_views_json(report)},
+                             {"packing", packing_json(report.packing)},
                              {"spanning", json_array(report.spanning, spanning_part_json)}};
   return dump_json(whole) + '\n';
 }

@@ -61,6 +61,15 @@ std::string memory_section(const Report& report) {
   return report.memories.empty() ? "" : "\nBy the system's count\n" + table(rows) + notes;
 }
 
+std::string packing_section(const PackingStats& work) {
+  if (work.bytes_in == 0 && work.passed_on == 0) return "";
+  return "\nPacked tiers\n" +
+         table({{"packed", "into", "ratio", "passed on", "packing", "unpacking"},
+                {format_size(work.bytes_in), format_size(work.bytes_out),
+                 concat(std::setprecision(3), work.ratio()), concat(work.passed_on),
+                 format_seconds(work.pack_seconds), format_seconds(work.unpack_seconds)}});
+}
+
 std::string paged_section(const Report& report) {
   std::vector<Row> rows{
       {"View", "pages", "frames", "hits", "misses", "evictions", "read", "written", "stalled"}};
@@ -136,7 +145,7 @@ std::string render_text(const Report& report) {
     if (total.peak > 0 || total.count > 0) text += place_section(report, where);
   }
   return text + pool_section(report) + memory_section(report) + paged_section(report) +
-         spanning_section(report);
+         packing_section(report.packing) + spanning_section(report);
 }
 
 }  // namespace larder::detail

@@ -39,7 +39,7 @@ HostFrame::HostFrame(std::size_t bytes, bool may_wait) : bytes_(bytes) {
     const Budgets budgets = make_room_for_frame(request, may_wait);
     memory_.reset(static_cast<std::byte*>(::operator new(bytes, frame_alignment, std::nothrow)));
     if (!memory_) refuse(request, "the memory is full; free Views, or use smaller pages");
-    on_shelf_ = Tracked(request, address(), budgets);
+    on_shelf_.emplace(request, address(), budgets);
   });
   count_unpooled(static_cast<std::ptrdiff_t>(bytes_));
 }

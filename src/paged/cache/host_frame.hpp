@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include <larder/ledger/track.hpp>
 
@@ -26,7 +27,7 @@ class HostFrame {
 
   std::size_t bytes_;
   std::unique_ptr<std::byte, Free> memory_;
-  Tracked on_shelf_;
+  std::optional<Tracked> on_shelf_;
 };
 
 }  // namespace larder::detail

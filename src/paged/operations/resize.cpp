@@ -57,11 +57,13 @@ Grid pages_for(PagedArray& old, const Axes& shape) {
 void reshape_array(ArrayHandle& view, Resizing resizing) {
   PagedArray& old = view.array();
   if (resizing.keeps_values) old.require_sound();
+  resizing.tolerance = old.traffic().tolerance();
   resizing.others_remain = view.use_count() > 1;
   if (resizing.keeps_values || resizing.others_remain || old.array().home() != nullptr) old.flush();
   const auto make = [&] { return old.array().resized(resizing); };
   ArrayHandle made(new PagedArray(make, resizing.pages, old.name(), old.shared_cache()));
   made.array().source = old.source;
+  made.array().traffic().set_tolerance(resizing.tolerance);
   made.array().carry_on(old.stats());
   if (!resizing.others_remain) old.forsake();
   view = made;

@@ -136,6 +136,15 @@ void Traffic::directly(const char* verb, const std::function<void()>& action) {
   transfer(verb, no_page, action);
 }
 
+void Traffic::exactly(std::size_t bytes, const std::function<void()>& write) {
+  const int count = tolerance_needed_for(bytes) == 0 ? 1 : 0;
+  FirstError failure;
+  exact_writers_ += count;
+  failure.attempt(write);
+  exact_writers_ -= count;
+  failure.rethrow();
+}
+
 void Traffic::count(std::size_t read, std::size_t written) {
   bytes_read_ += read;
   bytes_written_ += written;
@@ -152,7 +161,12 @@ void Traffic::store(std::uint64_t page, const StridedSpan& in, std::uint64_t rev
   transfer("write back", page, [&] {
     const std::scoped_lock lock(writing_[plain % writing_.size()]);
     for (const Section& part : changes_.surviving(plain, in.section, revision, is_private(page))) {
-      draft&& part == in.section ? array_->commit(plain, draft) : array_->write(in.part(part));
+      const double tolerance = exact_writers_ == 0 ? tolerance_ : 0;
+      if (draft && part == in.section) {
+        array_->commit(plain, draft, tolerance);
+      } else {
+        array_->write(in.part(part), tolerance);
+      }
       if (author) changes_.superseded(plain, part, *author);
       array_->announce(part, &changes_);
     }

@@ -33,6 +33,16 @@ class Traffic {
   FileLender& lender() { return lender_; }
   ViewGenerations& generations() { return generations_; }
 
+  /// Set it before the first write.
+  void set_tolerance(double tolerance) { tolerance_ = tolerance; }
+  double tolerance() const { return tolerance_; }
+  /// None, if the store is sure to have room for that many bytes.
+  double tolerance_needed_for(std::size_t bytes) const {
+    return tolerance_ == 0 || array_->tiers()->has_room_unrounded(bytes) ? 0 : tolerance_;
+  }
+  /// Runs `write`, which stores that many bytes at most, with only the tolerance that those need.
+  void exactly(std::size_t bytes, const std::function<void()>& write);
+
   Section section_of(std::uint64_t page, Fragment fragment) const;
   /// A fragment of a page, in a frame that begins at `frame`.
   StridedSpan span_in(std::uint64_t page, Fragment fragment, const std::byte* frame) const;
@@ -80,6 +90,8 @@ class Traffic {
   std::shared_ptr<Array> array_;
   Grid grid_;
   Geometry geometry_;
+  double tolerance_ = 0;
+  std::atomic<int> exact_writers_{0};
   bool has_arrays_pages_;
   std::optional<Grid> grain_;
   PageAdvice advice_;

@@ -46,7 +46,7 @@ class Store:
         dtype: str,
         page_shape: _Extents,
         fill: bytes,
-        zstd: bool,
+        compression: str,
         shard_shape: _Extents,
         nested_keys: bool,
         /,

@@ -79,13 +79,13 @@ class Store(Handle[_native.Store]):
         *,
         page_shape: int | Sequence[int] = (),
         fill: complex = 0,
-        compression: Literal["zstd"] | None = None,
+        compression: Literal["zstd", "blosc"] | None = None,
         shard_shape: int | Sequence[int] = (),
         nested_keys: bool = False,
     ) -> Array:
         """A new array, whose elements read as `fill` until they are written."""
-        if compression not in (None, "zstd"):
-            raise _native.UsageError(f"compression is None or 'zstd', not {compression!r}")
+        if compression not in (None, "zstd", "blosc"):
+            raise _native.UsageError(f"compression is None, 'zstd' or 'blosc', not {compression!r}")
         element = np.dtype(dtype).newbyteorder("=")
         native = self._open.create(
             name,
@@ -93,7 +93,7 @@ class Store(Handle[_native.Store]):
             element.str,
             _extents("page_shape", page_shape),
             np.array(fill).astype(element).tobytes(),
-            compression is not None,
+            compression or "",
             _extents("shard_shape", shard_shape),
             nested_keys,
         )

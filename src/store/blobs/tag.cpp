@@ -72,27 +72,37 @@ std::vector<BlobName> Tag::list() {
   return names;
 }
 
-bool Tag::place_in(Level& level, Entry& entry, ByteView bytes,
-                   const std::shared_ptr<Version>& draft, bool overfill) {
+bool Tag::place_in(Level& level, Entry& entry, const Content& content, bool overfill) {
   const bool succeeds = entry.placed.use_count() == 1 && &entry.placed->level == &level;
-  const std::size_t inherited = succeeds ? std::min(entry.placed->counted, bytes.size()) : 0;
-  if (overfill) level.used += bytes.size() - inherited;
-  if (!overfill && !level.reserve(bytes.size() - inherited)) return false;
+  const std::size_t inheritable = succeeds ? entry.placed->counted : 0;
+  std::shared_ptr<Version> version = level.index == 0 ? content.draft : nullptr;
+  if (level.tier->packs()) {
+    const bool is_last = &level == &tiers_.levels()->back();
+    version = level.tier->pack(content.bytes, {element_, content.rounding,
+                                               overfill ? unlimited : level.room() + inheritable,
+                                               content.insists || is_last});
+    if (!version) return false;
+  }
+  const std::size_t bytes = version ? version->footprint() : content.bytes.size();
+  const std::size_t inherited = std::min(inheritable, bytes);
+  if (overfill) level.used += bytes - inherited;
+  if (!overfill && !level.reserve(bytes - inherited)) return false;
   std::shared_ptr<Placed> placed;
   try {
-    if (draft && level.index == 0) {
-      placed = std::make_shared<Placed>(level, draft);
-      level.bytes_written += bytes.size();
-    } else if (const auto version = level.tier->allocate(bytes.size())) {
-      level.write(*version, 0, bytes);
-      placed = std::make_shared<Placed>(level, version);
+    if (version) {
+      level.bytes_written += content.bytes.size();
+    } else if ((version = level.tier->allocate(bytes))) {
+      level.write(*version, 0, content.bytes);
     }
+    if (version)
+      placed = std::make_shared<Placed>(level, version, bytes,
+                                        level.tier->packs() ? Rounding() : content.rounding);
   } catch (...) {
-    level.used -= bytes.size() - inherited;
+    level.used -= bytes - inherited;
     throw;
   }
   if (!placed) {
-    level.used -= bytes.size() - inherited;
+    level.used -= bytes - inherited;
     return false;
   }
   if (succeeds) entry.placed->counted -= inherited;
@@ -101,19 +111,20 @@ bool Tag::place_in(Level& level, Entry& entry, ByteView bytes,
   return true;
 }
 
-// A tier that is full or fails passes the blob on to the next.
-bool Tag::place(Locked& blob, ByteView bytes, const std::shared_ptr<Version>& draft,
-                std::string& obstacles) {
+// A tier that is full or fails passes the blob on to the next. If all have, and there is no home,
+// one that packs takes it after all, however little it gains.
+bool Tag::place(Locked& blob, Content content, std::string& obstacles) {
   const float score = blob->score.value_or(score_);
   for (std::size_t choice = 0; Level* const level = tiers_.choice(score, choice); ++choice) {
+    if (content.insists && (!level->tier->packs() || level == &tiers_.levels()->back())) continue;
     try {
-      if (place_in(*level, *blob, bytes, draft)) return true;
+      if (place_in(*level, *blob, content)) return true;
       if (level->lowest < score && level != tiers_.outbox()) tiers_.rebalance_soon();
     } catch (const std::exception& error) {
       obstacles += concat(error.what(), "; ");
     }
   }
-  return false;
+  return !tiers_.home() && !std::exchange(content.insists, true) && place(blob, content, obstacles);
 }
 
 void Tag::note_unsaved(Locked& blob, std::span<const Run> runs) {
@@ -128,7 +139,7 @@ std::shared_ptr<Version> Tag::unshared_version(const Entry& entry, std::size_t s
   if (entry.placed.use_count() != 1 || entry.placed->version.use_count() != 1) return nullptr;
   // The copies order this thread after the readers and snapshots that have let go.
   const std::shared_ptr<Placed> placed = entry.placed;
-  const bool suits = placed->version->size() == size && !placed->version->is_shared();
+  const bool suits = placed->version->size() == size && !placed->version->is_sealed();
   return suits ? placed->version : nullptr;
 }
 
@@ -139,6 +150,7 @@ bool Tag::patch_in_place(Entry& entry, const Patch& patch) {
     entry.placed->level.write(*version, run.begin,
                               {patch.bytes + (run.begin - patch.runs.front().begin), run.size()});
   }
+  entry.placed->rounding = patch.rounding;
   return true;
 }
 
@@ -147,7 +159,7 @@ void Tag::change(const BlobName& name, const Patch& patch, const Origin& origin,
                  const std::shared_ptr<Version>& draft) {
   require_writable();
   const bool whole = patch.runs.front().size() == patch.size;
-  for (std::unique_lock<Mutex> saving;; saving = std::unique_lock(saving_mutex(name))) {
+  for (std::unique_lock<Mutex> saving;; saving = lock_saving(name)) {
     Locked blob(*this, name);
     if (origin && patch_in_place(*blob, patch)) return note_unsaved(blob, patch.runs);
     Bytes patched(whole ? 0 : patch.size);
@@ -162,7 +174,10 @@ void Tag::change(const BlobName& name, const Patch& patch, const Origin& origin,
     }
     const ByteView bytes = whole ? ByteView(patch.bytes, patch.size) : ByteView(patched);
     std::string obstacles;
-    if (place(blob, bytes, draft, obstacles)) return note_unsaved(blob, patch.runs);
+    // The home is sent only what was written, so it would not see the rest being rounded.
+    const bool may_round = whole || !tiers_.home() || blob->unsaved.covers({0, patch.size});
+    if (place(blob, {bytes, draft, may_round ? patch.rounding : Rounding()}, obstacles))
+      return note_unsaved(blob, patch.runs);
     if (!tiers_.home()) {
       throw StoreError(concat("cannot store ", format_size(bytes.size()), " as the blob ",
                               quote(name.text()), " of ", quote(name_), ": ", obstacles,
@@ -200,6 +215,7 @@ bool Tag::patch_memory(const BlobName& name, const Patch& patch,
   const std::shared_ptr<Version> version = unshared_version(*blob, patch.size);
   if (!version || version->memory() == nullptr) return false;
   write(version->memory());
+  blob->placed->rounding = patch.rounding;
   for (const Run run : patch.runs) blob->placed->level.bytes_written += run.size();
   note_unsaved(blob, patch.runs);
   return true;
@@ -215,22 +231,24 @@ std::shared_ptr<Version> Tag::draft(const BlobName& name, std::size_t size) {
   return version && version->pinned() ? version : nullptr;
 }
 
-void Tag::commit(const BlobName& name, const std::shared_ptr<Version>& draft) {
+void Tag::commit(const BlobName& name, const std::shared_ptr<Version>& draft,
+                 const Rounding& rounding) {
   const Run all{0, draft->size()};
-  change(name, {draft->size(), {&all, 1}, draft->memory()}, nullptr, draft);
+  change(name, {draft->size(), {&all, 1}, draft->memory(), rounding}, nullptr, draft);
 }
 
 bool Tag::erase(const BlobName& name) {
   require_writable();
-  const std::scoped_lock saving(saving_mutex(name));
+  const std::unique_lock saving = lock_saving(name);
   const Locked blob(*this, name);
   const bool was_saved = tiers_.home() && backing()->remove(name);
   return std::exchange(*blob, {}).placed || was_saved;
 }
 
 void Tag::clear() {
+  await_thaw();
   for (const BlobName& name : list()) {
-    const std::scoped_lock saving(saving_mutex(name));
+    const std::unique_lock saving = lock_saving(name);
     *Locked(*this, name) = {};
   }
 }
@@ -246,6 +264,15 @@ void Tag::share_with(Tag& other) {
     other.stripes_[i].entries = stripes_[i].entries;
   }
   other.score_ = score_.load();
+}
+
+void Tag::lend_to(Tag& other) {
+  for (const BlobName& name : list()) {
+    const Entry entry = *Locked(*this, name);
+    if (entry.placed)
+      Locked(other, name)->placed =
+          std::make_shared<Placed>(entry.placed->level, entry.placed->version, 0);
+  }
 }
 
 }  // namespace larder::detail

@@ -31,6 +31,7 @@ class Tag : public std::enable_shared_from_this<Tag> {
     std::size_t size = 0;  ///< Of the blob.
     std::span<const Run> runs;
     const std::byte* bytes = nullptr;
+    Rounding rounding{};  ///< What a packed tier may do to the whole blob.
 
     void apply_to(std::byte* blob) const;
   };
@@ -43,6 +44,9 @@ class Tag : public std::enable_shared_from_this<Tag> {
   /// Null without a home. Setting null restores the one for plain blobs.
   std::shared_ptr<Backing> backing() const;
   void set_backing(std::shared_ptr<Backing> backing);
+
+  /// The size of its blobs' elements, which helps to pack them.
+  void set_element(std::size_t bytes) { element_ = bytes; }
 
   /// Looks in the tiers alone.
   Found find(const BlobName& name);
@@ -61,7 +65,8 @@ class Tag : public std::enable_shared_from_this<Tag> {
 
   /// Pinned memory in which to write the next version of a blob, or null if there is none.
   std::shared_ptr<Version> draft(const BlobName& name, std::size_t size);
-  void commit(const BlobName& name, const std::shared_ptr<Version>& draft);
+  void commit(const BlobName& name, const std::shared_ptr<Version>& draft,
+              const Rounding& rounding = {});
 
   /// From the tiers and the home.
   bool erase(const BlobName& name);
@@ -69,6 +74,8 @@ class Tag : public std::enable_shared_from_this<Tag> {
   void clear();
   /// Gives an empty tag the same versions.
   void share_with(Tag& other);
+  /// The same, but they count against no tier, so this one can be rewritten however full it is.
+  void lend_to(Tag& other);
   /// Gives another tag of the same tiers one version, in place of its own.
   void share(const BlobName& name, Tag& other, const BlobName& as);
 
@@ -81,10 +88,13 @@ class Tag : public std::enable_shared_from_this<Tag> {
   void refresh(const BlobName& name);
   bool is_wholly_unsaved(const BlobName& name);
 
+  class Freeze;
+
   /// What decides a blob's tier.
   struct Standing {
     BlobName name;
     std::size_t size = 0;
+    std::size_t footprint = 0;
     Level* level = nullptr;  ///< Null for the home.
     float score = 0;
     std::uint64_t wanted = 0;  ///< When it was prefetched, until it is read.
@@ -127,35 +137,78 @@ class Tag : public std::enable_shared_from_this<Tag> {
     std::unordered_map<BlobName, Entry, BlobName::Hash> entries;
   };
 
+  /// A new version, which may be in `draft` already.
+  struct Content {
+    ByteView bytes;
+    std::shared_ptr<Version> draft{};
+    Rounding rounding{};
+    bool insists = false;
+  };
+
+  /// What the home lacked of one group. Its entries count as being saved.
+  struct Unsaved {
+    std::vector<Backing::Change> changes;
+    std::vector<Found> versions;
+  };
+
   class Locked;
 
   Stripe& stripe_of(const BlobName& name) {
     return stripes_[BlobName::Hash()(name) % stripes_.size()];
   }
-  Mutex& saving_mutex(const BlobName& name);
-  bool place_in(Level& level, Entry& entry, ByteView bytes, const std::shared_ptr<Version>& draft,
-                bool overfill = false);
-  bool place(Locked& blob, ByteView bytes, const std::shared_ptr<Version>& draft,
-             std::string& obstacles);
+  /// Waits for the end of a `Freeze` too.
+  std::unique_lock<Mutex> lock_saving(const BlobName& name);
+  void await_thaw();
+  bool place_in(Level& level, Entry& entry, const Content& content, bool overfill = false);
+  bool place(Locked& blob, Content content, std::string& obstacles);
   void note_unsaved(Locked& blob, std::span<const Run> runs);
   static std::shared_ptr<Version> unshared_version(const Entry& entry, std::size_t size);
   bool patch_in_place(Entry& entry, const Patch& patch);
   void change(const BlobName& name, const Patch& patch, const Origin& origin,
               const std::shared_ptr<Version>& draft);
+  std::vector<BlobName> unsaved_groups(const std::vector<BlobName>& names);
+  void for_each_group(std::size_t count, const std::function<void(std::size_t)>& save_one);
+  void take_unsaved(const BlobName& name, Unsaved& taken);
+  void send(Unsaved& taken);
+  void end_saving(Unsaved& taken, bool is_saved);
   void save_group(const BlobName& name);
 
   Tiers& tiers_;
   std::string name_;
   std::atomic<float> score_{default_score};
+  std::atomic<std::size_t> element_{0};
   std::array<Stripe, 64> stripes_;
   /// Held while a group is saved, and taken before a stripe's.
   std::array<Mutex, 61> saving_;  // A prime, as groups begin at round numbers.
+
+  std::atomic<bool> is_frozen_{false};
 
   mutable Mutex backing_mutex_;
   std::shared_ptr<Backing> backing_;
 
   bool is_parents_ = false;
   std::string fork_obstacle_;  ///< Why a child cannot write. Only a fork changes it.
+};
+
+/// Keeps the moment at which it was made, for a tag that has a home. After `save`, and for as long
+/// as this lives, the home has the tag as it was then. Writers go on in the tiers, and whoever must
+/// reach the home waits. Any thread may end it.
+class Tag::Freeze {
+ public:
+  explicit Freeze(Tag& tag);
+  Freeze(const Freeze&) = delete;
+  Freeze& operator=(const Freeze&) = delete;
+  ~Freeze() { thaw(); }
+
+  /// Saves and flushes. What could not be saved is the tag's to save again.
+  void save();
+
+ private:
+  void thaw() noexcept;
+
+  std::shared_ptr<Tiers> tiers_;
+  std::shared_ptr<Tag> tag_;
+  std::vector<Unsaved> groups_;
 };
 
 /// One blob's entry, under its stripe's lock. An entry that says nothing is dropped at the end.

@@ -21,6 +21,7 @@ void Tag::prepare_fork() noexcept {
 }
 
 void Tag::inherit() noexcept {
+  if (is_frozen_.exchange(false)) fork_obstacle_ = "the parent had just begun a checkpoint of it";
   if (fork_obstacle_.empty() && !backing()->is_finished())
     fork_obstacle_ = "the home does not have the array yet; call materialize before the fork";
   is_parents_ = !fork_obstacle_.empty();

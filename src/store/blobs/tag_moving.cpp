@@ -38,6 +38,7 @@ std::vector<Tag::Standing> Tag::standings() {
       if (!std::exchange(entry.summoned, false) && !entry.placed) continue;
       all.push_back({.name = name,
                      .size = entry.placed ? entry.placed->version->size() : 0,
+                     .footprint = entry.placed ? entry.placed->version->footprint() : 0,
                      .level = entry.placed ? &entry.placed->level : nullptr,
                      .score = entry.score.value_or(score_),
                      .wanted = entry.wanted});
@@ -74,12 +75,16 @@ bool Tag::move(const BlobName& name, Level* to, bool overfill) {
   const Locked blob(*this, name);
   if (!blob->placed) {
     const std::optional<Bytes> saved = tiers_.home() ? backing()->load(name) : std::nullopt;
-    return saved && place_in(*to, *blob, *saved, nullptr);
+    return saved && place_in(*to, *blob, {*saved});
   }
   Bytes buffer;
   const Found current(*blob->placed);
+  // Rounding would part it from the home's copy, or from a snapshot's.
+  const bool may_round = !tiers_.home() && blob->placed.use_count() == 1;
   return &blob->placed->level == to ||
-         place_in(*to, *blob, current.bytes(buffer), nullptr, overfill);
+         place_in(*to, *blob,
+                  {current.bytes(buffer), nullptr, may_round ? blob->placed->rounding : Rounding()},
+                  overfill);
 }
 
 }  // namespace larder::detail

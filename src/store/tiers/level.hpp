@@ -16,6 +16,7 @@ struct Level {
   /// No blob here scores less.
   std::atomic<float> lowest{1};
   std::atomic<std::size_t> used{0};
+  std::atomic<std::size_t> unpacked{0};
   std::atomic<std::size_t> blobs{0};
   std::atomic<std::size_t> bytes_read{0};
   std::atomic<std::size_t> bytes_written{0};
@@ -34,20 +35,24 @@ struct Level {
 
 /// A current version, counted against its tier. Snapshots share it.
 struct Placed {
-  Placed(Level& in, std::shared_ptr<Version> made)
-      : level(in), version(std::move(made)), counted(version->size()) {
+  Placed(Level& in, std::shared_ptr<Version> made, std::size_t reserved,
+         const Rounding& allowed = {})
+      : level(in), version(std::move(made)), counted(reserved), rounding(allowed) {
     ++level.blobs;
+    level.unpacked += version->size();
   }
   Placed(const Placed&) = delete;
   Placed& operator=(const Placed&) = delete;
   ~Placed() {
     level.used -= counted;
+    level.unpacked -= version->size();
     --level.blobs;
   }
 
   Level& level;
   std::shared_ptr<Version> version;
   std::size_t counted;  ///< Its successor in the same tier takes these bytes over.
+  Rounding rounding;    ///< What its last write allowed, unless it has been packed since.
 };
 
 using Lease = std::shared_ptr<const Version>;

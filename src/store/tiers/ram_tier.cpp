@@ -53,7 +53,8 @@ struct Segment {
 
 class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> {
  public:
-  RamTier(std::size_t capacity, bool is_elastic) : capacity_(capacity), is_elastic_(is_elastic) {}
+  RamTier(std::size_t capacity, bool is_elastic, std::string_view label)
+      : capacity_(capacity), is_elastic_(is_elastic), label_(label) {}
   ~RamTier() override { note_mapped(-static_cast<std::ptrdiff_t>(mapped_)); }
 
   std::string name() const override { return "ram"; }
@@ -159,6 +160,7 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
         std::min(std::clamp(std::bit_floor(mapped_ / 8), smallest_step, largest_step),
                  std::max(capacity_ - std::min(capacity_, mapped_), 64 * KiB));
     Request request = ram_tier_request(std::max(step, least));
+    request.label = label_;
     const std::size_t spare = spare_for_unpooled(request, is_elastic_) / system_unit * system_unit;
     if (spare < least) return false;
     request.bytes = round_up(
@@ -243,6 +245,7 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
 
   std::size_t capacity_;
   bool is_elastic_;
+  std::string_view label_;
 
   Mutex pin_mutex_;  ///< Held across calls of the GPU runtime, and taken before the next.
   std::atomic<bool> wants_pinning_{true};
@@ -260,12 +263,9 @@ class RamTier final : public Tier, public std::enable_shared_from_this<RamTier> 
 
 }  // namespace
 
-std::shared_ptr<Tier> make_ram_tier(std::size_t capacity) {
-  return std::make_shared<RamTier>(capacity, false);
-}
-
-std::shared_ptr<Tier> make_elastic_ram_tier() {
-  return std::make_shared<RamTier>(host_memory().capacity(ranks_on_node()), true);
+std::shared_ptr<Tier> make_ram_tier(std::optional<std::size_t> capacity, std::string_view label) {
+  return std::make_shared<RamTier>(capacity ? *capacity : host_memory().capacity(ranks_on_node()),
+                                   !capacity, label);
 }
 
 }  // namespace larder::detail

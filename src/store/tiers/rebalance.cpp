@@ -38,8 +38,9 @@ void Tiers::rebalance() {
     const float score = move.blob.wanted != 0 ? 1 : move.blob.score;
     for (std::size_t rank = 0; const Level* const level = choice(score, rank); ++rank) {
       if (level->index == below) break;
-      if (move.blob.size > level->tier->capacity() - planned[level->index]) continue;
-      planned[level->index] += move.blob.size;
+      const std::size_t bytes = level == move.blob.level ? move.blob.footprint : move.blob.size;
+      if (bytes > level->tier->capacity() - planned[level->index]) continue;
+      planned[level->index] += bytes;
       move.to = level->index;
       break;
     }

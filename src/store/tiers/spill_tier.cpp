@@ -23,7 +23,7 @@ class SpilledVersion final : public Version {
     file_->file().write(slot_.offset + offset, bytes);
   }
   void read_ahead() const noexcept override { file_->file().read_ahead(slot_.offset, size()); }
-  bool is_shared() const override { return file_->is_shared(slot_); }
+  bool is_sealed() const override { return file_->is_shared(slot_); }
 
  private:
   std::shared_ptr<SpillFile> file_;

@@ -132,6 +132,14 @@ bool Tiers::is_in_memory() const {
          });
 }
 
+bool Tiers::packs() const {
+  return std::ranges::any_of(levels_, [](const Level& level) { return level.tier->packs(); });
+}
+
+bool Tiers::has_room_unrounded(std::size_t bytes) const {
+  return home_ || bytes <= levels_.back().room();
+}
+
 void Tiers::sync() {
   if (!home_) return;
   const std::vector<std::shared_ptr<Tag>> all = tags();
@@ -149,8 +157,9 @@ Level* Tiers::choice(float score, std::size_t rank) {
 std::string Tiers::describe_full(std::size_t bytes) const {
   std::string text;
   for (const Level& level : levels_) {
-    if (bytes <= level.room() && level.tier->is_memory())
-      text += concat("tier ram has met the host's memory limit at ", format_size(level.used), "; ");
+    if (bytes <= level.room() && level.tier->takes_memory())
+      text += concat("tier ", level.tier->name(), " has met the host's memory limit at ",
+                     format_size(level.used), "; ");
     if (bytes <= level.room()) continue;
     text += concat("tier ", level.tier->name(), " is full, with ", format_size(level.used), " of ",
                    format_size(level.tier->capacity()), " used; ");
@@ -203,7 +212,9 @@ std::vector<TierStats> Tiers::stats() const {
                    .bytes_written = level.bytes_written,
                    .score = level.score,
                    .promotions = level.promotions,
-                   .demotions = level.demotions});
+                   .demotions = level.demotions,
+                   .unpacked = level.unpacked,
+                   .packing = level.tier->packing()});
   }
   if (home_) {
     all.back().name = home_->name();

@@ -49,6 +49,9 @@ class Tiers : public std::enable_shared_from_this<Tiers> {
     const Level& first = levels_.front();
     return levels_.size() == 1 || (!first.tier->is_elastic() && bytes <= first.room());
   }
+  bool packs() const;
+  /// Whether that many bytes are sure to find a place, however badly they pack.
+  bool has_room_unrounded(std::size_t bytes) const;
   /// Of its first tier.
   std::size_t memory_capacity() const { return levels_.front().tier->capacity(); }
 

@@ -99,7 +99,7 @@ void stop_yielding(Tiers& store) noexcept {
 std::vector<Tier*> Tiers::yielding_tiers() const {
   std::vector<Tier*> found;
   for (const Level& level : levels_) {
-    if (level.tier->is_memory() && (home_ || !levels_.back().tier->is_memory()))
+    if (level.tier->takes_memory() && (home_ || !levels_.back().tier->takes_memory()))
       found.push_back(level.tier.get());
   }
   return found;
@@ -112,7 +112,7 @@ void Tiers::move_out_of(const Tier& tier) {
   for (const std::shared_ptr<Tag>& tag : all_tags()) {
     for (const auto& [name, from] : tag->blobs_leaving(tier)) {
       for (std::size_t to = from + 1; to <= levels_.size(); ++to) {
-        if (to < levels_.size() ? levels_[to].tier->is_memory() : !home_) continue;
+        if (to < levels_.size() ? levels_[to].tier->takes_memory() : !home_) continue;
         try {
           if (!tag->move(name, to < levels_.size() ? &levels_[to] : nullptr, false)) continue;
           ++levels_[from].demotions;

@@ -42,6 +42,7 @@ struct Pattern {
     high = Kokkos::min(high, shape[axis] - 1);
   }
 
+  LARDER_TAKES_HOST_TYPES
   template <class Visit>
   KOKKOS_FUNCTION void for_each(const Triple& at, const Visit& visit) const {
     Triple low;

@@ -71,9 +71,11 @@ class OnDevice : public testing::Test {
 
 template <class Condition>
 bool comes_true(const Condition& condition) {
-  for (int polls = 0; polls < 20'000 && !condition(); ++polls)
+  for (int polls = 0; polls < 20'000; ++polls) {
+    if (condition()) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  return condition();
+  }
+  return false;
 }
 
 }  // namespace larder::test

@@ -42,7 +42,7 @@ struct FoldKernel {
     if (width == 1) {
       values[0] = along(from, count);
     } else {
-      kept.one[0] == 1 ? across(values, from, width, count, std::integral_constant<int, 1>())
+      kept.one[0] == 1 ? across(values, from, width, count, NoGap())
                        : across(values, from, width, count, kept.one[0]);
     }
     for (std::size_t i = 0; i < width; ++i, to += kept.other[0]) {
@@ -55,6 +55,12 @@ struct FoldKernel {
   }
 
  private:
+  struct NoGap {
+    KOKKOS_FORCEINLINE_FUNCTION operator std::ptrdiff_t() const {
+      return 1;
+    }  // NOLINT(google-explicit-constructor)
+  };
+
   KOKKOS_FORCEINLINE_FUNCTION static Value join(Value held, Value more) {
     if constexpr (how == Folding::sum || how == Folding::mean) {
       return static_cast<Value>(held + more);

@@ -79,8 +79,8 @@ function showPlace(name) {
   drawSearchable(name);
 }
 
-function drawPlain(id, columns) {
-  drawTable(byId(id), columns.map(([title, key, format]) => [title, (row) => row[key], format]), report[id]);
+function drawPlain(id, columns, rows = report[id]) {
+  drawTable(byId(id), columns.map(([title, key, format]) => [title, (row) => row[key], format]), rows);
 }
 
 const placeNames = Object.keys(report.places).sort((a, b) => report.places[b].peak - report.places[a].peak);
@@ -104,3 +104,6 @@ drawPlain("paged", [["Paged View", "name"], ["Page size", "page_bytes", size], [
   ["Hits", "hits", whole], ["Misses", "misses", whole], ["Evictions", "evictions", whole], ["Read", "bytes_read", size],
   ["Written", "bytes_written", size], ["Stalled", "stall_seconds", seconds], ["Decoded", "bytes_decoded", size],
   ["Better page shape", "better_page_shape", (shape) => shape.join(" x ")]]);
+byId("packed").hidden = !report.packing.bytes_in && !report.packing.passed_on;
+drawPlain("packing", [["Packed", "bytes_in", size], ["Into", "bytes_out", size], ["Ratio", "ratio", (ratio) => ratio.toFixed(2)],
+  ["Passed on", "passed_on", whole], ["Packing", "pack_seconds", seconds], ["Unpacking", "unpack_seconds", seconds]], [report.packing]);

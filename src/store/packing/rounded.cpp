@@ -1,0 +1,120 @@
+// A rounded blob is the length of its zfp stream, that stream and, if it has elements that are not
+// finite, a blob of those among zeros, packed exactly.
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include <larder/core/error.hpp>
+
+#include "core/system/system.hpp"
+#include "store/packing/packers.hpp"
+#include "store/packing/zfp_module.hpp"
+
+namespace larder::detail {
+namespace {
+
+constexpr std::size_t length_bytes = 8;
+
+const ZfpModule* zfp_module() {
+#ifdef LARDER_ZFP_MODULE
+  static const auto* const module =
+      static_cast<const ZfpModule*>(load_module(LARDER_ZFP_MODULE, zfp_module_symbol));
+  return module;
+#else
+  return nullptr;
+#endif
+}
+
+template <class Number>
+std::span<Number> numbers_in(ByteView bytes) {
+  return {reinterpret_cast<Number*>(const_cast<std::byte*>(bytes.data())),
+          bytes.size() / sizeof(Number)};
+}
+
+// Moves what is not finite to the result, and leaves the number before it, which costs zfp least.
+template <class Number>
+Bytes take_out_specials(std::span<Number> numbers) {
+  Bytes specials(numbers.size_bytes(), std::byte{0});
+  Number last = 0;
+  for (std::size_t i = 0; i < numbers.size(); last = numbers[i++]) {
+    if (std::isfinite(numbers[i])) continue;
+    std::memcpy(&specials[i * sizeof(Number)], &numbers[i], sizeof(Number));
+    numbers[i] = last;
+  }
+  return specials;
+}
+
+// A difference that was rounded to the tolerance may have been above it.
+template <class Number>
+bool is_within(std::span<Number> first, std::span<Number> second, double tolerance) {
+  std::size_t misses = 0;
+  for (std::size_t i = 0; i < first.size(); ++i)
+    misses += std::abs(static_cast<double>(first[i]) - static_cast<double>(second[i])) < tolerance
+                  ? 0
+                  : 1;
+  return misses == 0;
+}
+
+template <class Number>
+std::optional<Bytes> round_numbers(ByteView bytes, const Rounding& rounding, std::size_t most) {
+  Bytes finite;
+  std::optional<Bytes> specials = Bytes();
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(Number) != 0)
+    bytes = finite = copy_of(bytes);
+  if (!std::ranges::all_of(numbers_in<Number>(bytes),
+                           [](Number each) { return std::isfinite(each); })) {
+    if (finite.empty()) bytes = finite = copy_of(bytes);
+    specials = pack_exactly(take_out_specials(numbers_in<Number>(finite)), sizeof(Number), most);
+  }
+  const Bytes stream = zfp_module()->pack(rounding, bytes.data());
+  if (!specials || stream.empty() || length_bytes + stream.size() + specials->size() > most)
+    return std::nullopt;
+  Bytes rounded(bytes.size());
+  if (!zfp_module()->unpack(rounding, stream, rounded.data()) ||
+      !is_within(numbers_in<Number>(bytes), numbers_in<Number>(rounded), rounding.tolerance)) {
+    return std::nullopt;
+  }
+  Bytes packed(length_bytes);
+  write_little_endian(packed, stream.size());
+  append(packed, stream);
+  append(packed, *specials);
+  return packed;
+}
+
+template <class Number>
+void put_back_specials(ByteView packed, std::span<std::byte> out) {
+  Bytes specials(out.size());
+  unpack_exactly(packed, specials);
+  const std::span<Number> numbers = numbers_in<Number>(specials);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (!std::isfinite(numbers[i]))
+      std::memcpy(&out[i * sizeof(Number)], &numbers[i], sizeof(Number));
+  }
+}
+
+}  // namespace
+
+bool has_rounding() { return zfp_module() != nullptr; }
+
+std::optional<Bytes> pack_rounded(ByteView bytes, const Rounding& rounding, std::size_t most) {
+  if (!has_rounding()) return std::nullopt;
+  return (rounding.has_doubles ? round_numbers<double> : round_numbers<float>)(bytes, rounding,
+                                                                               most);
+}
+
+void unpack_rounded(ByteView packed, const Rounding& rounding, std::span<std::byte> out) {
+  if (reinterpret_cast<std::uintptr_t>(out.data()) % (rounding.has_doubles ? 8 : 4) != 0) {
+    Bytes aligned(out.size());
+    unpack_rounded(packed, rounding, aligned);
+    std::ranges::copy(aligned, out.begin());
+    return;
+  }
+  const std::size_t length = read_little_endian(packed.first(length_bytes));
+  if (!zfp_module()->unpack(rounding, packed.subspan(length_bytes, length), out.data()))
+    throw StoreError("a rounded page cannot be unpacked");
+  if (const ByteView specials = packed.subspan(length_bytes + length); !specials.empty())
+    (rounding.has_doubles ? put_back_specials<double> : put_back_specials<float>)(specials, out);
+}
+
+}  // namespace larder::detail
