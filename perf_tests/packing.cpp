@@ -103,16 +103,24 @@ std::function<void()> on_a_cold_disk(const Sweep& sweep) {
   };
 }
 
+template <class Number>
 void capacity(benchmark::State& state, const std::string& name) {
-  Sample sample(name);
-  sample.cubes = 1;
+  const Sample sample(name);
+  const std::vector<Number> given(sample.values.begin(), sample.values.end());
+  std::vector<Number> found(given.size());
   for ([[maybe_unused]] auto round : state) {
     for (const double tolerance : {0.0, sample.tolerance}) {
       const Store store = Store::open("packed");
-      const PagedCube field = sample.field_in(store, "u", tolerance, sample.bytes());
+      const auto field = larder::PagedView<Number***>::create(
+          store, "u", {sample.side, sample.side, sample.side}, {.tolerance = tolerance});
+      field.write({0, given.size()}, given.data());
+      field.read({0, found.size()}, found.data());
       state.counters[tolerance == 0 ? "lossless_share" : "share"] =
-          static_cast<double>(store.stats().at(0).used) / static_cast<double>(sample.bytes());
-      require(state, sample.error_of(field, sample.values) <= tolerance, "the bound");
+          1 / store.stats().at(0).packing.ratio();
+      require(state,
+              std::ranges::equal(given, found,
+                                 [&](double a, double b) { return std::abs(a - b) <= tolerance; }),
+              "the bound");
     }
   }
 }
@@ -235,9 +243,10 @@ void ordinary_stall(benchmark::State& state) {
 void add_packing() {
   using State = benchmark::State;
   for (const std::string name : {"gray_scott", "wave", "noise"}) {
-    benchmark::RegisterBenchmark(("packing/capacity/" + name).c_str(), [=](State& state) {
-      capacity(state, name);
-    })->Iterations(1);
+    for (const auto& [type, measure] :
+         {std::pair("/float", &capacity<float>), {"/double", &capacity<double>}})
+      benchmark::RegisterBenchmark(("packing/capacity/" + name + type).c_str(), measure, name)
+          ->Iterations(1);
     if (name == "noise") continue;
     if (has_zfp_arrays)
       add("packing/stencil/" + name, [=](State& state) { against_zfp_arrays(state, name); }, 3);

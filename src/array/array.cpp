@@ -41,10 +41,11 @@ void Array::begin_write(const Section& section) {
 }
 
 // zfp works on blocks of four along each axis, so thinner axes are joined to the next faster one.
-Rounding Array::rounding_of(std::size_t page, double tolerance) const {
+Rounding Array::rounding_of(std::size_t page, const Section& written, double tolerance) const {
   if (tolerance == 0) return {};
   Rounding rounding{tolerance, grid().element() == sizeof(double)};
   const Section section = grid().section_of(page);
+  rounding.is_cautious = written != section;
   std::size_t axes = 0;
   for (std::size_t place = grid().rank(); place-- > 0;) {
     const std::size_t extent = section.extent(grid().order()[place]);
@@ -148,7 +149,7 @@ void Array::write(const StridedSpan& in, double tolerance) {
     const auto write_into = [&](std::byte* blob) {
       copy(StridedSpan(whole, blob).part(part.section), part);
     };
-    const Rounding rounding = rounding_of(page, tolerance);
+    const Rounding rounding = rounding_of(page, part.section, tolerance);
     if (!part.matches(stored) &&
         tag_->patch_memory(page, {whole.bytes(), runs, nullptr, rounding}, write_into))
       continue;
@@ -195,7 +196,7 @@ std::shared_ptr<Version> Array::draft(std::size_t page) const {
 
 void Array::commit(std::size_t page, const std::shared_ptr<Version>& draft, double tolerance) {
   begin_write(grid().section_of(page));
-  tag_->commit(page, draft, rounding_of(page, tolerance));
+  tag_->commit(page, draft, rounding_of(page, grid().section_of(page), tolerance));
 }
 
 void Array::prefetch(const Section& section) const {

@@ -192,7 +192,7 @@ class Array final : public OpenArray {
   Found find(std::size_t page) const;
   void require_kept(const Section& section) const;
   void begin_write(const Section& section);
-  Rounding rounding_of(std::size_t page, double tolerance) const;
+  Rounding rounding_of(std::size_t page, const Section& written, double tolerance) const;
   void read_origin(std::size_t page, const StridedSpan& out) const;
   void finish_in_home() const;
   /// Drops the copies of a page, so that the next reader goes to the home.

@@ -18,8 +18,10 @@ void require_packing() {
 std::optional<Bytes> pack_exactly(ByteView bytes, std::size_t element, std::size_t most) {
   if (bytes.size() > BLOSC_MAX_BUFFERSIZE || most <= BLOSC_MAX_OVERHEAD) return std::nullopt;
   Bytes packed(std::min(most, bytes.size() + BLOSC_MAX_OVERHEAD));
+  // The bytes of each place then fill one of zstd's blocks, and get a code of their own.
+  const std::size_t block = std::min<std::size_t>(element, 8) << 17;
   const int size = blosc_compress_ctx(1, BLOSC_SHUFFLE, element, bytes.size(), bytes.data(),
-                                      packed.data(), packed.size(), "zstd", 0, 1);
+                                      packed.data(), packed.size(), "zstd", block, 1);
   if (size <= 0) return std::nullopt;
   packed.resize(static_cast<std::size_t>(size));
   return packed;

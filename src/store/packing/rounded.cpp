@@ -1,7 +1,8 @@
-// A rounded blob is the length of its zfp stream, that stream and, if it has elements that are not
-// finite, a blob of those among zeros, packed exactly.
+// A rounded blob is the tolerance that zfp was given, the length of its stream, that stream and, if
+// it has elements that are not finite, a blob of those among zeros, packed exactly.
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <cstring>
 
@@ -14,7 +15,21 @@
 namespace larder::detail {
 namespace {
 
-constexpr std::size_t length_bytes = 8;
+struct Header {
+  double aim;
+  std::size_t stream_bytes;
+};
+
+Rounding aiming_at(double aim, Rounding rounding) {
+  rounding.tolerance = aim;
+  return rounding;
+}
+
+// zfp's errors stay below about a half of what it is allowed on two axes, and a quarter on three.
+double bold_aim(const Rounding& rounding) {
+  const double slack = rounding.extents[2] != 0 ? 4 : rounding.extents[1] != 0 ? 2 : 1;
+  return rounding.is_cautious ? rounding.tolerance : std::min(slack * rounding.tolerance, DBL_MAX);
+}
 
 const ZfpModule* zfp_module() {
 #ifdef LARDER_ZFP_MODULE
@@ -67,19 +82,22 @@ std::optional<Bytes> round_numbers(ByteView bytes, const Rounding& rounding, std
     if (finite.empty()) bytes = finite = copy_of(bytes);
     specials = pack_exactly(take_out_specials(numbers_in<Number>(finite)), sizeof(Number), most);
   }
-  const Bytes stream = zfp_module()->pack(rounding, bytes.data());
-  if (!specials || stream.empty() || length_bytes + stream.size() + specials->size() > most)
-    return std::nullopt;
+  if (!specials) return std::nullopt;
   Bytes rounded(bytes.size());
-  if (!zfp_module()->unpack(rounding, stream, rounded.data()) ||
-      !is_within(numbers_in<Number>(bytes), numbers_in<Number>(rounded), rounding.tolerance)) {
-    return std::nullopt;
+  for (double aim = bold_aim(rounding);; aim = rounding.tolerance) {
+    const Bytes stream = zfp_module()->pack(aiming_at(aim, rounding), bytes.data());
+    if (stream.empty() || sizeof(Header) + stream.size() + specials->size() > most)
+      return std::nullopt;
+    if (zfp_module()->unpack(aiming_at(aim, rounding), stream, rounded.data()) &&
+        is_within(numbers_in<Number>(bytes), numbers_in<Number>(rounded), rounding.tolerance)) {
+      const Header header{aim, stream.size()};
+      Bytes packed = copy_of(std::as_bytes(std::span(&header, 1)));
+      append(packed, stream);
+      append(packed, *specials);
+      return packed;
+    }
+    if (aim == rounding.tolerance) return std::nullopt;
   }
-  Bytes packed(length_bytes);
-  write_little_endian(packed, stream.size());
-  append(packed, stream);
-  append(packed, *specials);
-  return packed;
 }
 
 template <class Number>
@@ -110,10 +128,13 @@ void unpack_rounded(ByteView packed, const Rounding& rounding, std::span<std::by
     std::ranges::copy(aligned, out.begin());
     return;
   }
-  const std::size_t length = read_little_endian(packed.first(length_bytes));
-  if (!zfp_module()->unpack(rounding, packed.subspan(length_bytes, length), out.data()))
+  Header header{};
+  std::memcpy(&header, packed.data(), sizeof header);
+  packed = packed.subspan(sizeof header);
+  if (!zfp_module()->unpack(aiming_at(header.aim, rounding), packed.first(header.stream_bytes),
+                            out.data()))
     throw StoreError("a rounded page cannot be unpacked");
-  if (const ByteView specials = packed.subspan(length_bytes + length); !specials.empty())
+  if (const ByteView specials = packed.subspan(header.stream_bytes); !specials.empty())
     (rounding.has_doubles ? put_back_specials<double> : put_back_specials<float>)(specials, out);
 }
 
