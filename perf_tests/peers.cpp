@@ -1,5 +1,7 @@
 #include "peers.hpp"
 
+#include "packing_peers.hpp"
+
 #include <dlfcn.h>
 
 #include <iostream>
@@ -188,6 +190,8 @@ std::string missing_peers() {
     if (std::ranges::count(installed, name, &Allocator::name) == 0)
       missing += (missing.empty() ? "" : ",") + std::string(name);
   }
+  if (!has_zfp_arrays) missing += (missing.empty() ? "" : ",") + std::string("zfp");
+  if (!has_blosc2) missing += (missing.empty() ? "" : ",") + std::string("c-blosc2");
   return missing;
 }
 
