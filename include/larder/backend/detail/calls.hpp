@@ -46,6 +46,11 @@ KOKKOS_FORCEINLINE_FUNCTION auto call_apart(Arguments&&... arguments) {
   const volatile auto opaque = function;
   return opaque(static_cast<Arguments&&>(arguments)...);
 #else
+#if defined(LARDER_DEVICE_HIP) && (defined(__gfx90a__) || defined(__gfx942__))
+  // Clang leaves a called function half of the registers as accumulators. Unless the kernel is seen
+  // to use those too, it takes all for itself, and the sum is more than its largest team can have.
+  asm volatile("" ::: "a0");
+#endif
   return function(static_cast<Arguments&&>(arguments)...);
 #endif
 }

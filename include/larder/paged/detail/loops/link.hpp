@@ -92,7 +92,7 @@ class TypedLink<Policy, Functor, checked, Uses<Operands...>, Kept...> final : pu
         results_(results...),
         typed_(label_, policy_, used_, functor_, sizeof...(Kept) != 0),
         work_(typed_, results...) {
-    std::apply([this](const Operands&... each) { (this->note(each), ...); }, used_.operands);
+    std::apply([&](const Operands&... each) { (this->note(each), ...); }, used_.operands);
   }
 
   const Loop& loop() const override { return typed_.erased(); }
