@@ -271,9 +271,11 @@ class PagedView : public detail::ViewTypes<DataType, Layout, Space> {
   /// The elements of a page of whole rows. For a tile, or a page that is out of bounds, so is the
   /// range.
   KOKKOS_FUNCTION Range page_range(std::size_t page) const {
-    bool is_rows = detail::high_product(page, page_rows()) == 0 && page * page_rows() < extents_[slowest];
+    bool is_rows =
+        detail::high_product(page, page_rows()) == 0 && page * page_rows() < extents_[slowest];
     for (std::size_t axis = 0; axis < axes; ++axis)
-      is_rows = is_rows && extents_[axis] != 0 && (axis == slowest || extents_[axis] <= page_[axis]);
+      is_rows =
+          is_rows && extents_[axis] != 0 && (axis == slowest || extents_[axis] <= page_[axis]);
     if (!is_rows) return {size(), size() + page_rows()};
     return row_range(page * page_rows(),
                      Kokkos::min<std::size_t>((page + 1) * page_rows(), extents_[slowest]));

@@ -7,18 +7,18 @@
 namespace larder::detail {
 
 /// The upper half of the 128 bits.
-  KOKKOS_INLINE_FUNCTION std::uint64_t high_product(std::uint64_t a, std::uint64_t b) {
+KOKKOS_INLINE_FUNCTION std::uint64_t high_product(std::uint64_t a, std::uint64_t b) {
 #if defined(LARDER_DEVICE_CUDA) || defined(LARDER_DEVICE_HIP)
-    return __umul64hi(a, b);
+  return __umul64hi(a, b);
 #elif defined(LARDER_DEVICE_SYCL)
-    return sycl::mul_hi(a, b);
+  return sycl::mul_hi(a, b);
 #else
-    return static_cast<std::uint64_t>(static_cast<__uint128_t>(a) * b >> 64);
+  return static_cast<std::uint64_t>(static_cast<__uint128_t>(a) * b >> 64);
 #endif
-  }
+}
 
-/// Divides by multiplying. A GPU has no instruction that divides 64 bits, and its routine takes half
-/// of a kernel's registers.
+/// Divides by multiplying. A GPU has no instruction that divides 64 bits, and its routine takes
+/// half of a kernel's registers.
 class Divisor {
  public:
   Divisor() = default;

@@ -54,8 +54,7 @@ struct Geometry : Packing {
     const Range range = target.range;
     if (target.begin == nullptr) {
       const bool inside = range.begin <= range.end && range.end <= elements;
-      if (!inside ||
-          !has_whole_rows(range)) {
+      if (!inside || !has_whole_rows(range)) {
         return {inside ? Trouble::partial_row : Trouble::out_of_bounds, 0, no_page, range.begin,
                 range.end};
       }
@@ -117,7 +116,8 @@ struct Geometry : Packing {
       return true;
     }
     if (!has_whole_rows(target.range) ||
-        !try_to_extend(found, 0, {target.range.begin / row_elements, target.range.end / row_elements}))
+        !try_to_extend(found, 0,
+                       {target.range.begin / row_elements, target.range.end / row_elements}))
       return false;
     LARDER_ROLLED
     for (std::uint32_t axis = 1; axis < rank; ++axis) {

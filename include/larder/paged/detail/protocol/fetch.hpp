@@ -32,7 +32,8 @@ LARDER_OUT_OF_LINE Pin* Fetch::record_pin(Call& call, Word index) {
   Wait wait(*call.view->cache, Awaited::frame);
   do {
     if (Pin* const pin = try_to_add_pin(*call.claim, call.piece.page, index)) {
-      if (!is_private(pin->page)) note_first_fetch(call.view->geometry, *pin, call.piece.fragment, call.access);
+      if (!is_private(pin->page))
+        note_first_fetch(call.view->geometry, *pin, call.piece.fragment, call.access);
       return pin;
     }
   } while (wait.again());

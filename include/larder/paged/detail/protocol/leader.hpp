@@ -75,7 +75,7 @@ class Leader {
   KOKKOS_FUNCTION static std::byte* held_by(Pin& pin, const Call& call) {
     pin.revision = call.claim->revision;
     return call.view->cache->page_in(pin.frame) +
-                call.view->geometry.span(call.piece.fragment, call.piece.whole).begin;
+           call.view->geometry.span(call.piece.fragment, call.piece.whole).begin;
   }
 
   // Accepts a faultless fetch or hold on one page, while the team has nothing else under way.

@@ -8,8 +8,8 @@ namespace larder::detail {
 
 LARDER_TAKES_HOST_TYPES
 template <class Fragments>
-LARDER_OUT_OF_KERNEL void note_fetch(const Packing& packing, PinOf<Fragments>& pin, Fragment fragment,
-                                Access access) {
+LARDER_OUT_OF_KERNEL void note_fetch(const Packing& packing, PinOf<Fragments>& pin,
+                                     Fragment fragment, Access access) {
   pin.fetched_size += packing.size(fragment);
   if (!pin.fetched.add(packing, fragment)) pin.fetched_is_exact = false;
   if (access == Access::read) return;
@@ -22,7 +22,8 @@ LARDER_OUT_OF_KERNEL void note_fetch(const Packing& packing, PinOf<Fragments>& p
 
 LARDER_TAKES_HOST_TYPES
 template <class Fragments>
-LARDER_OUT_OF_KERNEL void note_hold(const Packing& packing, PinOf<Fragments>& pin, const Piece& piece) {
+LARDER_OUT_OF_KERNEL void note_hold(const Packing& packing, PinOf<Fragments>& pin,
+                                    const Piece& piece) {
   pin.held = packing.hull(pin.held, piece.fragment);
   if (pin.writable.empty()) return;
   if (!pin.written_is_exact || !pin.written.covers(packing, piece.fragment))
@@ -42,10 +43,12 @@ KOKKOS_INLINE_FUNCTION void note_first_fetch(const Packing& packing, Pin& pin, F
 
 /// `note_hold` where that needs no set of several fragments. Otherwise it returns false.
 KOKKOS_INLINE_FUNCTION bool try_to_note_hold(const Packing& packing, Pin& pin, const Piece& piece) {
-  if (pin.fetched.count != 1 || !(packing.within(pin.fetched.items[0], piece.fragment) == piece.fragment))
+  if (pin.fetched.count != 1 ||
+      !(packing.within(pin.fetched.items[0], piece.fragment) == piece.fragment))
     return false;
   if (!pin.writable.empty()) {
-    if (!pin.writable.is_only(pin.fetched.items[0]) || !pin.written.empty() || pin.filling) return false;
+    if (!pin.writable.is_only(pin.fetched.items[0]) || !pin.written.empty() || pin.filling)
+      return false;
     pin.held_size += packing.size(piece.fragment);
     pin.written.assign(piece.fragment);
   }
@@ -56,7 +59,8 @@ KOKKOS_INLINE_FUNCTION bool try_to_note_hold(const Packing& packing, Pin& pin, c
 /// Returns whether nothing of the page is wanted any more.
 LARDER_TAKES_HOST_TYPES
 template <class Fragments>
-LARDER_OUT_OF_KERNEL bool note_unpin(const Packing& packing, PinOf<Fragments>& pin, Fragment fragment) {
+LARDER_OUT_OF_KERNEL bool note_unpin(const Packing& packing, PinOf<Fragments>& pin,
+                                     Fragment fragment) {
   if (pin.fetched.is_only(fragment)) pin.fetched.clear();
   if (pin.fetched.empty()) return true;
   pin.fetched_size -= Kokkos::min(pin.fetched_size, pin.fetched.size_within(packing, fragment));
