@@ -30,8 +30,8 @@ std::size_t thread_count(std::size_t slots) {
   return std::min(slots, std::clamp<std::size_t>(cores / 2, 1, 8));
 }
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr): the mailbox carries plain words.
 Traffic& traffic_of(const PageRequest& request) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the mailbox carries plain words.
   return *reinterpret_cast<Traffic*>(request.traffic);
 }
 
