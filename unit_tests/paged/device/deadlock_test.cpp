@@ -66,8 +66,8 @@ TEST_F(OnDevice, AKernelIsFedWhileAnotherThreadIsStuckInTheDriver) {
   const auto y = Numbers::create(Store::open("ram:64MiB"), "y", {12 * page_size}, shared_frames(2));
   std::byte* const memory = gpu().allocate(Where::device, 0, 4096);
   Kokkos::View<char*, HostSpace> pending("pending", 8 * MiB);
-  launch(1, {y, 2, 1});
   pending = {};
+  launch(1, {y, 2, 1});
   gpu().take_record();
   const std::jthread in_the_pool([] { trim(); });
   const std::jthread in_the_driver([&] { gpu().deallocate(Where::device, 0, memory); });
