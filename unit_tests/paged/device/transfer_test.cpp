@@ -20,11 +20,14 @@ TEST_F(OnDevice, ACheckLetsTeamsReadTheRamTierItself) {
   const auto y = Numbers::create(Store::open("ram:8MiB"), "y", {8 * page_size}, shared_frames(2));
   const auto is_lent = [&] {
     std::vector<Number> staging(page_size);
-    return y.handle()
-               .array()
-               .array()
-               .offer(0, reinterpret_cast<std::byte*>(staging.data()))
-               .lease != nullptr;
+    // Two pages stay in the cache, and which depends on the threads.
+    return std::ranges::any_of(std::array<std::size_t, 3>{0, 1, 2}, [&](std::size_t page) {
+      return y.handle()
+                 .array()
+                 .array()
+                 .offer(page, reinterpret_cast<std::byte*>(staging.data()))
+                 .lease != nullptr;
+    });
   };
   add_now(y, 3);
   EXPECT_FALSE(is_lent());
