@@ -185,13 +185,15 @@ std::vector<Allocator> installed_peers([[maybe_unused]] Callers callers) {
 std::string missing_peers() {
   const std::vector<Allocator> installed = installed_peers(Callers::one);
   std::string missing = has_device ? "" : "pinned zero-copy,managed memory";
+  const auto note = [&](const std::string& name) {
+    missing += (missing.empty() ? "" : ",") + name;
+  };
   for (const char* name :
        {"cudaMallocAsync", "Umpire", "YAKL", "RMM pool", "glibc", "mimalloc", "jemalloc"}) {
-    if (std::ranges::count(installed, name, &Allocator::name) == 0)
-      missing += (missing.empty() ? "" : ",") + std::string(name);
+    if (std::ranges::count(installed, name, &Allocator::name) == 0) note(name);
   }
-  if (!has_zfp_arrays) missing += (missing.empty() ? "" : ",") + std::string("zfp");
-  if (!has_blosc2) missing += (missing.empty() ? "" : ",") + std::string("c-blosc2");
+  if (!has_zfp_arrays) note("zfp");
+  if (!has_blosc2) note("c-blosc2");
   return missing;
 }
 

@@ -118,24 +118,24 @@ struct HeatInCore {
 
 std::size_t side_for(Length length) { return length == Length::brief ? 67 : 131; }
 
+/// Takes `steps` steps by `run`, on fields that are `times` the cache.
+std::string try_steps(void (Heat::*run)(int), const char* spec, Length length, int steps,
+                      int times) {
+  Heat heat(Store::open(spec), side_for(length), 1.0 / times);
+  (heat.*run)(steps);
+  heat.expect_to_be(after_steps(side_for(length), steps));
+  return concat(steps, " stencil steps on ", times, " times the cache, with ",
+                expect_evictions(heat.u), " evictions");
+}
+
 }  // namespace
 
 std::string try_loops(Length length) {
-  constexpr int steps = 4;
-  Heat heat(Store::open("ram:1MiB, spill:./loops"), side_for(length), 1.0 / 8);
-  heat.run_loops(steps);
-  heat.expect_to_be(after_steps(side_for(length), steps));
-  return concat(steps, " stencil steps on 8 times the cache, with ", expect_evictions(heat.u),
-                " evictions");
+  return try_steps(&Heat::run_loops, "ram:1MiB, spill:./loops", length, 4, 8);
 }
 
 std::string try_chain(Length length) {
-  constexpr int steps = 12;
-  Heat heat(Store::open("ram:1MiB, spill:./chain"), side_for(length), 1.0 / 3);
-  heat.run_chain(steps);
-  heat.expect_to_be(after_steps(side_for(length), steps));
-  return concat(steps, " stencil steps on 3 times the cache, with ", expect_evictions(heat.u),
-                " evictions");
+  return try_steps(&Heat::run_chain, "ram:1MiB, spill:./chain", length, 12, 3);
 }
 
 std::string try_checkpoint(Length length) {
