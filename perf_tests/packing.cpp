@@ -130,15 +130,18 @@ void against_zfp_arrays(benchmark::State& state, const std::string& name) {
   const Sweep packed(sample, "packed", sample.tolerance);
   packed();
   const larder::TierStats tier = packed.store.stats().at(0);
-  const std::function<void()> peer =
+  const ZfpSweep peer =
       zfp_array_sweep(sample.values, sample.side, sample.cubes,
                       64.0 * static_cast<double>(tier.used) / static_cast<double>(tier.unpacked),
-                      sample.bytes() / 16,
-                      static_cast<std::size_t>(Kokkos::DefaultHostExecutionSpace().concurrency()));
-  compare(state, 1, std::ref(packed), {{"zfp::array3d", peer}});
+                      sample.bytes() / 16);
+  compare(state, 1, std::ref(packed), {{"zfp::array3d", peer.step}});
   const Sweep exact(sample, "ram", 0);
   exact();
   require(state, packed.agrees_with(exact, sample, sample.tolerance), "the unpacked sweep");
+  // A fixed rate bounds no error, so this allows a tenth of the field's range.
+  const double peers_error = sample.error_of(exact.next, peer.result()) / sample.tolerance;
+  state.counters["peers_error_over_the_tolerance"] = peers_error;
+  require(state, peers_error <= 1000, "zfp::array3d");
 }
 
 void against_blosc(benchmark::State& state, const std::string& name, bool unpacks) {
@@ -150,8 +153,11 @@ void against_blosc(benchmark::State& state, const std::string& name, bool unpack
   const auto pack = [&] { store.put("t", "page", page); };
   const auto unpack = [&] { benchmark::DoNotOptimize(store.get("t", "page")); };
   pack();
-  unpacks ? compare(state, 1, unpack, {{"c-blosc2", direct.unpack}})
-          : compare(state, 1, pack, {{"c-blosc2", direct.pack}});
+  if (unpacks) {
+    compare(state, 1, unpack, {{"c-blosc2", direct.unpack}});
+  } else {
+    compare(state, 1, pack, {{"c-blosc2", direct.pack}});
+  }
   state.counters["bytes_over_the_peers"] =
       static_cast<double>(store.stats().at(0).used) / static_cast<double>(direct.bytes);
 }

@@ -1,10 +1,11 @@
 #include "packing_peers.hpp"
 
 #include <memory>
-#include <thread>
 #include <vector>
 
 #ifdef LARDER_HAS_ZFP_ARRAYS
+#include <omp.h>
+
 #include <zfp/array3.hpp>
 #endif
 #ifdef LARDER_HAS_BLOSC2
@@ -18,12 +19,17 @@ const bool has_zfp_arrays = true;
 
 namespace {
 
-// A thread's planes are whole blocks, so no two write to one.
-void step_planes(zfp::array3d& u, zfp::array3d& next, std::size_t first, std::size_t end,
-                 std::size_t cache_bytes) {
+// A thread's planes are whole blocks, so no two write to one. zfp's private views are safe only
+// under OpenMP, and only while all of them exist.
+void step_own_planes(zfp::array3d& u, zfp::array3d& next, std::size_t cache_bytes) {
+  const auto threads = static_cast<std::size_t>(omp_get_num_threads());
+  const auto thread = static_cast<std::size_t>(omp_get_thread_num());
   const std::size_t side = u.size_x();
-  const zfp::array3d::private_const_view in(&u, cache_bytes);
-  zfp::array3d::private_view out(&next, cache_bytes);
+  const std::size_t first = u.size_z() / 4 * thread / threads * 4;
+  const std::size_t end = u.size_z() / 4 * (thread + 1) / threads * 4;
+  const zfp::array3d::private_const_view in(&u, cache_bytes / threads);
+  zfp::array3d::private_view out(&next, cache_bytes / threads);
+#pragma omp barrier
   for (std::size_t z = std::max<std::size_t>(first, 1); z < std::min(end, u.size_z() - 1); ++z) {
     for (std::size_t y = 1; y < side - 1; ++y) {
       for (std::size_t x = 1; x < side - 1; ++x) {
@@ -34,34 +40,34 @@ void step_planes(zfp::array3d& u, zfp::array3d& next, std::size_t first, std::si
     }
   }
   out.flush_cache();
+#pragma omp barrier
 }
 
 }  // namespace
 
-std::function<void()> zfp_array_sweep(std::span<const double> cube, std::size_t side,
-                                      std::size_t cubes, double rate, std::size_t cache_bytes,
-                                      std::size_t threads) {
+ZfpSweep zfp_array_sweep(std::span<const double> cube, std::size_t side, std::size_t cubes,
+                         double rate, std::size_t cache_bytes) {
   std::vector<double> all;
   for (std::size_t i = 0; i < cubes; ++i) all.insert(all.end(), cube.begin(), cube.end());
   const auto u = std::make_shared<zfp::array3d>(side, side, cubes * side, rate, all.data());
   const auto next = std::make_shared<zfp::array3d>(*u);
-  return [=] {
-    const auto bound = [&](std::size_t thread) { return u->size_z() / 4 * thread / threads * 4; };
-    std::vector<std::jthread> others;
-    others.reserve(threads);
-    for (std::size_t thread = 0; thread < threads; ++thread)
-      others.emplace_back([&, thread] {
-        step_planes(*u, *next, bound(thread), bound(thread + 1), cache_bytes / threads);
-      });
-    others.clear();
+  const auto step = [=] {
+#pragma omp parallel
+    step_own_planes(*u, *next, cache_bytes);
   };
+  const auto result = [=] {
+    std::vector<double> values(next->size());
+    next->clear_cache();
+    next->get(values.data());
+    return values;
+  };
+  return {step, result};
 }
 #else
 const bool has_zfp_arrays = false;
 
-std::function<void()> zfp_array_sweep(std::span<const double> /*cube*/, std::size_t /*side*/,
-                                      std::size_t /*cubes*/, double /*rate*/,
-                                      std::size_t /*cache_bytes*/, std::size_t /*threads*/) {
+ZfpSweep zfp_array_sweep(std::span<const double> /*cube*/, std::size_t /*side*/,
+                         std::size_t /*cubes*/, double /*rate*/, std::size_t /*cache_bytes*/) {
   return {};
 }
 #endif

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 namespace bench {
 
@@ -12,9 +13,12 @@ extern const bool has_blosc2;
 
 /// A 7-point step between two `zfp::array3d` of `cubes` cubes, at `rate` bits an element. Each has
 /// that much cache, among the private views of its threads.
-std::function<void()> zfp_array_sweep(std::span<const double> cube, std::size_t side,
-                                      std::size_t cubes, double rate, std::size_t cache_bytes,
-                                      std::size_t threads);
+struct ZfpSweep {
+  std::function<void()> step;
+  std::function<std::vector<double>()> result;
+};
+ZfpSweep zfp_array_sweep(std::span<const double> cube, std::size_t side, std::size_t cubes,
+                         double rate, std::size_t cache_bytes);
 
 /// With zstd at the lowest level and a shuffle, through contexts and buffers that are kept.
 struct Blosc2Page {
