@@ -62,6 +62,9 @@ class Allocation {
 /// Freeing an address that is not live aborts with a message.
 void* allocate_pointer(const char* space_name, const Request& request, const Placement& placement);
 void free_pointer(const char* space_name, void* pointer) noexcept;
+/// Returns false, and does nothing, for an address that is not live. Tools hear the name that
+/// `allocate_pointer` was given.
+bool try_to_free_pointer(void* pointer) noexcept;
 /// Keeps the label and the bytes that fit. Fences.
 void* reallocate_pointer(const char* space_name, void* pointer, std::size_t bytes);
 
