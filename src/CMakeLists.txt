@@ -29,6 +29,8 @@ add_library(larder_base SHARED
   ledger/run.cpp ledger/shelf.cpp ledger/stock_views.cpp ledger/timeline.cpp
   ledger/report/merge.cpp ledger/report/render_merged.cpp ledger/report/render_text.cpp
   ledger/report/report.cpp ledger/report/take_report.cpp
+  ledger/findings/rules.cpp ledger/findings/sites.cpp ledger/findings/study.cpp
+  ledger/findings/watch.cpp ledger/findings/wording.cpp ledger/chunks.cpp ledger/failure.cpp
   ledger/buffers.cpp ledger/ranking.cpp ledger/unused_budgets.cpp
   ledger/trace/trace.cpp ledger/trace/trace_scanner.cpp ledger/trace/trace_writer.cpp
   pool/arena.cpp pool/heap.cpp pool/pool.cpp

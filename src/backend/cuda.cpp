@@ -120,6 +120,47 @@ class EventMarker final : public Marker {
   cudaEvent_t event_ = nullptr;
 };
 
+// The driver's calls for virtual memory, all of which came with CUDA 10.2.
+struct VirtualMemory {
+  template <class Function>
+  static Function* named(const char* name) {
+    return driver_function<Function>(name, 12000);
+  }
+
+  decltype(&cuDeviceGetAttribute) attribute =
+      named<decltype(cuDeviceGetAttribute)>("cuDeviceGetAttribute");
+  decltype(&cuMemGetAllocationGranularity) granularity =
+      named<decltype(cuMemGetAllocationGranularity)>("cuMemGetAllocationGranularity");
+  decltype(&cuMemAddressReserve) reserve =
+      named<decltype(cuMemAddressReserve)>("cuMemAddressReserve");
+  decltype(&cuMemAddressFree) free = named<decltype(cuMemAddressFree)>("cuMemAddressFree");
+  decltype(&cuMemCreate) create = named<decltype(cuMemCreate)>("cuMemCreate");
+  decltype(&cuMemRelease) release = named<decltype(cuMemRelease)>("cuMemRelease");
+  decltype(&cuMemMap) map = named<decltype(cuMemMap)>("cuMemMap");
+  decltype(&cuMemUnmap) unmap = named<decltype(cuMemUnmap)>("cuMemUnmap");
+  decltype(&cuMemSetAccess) set_access = named<decltype(cuMemSetAccess)>("cuMemSetAccess");
+
+  bool supports(int device, CUdevice_attribute what) const {
+    int value = 0;
+    return attribute != nullptr && attribute(&value, what, device) == CUDA_SUCCESS && value != 0;
+  }
+
+  // No handle can be exported: an MPI that took one would share only a range's first piece.
+  CUmemAllocationProp properties(int device) const {
+    CUmemAllocationProp wanted{};
+    wanted.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    wanted.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    wanted.location.id = device;
+    wanted.allocFlags.gpuDirectRDMACapable =
+        supports(device, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED) ? 1 : 0;
+    return wanted;
+  }
+};
+
+CUdeviceptr start_of(std::span<std::byte> range) {
+  return reinterpret_cast<CUdeviceptr>(range.data());
+}
+
 class CudaRuntime final : public Runtime {
  public:
   CudaRuntime() { require(cudaGetDeviceCount(&device_count_), "cudaGetDeviceCount"); }
@@ -196,6 +237,53 @@ class CudaRuntime final : public Runtime {
   void deallocate(Where where, int device, std::byte* address) noexcept override {
     const OnDevice on(device);
     succeeded(where == Where::pinned ? cudaFreeHost(address) : cudaFree(address));
+  }
+
+  std::size_t mapping_granularity(int device) override {
+    const OnDevice on(device);
+    if (!virtual_.supports(device, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED))
+      return 0;
+    const CUmemAllocationProp properties = virtual_.properties(device);
+    std::size_t bytes = 0;
+    return virtual_.granularity(&bytes, &properties, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED) ==
+                   CUDA_SUCCESS
+               ? bytes
+               : 0;
+  }
+
+  std::byte* reserve_addresses(int device, std::size_t bytes) noexcept override {
+    const OnDevice on(device);
+    CUdeviceptr address = 0;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return virtual_.reserve(&address, bytes, 0, 0, 0) == CUDA_SUCCESS
+               ? reinterpret_cast<std::byte*>(address)
+               : nullptr;
+  }
+
+  void release_addresses(int device, std::span<std::byte> range) noexcept override {
+    const OnDevice on(device);
+    (void)virtual_.free(start_of(range), range.size());
+  }
+
+  // The mapping keeps the memory, so its handle goes at once.
+  bool map(int device, std::span<std::byte> piece) override {
+    const OnDevice on(device);
+    const CUmemAllocationProp properties = virtual_.properties(device);
+    CUmemGenericAllocationHandle memory{};
+    if (virtual_.create(&memory, piece.size(), &properties, 0) != CUDA_SUCCESS) return false;
+    const bool is_mapped =
+        virtual_.map(start_of(piece), piece.size(), 0, memory, 0) == CUDA_SUCCESS;
+    (void)virtual_.release(memory);
+    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    if (is_mapped && virtual_.set_access(start_of(piece), piece.size(), &access, 1) == CUDA_SUCCESS)
+      return true;
+    if (is_mapped) unmap(device, piece);
+    return false;
+  }
+
+  void unmap(int device, std::span<std::byte> piece) noexcept override {
+    const OnDevice on(device);
+    (void)virtual_.unmap(start_of(piece), piece.size());
   }
 
   std::unique_ptr<Marker> mark(int device) override {
@@ -303,6 +391,7 @@ class CudaRuntime final : public Runtime {
   RecordContext* record_context_ = driver_function<RecordContext>("cuCtxRecordEvent", 12050);
 
   ContextState* context_state_ = driver_function<ContextState>("cuDevicePrimaryCtxGetState", 12000);
+  VirtualMemory virtual_;
   std::array<DeviceState, most_devices> states_;
 };
 

@@ -6,6 +6,7 @@
 #include <larder/core/error.hpp>
 #include <larder/core/size.hpp>
 
+#include "backend/mapped_slabs.hpp"
 #include "core/system/sanitizer.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
@@ -81,14 +82,18 @@ class Devices::DeviceMarker final : public Marker {
 class Devices::PlaceUpstream final : public Upstream {
  public:
   PlaceUpstream(Devices& devices, Where where, int device)
-      : devices_(devices), where_(devices.runtime_ ? where : Where::host), device_(device) {}
+      : devices_(devices), where_(devices.runtime_ ? where : Where::host), device_(device) {
+    if (where_ == Where::device && devices.runtime_->mapping_granularity(device) != 0)
+      mapped_.emplace(*devices.runtime_, device);
+  }
 
   Traits traits() const override {
     const bool on_device = where_ == Where::device || where_ == Where::unified;
     return {.capacity =
                 on_device ? devices_.runtime_->memory(device_).capacity : host_memory().capacity(),
             .granularity = on_device ? device_granularity : host_granularity,
-            .cheap_markers = !devices_.runtime_};
+            .cheap_markers = !devices_.runtime_,
+            .has_resizable_slabs = where_ == Where::host || mapped_.has_value()};
   }
 
   std::byte* allocate(std::size_t bytes) override {
@@ -100,9 +105,23 @@ class Devices::PlaceUpstream final : public Upstream {
     unpoison_for_asan(address, bytes);
     if (where_ == Where::host) {
       unmap_memory(address, bytes);
-    } else {
+    } else if (!mapped_ || !mapped_->deallocate(address)) {
       devices_.runtime_->deallocate(where_, device_, address);
     }
+  }
+
+  std::span<std::byte> allocate_resizable(std::size_t bytes) override {
+    return mapped_ ? mapped_->allocate(bytes) : unless_null(map_memory(bytes), bytes);
+  }
+
+  bool is_resizable(const std::byte* slab) override {
+    return where_ == Where::host || (mapped_ && mapped_->has(slab));
+  }
+
+  std::span<std::byte> resize(std::span<std::byte> slab, std::size_t bytes) override {
+    if (mapped_) return mapped_->resize(slab.data(), bytes);
+    unpoison_for_asan(slab.data(), slab.size());
+    return unless_null(remap_memory(slab.data(), slab.size(), bytes), bytes);
   }
 
   std::unique_ptr<Marker> mark() override {
@@ -124,9 +143,14 @@ class Devices::PlaceUpstream final : public Upstream {
   bool suspended() const override { return devices_.capturing(); }
 
  private:
+  static std::span<std::byte> unless_null(std::byte* address, std::size_t bytes) {
+    return {address, address != nullptr ? bytes : 0};
+  }
+
   Devices& devices_;
   Where where_;
   int device_;
+  std::optional<MappedSlabs> mapped_;
 };
 
 Devices::Devices(std::unique_ptr<Runtime> runtime, HostWork host_work)

@@ -1,6 +1,7 @@
 #include <hip/hip_runtime_api.h>
 
 #include <array>
+#include <map>
 #include <mutex>
 #include <string>
 
@@ -113,6 +114,64 @@ class HipRuntime final : public Runtime {
     succeeded(where == Where::pinned ? hipHostFree(address) : hipFree(address));
   }
 
+  // Only on the Instinct cards. On a Radeon, a kernel can lose what it writes to a fresh mapping.
+  std::size_t mapping_granularity(int device) override {
+    hipDeviceProp_t about{};
+    int is_supported = 0;
+    std::size_t bytes = 0;
+    const hipMemAllocationProp properties = mapped_on(device);
+    const bool is_usable =
+        succeeded(hipGetDeviceProperties(&about, device)) &&
+        std::string_view(about.gcnArchName).starts_with("gfx9") &&
+        succeeded(hipDeviceGetAttribute(
+            &is_supported, hipDeviceAttributeVirtualMemoryManagementSupported, device)) &&
+        is_supported != 0 &&
+        succeeded(hipMemGetAllocationGranularity(&bytes, &properties,
+                                                 hipMemAllocationGranularityRecommended));
+    return is_usable ? bytes : 0;
+  }
+
+  std::byte* reserve_addresses(int device, std::size_t bytes) noexcept override {
+    const OnDevice on(device);
+    void* address = nullptr;
+    return succeeded(
+               hipMemAddressReserve(&address, bytes, Upstream::device_granularity, nullptr, 0))
+               ? static_cast<std::byte*>(address)
+               : nullptr;
+  }
+
+  void release_addresses(int device, std::span<std::byte> range) noexcept override {
+    const OnDevice on(device);
+    succeeded(hipMemAddressFree(range.data(), range.size()));
+  }
+
+  bool map(int device, std::span<std::byte> piece) override {
+    const OnDevice on(device);
+    const hipMemAllocationProp properties = mapped_on(device);
+    hipMemGenericAllocationHandle_t memory{};
+    if (!succeeded(hipMemCreate(&memory, piece.size(), &properties, 0))) return false;
+    if (!succeeded(hipMemMap(piece.data(), piece.size(), 0, memory, 0))) {
+      succeeded(hipMemRelease(memory));
+      return false;
+    }
+    {
+      const std::scoped_lock lock(mutex_);
+      pieces_[piece.data()] = memory;
+    }
+    const hipMemAccessDesc access{properties.location, hipMemAccessFlagsProtReadWrite};
+    if (succeeded(hipMemSetAccess(piece.data(), piece.size(), &access, 1))) return true;
+    unmap(device, piece);
+    return false;
+  }
+
+  // Some releases of ROCm lose count of a handle that is released while it is mapped.
+  void unmap(int device, std::span<std::byte> piece) noexcept override {
+    const OnDevice on(device);
+    succeeded(hipMemUnmap(piece.data(), piece.size()));
+    const std::scoped_lock lock(mutex_);
+    succeeded(hipMemRelease(pieces_.extract(piece.data()).mapped()));
+  }
+
   void synchronize(int device) override {
     const OnDevice on(device);
     require(hipDeviceSynchronize(), "hipDeviceSynchronize");
@@ -172,6 +231,14 @@ class HipRuntime final : public Runtime {
     return static_cast<std::size_t>(value);
   }
 
+  static hipMemAllocationProp mapped_on(int device) {
+    hipMemAllocationProp properties{};
+    properties.type = hipMemAllocationTypePinned;
+    properties.location.type = hipMemLocationTypeDevice;
+    properties.location.id = device;
+    return properties;
+  }
+
   hipStream_t copy_stream(int device) {
     const std::scoped_lock lock(mutex_);
     hipStream_t& stream = copy_streams_.at(static_cast<std::size_t>(device));
@@ -183,6 +250,7 @@ class HipRuntime final : public Runtime {
 
   std::mutex mutex_;
   std::array<hipStream_t, most_devices> copy_streams_{};
+  std::map<const std::byte*, hipMemGenericAllocationHandle_t> pieces_;
 };
 
 }  // namespace

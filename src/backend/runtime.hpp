@@ -64,6 +64,18 @@ class Runtime {
   virtual std::byte* allocate(Where where, int device, std::size_t bytes) = 0;
   virtual void deallocate(Where where, int device, std::byte* address) noexcept = 0;
 
+  /// Device memory that is mapped piece by piece into reserved addresses. Sizes are multiples of
+  /// the granularity, which is zero where the device has no such memory. Failures return null or
+  /// false.
+  virtual std::size_t mapping_granularity(int /*device*/) { return 0; }
+  virtual std::byte* reserve_addresses(int /*device*/, std::size_t /*bytes*/) noexcept {
+    return nullptr;
+  }
+  virtual void release_addresses(int /*device*/, std::span<std::byte> /*range*/) noexcept {}
+  virtual bool map(int /*device*/, std::span<std::byte> /*piece*/) { return false; }
+  /// Exactly one piece that was mapped, and that no work is using.
+  virtual void unmap(int /*device*/, std::span<std::byte> /*piece*/) noexcept {}
+
   /// A marker over every stream of a device. Null where the runtime has no such thing.
   virtual std::unique_ptr<Marker> mark(int /*device*/) { return nullptr; }
   virtual void synchronize(int device) = 0;

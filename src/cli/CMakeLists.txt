@@ -5,6 +5,7 @@ add_executable(larder_cli
   replay/replay.cpp replay/simulation.cpp
   reports/advice.cpp reports/diff.cpp reports/label_counts.cpp reports/report.cpp
   reports/saved_peaks.cpp reports/trace_report.cpp
+  reports/gate.cpp reports/trace_study.cpp
   run/run.cpp run/supervisor.cpp)
 if(nlohmann_json_FOUND)
   target_sources(larder_cli PRIVATE json_output.cpp)

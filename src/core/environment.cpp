@@ -38,16 +38,37 @@ std::optional<Where> read_place(Text text) {
   return std::nullopt;
 }
 
-bool read_switch(Text text) {
+std::optional<bool> switch_in(Text text) {
   const std::string word = lowercase(text);
   if (word == "1" || word == "on" || word == "true" || word == "yes") return true;
   if (word == "0" || word == "off" || word == "false" || word == "no") return false;
+  return std::nullopt;
+}
+
+bool read_switch(Text text) {
+  if (const std::optional<bool> is_on = switch_in(text)) return *is_on;
   throw UsageError("it accepts on, off, 1, 0, true, false, yes or no");
 }
 
 std::size_t read_limit(Text text) {
   const std::string word = lowercase(text);
   return word == "none" || word == "unlimited" ? unlimited : parse_size(text);
+}
+
+std::optional<bool> read_switch_or_auto(Text text) {
+  if (lowercase(text) != "auto" && !switch_in(text)) throw UsageError("it accepts auto, on or off");
+  return switch_in(text);
+}
+
+std::size_t read_call_sites(Text text) {
+  const std::string word = lowercase(text);
+  if (word == "all" || word == "none") return word == "all" ? 0 : unlimited;
+  if (const std::optional<bool> is_on = switch_in(text)) return *is_on ? 0 : unlimited;
+  try {
+    return parse_size(text);
+  } catch (const UsageError&) {
+    throw UsageError("it accepts all, off, or the size to allocate between two stacks");
+  }
 }
 
 Amount read_amount(Text text) {
@@ -273,6 +294,9 @@ constexpr std::array variables{
     variable<&Settings::budgets, read_budgets>("LARDER_BUDGETS"),
     variable<&Settings::report, read_text>("LARDER_REPORT"),
     variable<&Settings::trace, read_text>("LARDER_TRACE"),
+    variable<&Settings::findings, read_switch_or_auto>("LARDER_FINDINGS"),
+    variable<&Settings::call_sites, read_call_sites>("LARDER_CALL_SITES"),
+    variable<&Settings::resize_in_place, read_switch_or_auto>("LARDER_RESIZE_IN_PLACE"),
     variable<&Settings::store, read_text>("LARDER_STORE"),
     variable<&Settings::paging_timeout, read_seconds>("LARDER_PAGING_TIMEOUT"),
     variable<&Settings::generation_timeout, read_seconds>("LARDER_GENERATION_TIMEOUT"),

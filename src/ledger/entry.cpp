@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/text.hpp"
+#include "ledger/findings/watch.hpp"
 #include "ledger/refusal.hpp"
 #include "ledger/run.hpp"
 #include "ledger/state.hpp"
@@ -26,9 +27,11 @@ std::string_view prefix_of(std::string_view label) {
 class Route {
  public:
   explicit Route(const Request& request)
-      : scope_(request.in_scope ? current_scope() : request.scope),
-        regions_(request.in_regions ? current_region() : nullptr),
-        prefix_(prefix_of(request.label)) {
+      : scope_(request.shelf != nullptr ? request.shelf
+               : request.in_scope       ? current_scope()
+                                        : request.scope),
+        regions_(request.in_regions && request.shelf == nullptr ? current_region() : nullptr),
+        prefix_(request.shelf != nullptr ? std::string_view() : prefix_of(request.label)) {
     std::size_t hash = reinterpret_cast<std::uintptr_t>(scope_) / sizeof(ShelfNode) +
                        reinterpret_cast<std::uintptr_t>(regions_) / sizeof(std::string);
     for (const char letter : prefix_) hash = hash * 31 + static_cast<unsigned char>(letter);
@@ -147,24 +150,29 @@ std::optional<std::string> refusal_by_budget(const Account& account, const Reque
 }
 
 // Needs the state drained.
-void open_exactly(LedgerState& state, Entry& entry, Account& account) {
-  link(state, entry, account);
-  Tally& total = state.root().tally[entry.where];
-  if (total.granted + entry.bytes > total.peak) {
-    state.peaks[entry.where] = {state.peaks[entry.where].number + 1, precise_time()};
-  }
-  for (ShelfNode* shelf = account.shelf; shelf != nullptr; shelf = shelf->parent) {
+void count_exactly(LedgerState& state, const Entry& entry) {
+  for (ShelfNode* shelf = entry.account->shelf; shelf != nullptr; shelf = shelf->parent) {
     Tally& tally = shelf->tally[entry.where];
     tally.granted += entry.bytes;
     tally.peak = std::max(tally.peak, tally.granted);
     ++tally.count;
     state.note_if_overdrawn(tally);
   }
-  state.ranking.note_change(*account.shelf);
+  state.ranking.note_change(*entry.account->shelf);
+}
+
+// Needs the state drained.
+void open_exactly(LedgerState& state, Entry& entry, Account& account) {
+  link(state, entry, account);
+  Tally& total = state.root().tally[entry.where];
+  if (total.granted + entry.bytes > total.peak) {
+    state.peaks[entry.where] = {state.peaks[entry.where].number + 1, precise_time()};
+  }
+  count_exactly(state, entry);
 }
 
 // Needs the state drained. Returns what is to be said once the locks are free.
-Journal::Notice observe(LedgerState& state, TraceEvent::Kind kind, const Entry& entry) {
+Journal::Notice observe(LedgerState& state, TraceKind kind, const Entry& entry) {
   state.timeline.sample_after_event(state);
   std::erase_if(state.overdrawn,
                 [](const Tally* tally) { return tally->granted <= tally->budget; });
@@ -173,8 +181,18 @@ Journal::Notice observe(LedgerState& state, TraceEvent::Kind kind, const Entry& 
   return state.journal.record(state, kind, entry);
 }
 
-void open_slowly(LedgerState& state, Entry& entry, const Request& request, const Route& route,
-                 Budgets budgets, std::int64_t now) {
+bool open_on_credit(LedgerState& state, Entry& entry, const Route& route, std::int64_t now) {
+  Shard* const shard = own_shard(state);
+  if (shard == nullptr || now >= state.watch_from.load(std::memory_order_relaxed)) return false;
+  const std::scoped_lock lock(shard->lock);
+  Account* const account = route.known_account(state, *shard);
+  if (account == nullptr || account->lines[entry.where].credit < entry.bytes) return false;
+  spend(state, entry, *account, now);
+  return true;
+}
+
+[[gnu::noinline]] void open_slowly(LedgerState& state, Entry& entry, const Request& request,
+                                   const Route& route, Budgets budgets, std::int64_t now) {
   std::optional<std::string> obstacle;
   Journal::Notice notice;
   {
@@ -189,7 +207,7 @@ void open_slowly(LedgerState& state, Entry& entry, const Request& request, const
       open_exactly(state, entry, account);
       account.shard->last_event = now;
       if (!watched) return;
-      notice = observe(state, TraceEvent::Kind::allocate, entry);
+      notice = observe(state, TraceKind::allocate, entry);
     }
   }
   if (obstacle) refuse(request, *obstacle);
@@ -197,7 +215,7 @@ void open_slowly(LedgerState& state, Entry& entry, const Request& request, const
 }
 
 // Keeps an allocation that was live at the peak for the report. Needs the shard's lock.
-void remember(Entry& entry, std::uint64_t peak_number) noexcept {
+[[gnu::noinline]] void remember(Entry& entry, std::uint64_t peak_number) noexcept {
   Account::Line& line = entry.account->lines[entry.where];
   if (std::exchange(line.peak_number, peak_number) != peak_number) line.left_since_peak = 0;
   line.left_since_peak += entry.bytes;
@@ -231,7 +249,7 @@ void unlink(LedgerState& state, Entry& entry, std::int64_t now) noexcept {
   }
 }
 
-void close_slowly(LedgerState& state, Entry& entry, std::int64_t now) noexcept {
+[[gnu::noinline]] void close_slowly(LedgerState& state, Entry& entry, std::int64_t now) noexcept {
   Journal::Notice notice;
   {
     const std::scoped_lock lock(state.mutex);
@@ -241,7 +259,7 @@ void close_slowly(LedgerState& state, Entry& entry, std::int64_t now) noexcept {
       unlink(state, entry, now);
     }
     const Drained drained(state);
-    notice = observe(state, TraceEvent::Kind::free, entry);
+    notice = observe(state, TraceKind::free, entry);
   }
   notice.say();
 }
@@ -312,19 +330,16 @@ void open_entry(Entry& entry, const Request& request, const void* address, Budge
   entry.bytes = request.bytes;
   entry.where = request.where;
   entry.address = address;
+  entry.provenance = request.provenance;
+  entry.site = nullptr;
+  entry.series = nullptr;
+  if (state.seeks_findings.load(std::memory_order_relaxed)) prepare_to_watch(entry);
 
   const Route route(request);
   const std::int64_t now = coarse_time();
-  Shard* const shard = own_shard(state);
-  if (shard != nullptr && now < state.watch_from.load(std::memory_order_relaxed)) {
-    const std::scoped_lock lock(shard->lock);
-    Account* const account = route.known_account(state, *shard);
-    if (account != nullptr && account->lines[entry.where].credit >= entry.bytes) {
-      spend(state, entry, *account, now);
-      return;
-    }
-  }
-  open_slowly(state, entry, request, route, budgets, now);
+  if (!open_on_credit(state, entry, route, now))
+    open_slowly(state, entry, request, route, budgets, now);
+  if (entry.series != nullptr) watch_allocation(entry);
 }
 
 void close_entry(Entry& entry) noexcept {
@@ -341,6 +356,30 @@ void close_entry(Entry& entry) noexcept {
   }
   if (!closed) close_slowly(state, entry, now);
   entry.account = nullptr;
+  if (entry.series != nullptr) watch_free(entry);
+}
+
+ShelfNode* shelf_of(const Entry& entry) noexcept {
+  return entry.account != nullptr ? entry.account->shelf : nullptr;
+}
+
+void relabel_entry(Entry& entry, std::string_view label) {
+  LedgerState& state = ledger_state_unchecked();
+  {
+    const std::scoped_lock lock(state.mutex);
+    Account& account =
+        Route({.label = label, .in_regions = entry.provenance == Provenance::stock}).account(state);
+    const Drained drained(state);
+    entry.label = label;
+    for (ShelfNode* shelf = entry.account->shelf; shelf != nullptr; shelf = shelf->parent) {
+      shelf->tally[entry.where].granted -= entry.bytes;
+      --shelf->tally[entry.where].count;
+    }
+    state.ranking.note_change(*std::exchange(entry.account, &account)->shelf);
+    count_exactly(state, entry);
+    state.journal.record(state, TraceKind::relabel, entry);
+  }
+  if (entry.series != nullptr) watch_move(entry);
 }
 
 void set_extents(Entry& entry, std::span<const std::size_t> extents, std::size_t global_bytes) {

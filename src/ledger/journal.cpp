@@ -6,6 +6,8 @@
 #include "core/system/call_stack.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "ledger/findings/sites.hpp"
+#include "ledger/findings/watch.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
 #include "ledger/state.hpp"
@@ -56,17 +58,27 @@ void Journal::configure(const Settings& settings) {
     });
   }
   settings_ = &settings;
-  note_tracing(trace_ != nullptr);
 }
 
 bool Journal::active() const {
   return trace_ || (settings_ != nullptr && (settings_->messages || settings_->print_level >= 2));
 }
 
-void Journal::trace(LedgerState& state, TraceEvent event) noexcept {
+void Journal::trace(LedgerState& state, TraceRecord event) noexcept {
   if (!trace_) return;
   event.nanoseconds = static_cast<std::uint64_t>(precise_time() - state.start);
   event.thread = static_cast<std::uint16_t>(thread_slot());
+  const auto note = [&](TraceRecord before) {
+    before.nanoseconds = event.nanoseconds;
+    before.thread = event.thread;
+    trace_->append(before);
+  };
+  if (const std::uint64_t launched = kernels_watched(); launched != kernels_traced_)
+    note(
+        {.kind = TraceKind::kernels, .bytes = launched - std::exchange(kernels_traced_, launched)});
+  if (const CallSite* const site = event.site != nullptr ? names_if_known(event.site) : nullptr)
+    note(
+        {.kind = TraceKind::site, .id = site->line, .label = site->file, .region = site->function});
   trace_->append(event);
 }
 
@@ -86,23 +98,26 @@ void Journal::note_reallocation(Notice& notice, const Entry& entry) {
   }
 }
 
-Journal::Notice Journal::record(LedgerState& state, TraceEvent::Kind kind,
-                                const Entry& entry) noexcept {
+Journal::Notice Journal::record(LedgerState& state, TraceKind kind, const Entry& entry) noexcept {
   Notice notice{.where = entry.where, .total = state.root().tally[entry.where].granted};
   if (!active()) return notice;
-  const bool allocated = kind == TraceEvent::Kind::allocate;
+  const bool allocated = kind == TraceKind::allocate;
   try {
     if (trace_) {
-      trace(state, {.kind = kind,
-                    .where = entry.where,
-                    .id = reinterpret_cast<std::uintptr_t>(&entry),
-                    .address = reinterpret_cast<std::uintptr_t>(entry.address),
-                    .bytes = entry.bytes,
-                    .label = entry.label,
-                    .shelf = entry.account->shelf->path(),
-                    .region = allocated && entry.region != nullptr ? *entry.region : "",
-                    .type = allocated ? type_name(entry.element) : ""});
+      trace(state,
+            {.kind = kind,
+             .where = entry.where,
+             .detail = static_cast<std::uint8_t>(entry.provenance),
+             .id = reinterpret_cast<std::uintptr_t>(&entry),
+             .address = reinterpret_cast<std::uintptr_t>(entry.address),
+             .bytes = entry.bytes,
+             .label = entry.label,
+             .shelf = entry.account->shelf->path(),
+             .region = allocated && entry.region != nullptr ? std::string_view(*entry.region) : "",
+             .type = allocated ? type_name(entry.element) : "",
+             .site = allocated ? entry.site : nullptr});
     }
+    if (kind == TraceKind::relabel) return notice;
     if (allocated && settings_->print_level >= 2) note_reallocation(notice, entry);
     if (!settings_->messages) return notice;
     if (entry.bytes >= settings_->message_threshold) {

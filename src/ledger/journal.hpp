@@ -7,7 +7,6 @@
 
 #include <larder/core/settings.hpp>
 #include <larder/ledger/detail/entry.hpp>
-#include <larder/ledger/trace.hpp>
 
 #include "ledger/trace/trace_writer.hpp"
 
@@ -35,10 +34,11 @@ class Journal {
 
   /// Whether it needs to see every event.
   bool active() const;
+  bool is_tracing() const { return trace_ != nullptr; }
 
   /// Needs the state drained.
-  Notice record(LedgerState& state, TraceEvent::Kind kind, const Entry& entry) noexcept;
-  void trace(LedgerState& state, TraceEvent event) noexcept;
+  Notice record(LedgerState& state, TraceKind kind, const Entry& entry) noexcept;
+  void trace(LedgerState& state, TraceRecord event) noexcept;
   void close_trace() noexcept { trace_.reset(); }
 
  private:
@@ -46,6 +46,7 @@ class Journal {
 
   const Settings* settings_ = nullptr;
   std::unique_ptr<TraceWriter> trace_;
+  std::uint64_t kernels_traced_ = 0;
   PerPlace<std::size_t> total_at_last_jump_;
   std::unordered_map<std::string, std::size_t> last_bytes_;
 };

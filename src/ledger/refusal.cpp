@@ -3,6 +3,7 @@
 #include "core/immortal.hpp"
 #include "core/system/fork.hpp"
 #include "core/text.hpp"
+#include "ledger/failure.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
 #include "ledger/state.hpp"
@@ -53,7 +54,7 @@ std::string detail::budget_obstacle(std::string_view shelf, Where where, std::si
 }
 
 void detail::refuse(const Request& request, std::string_view obstacle) {
-  const Report taken = take_report();
+  const Report taken = take_report({.has_names = false});
   std::string message =
       concat("cannot allocate ", format_size(request.bytes), " (", request.bytes, " bytes) of ",
              name_of(request.where), " memory for ", quote(request.label), ": ", obstacle, '.');
@@ -64,14 +65,10 @@ void detail::refuse(const Request& request, std::string_view obstacle) {
     message += concat("\nThe ", pool.name, " pool has ",
                       format_size(pool.stats.reserved - pool.stats.live), " idle.");
   }
-  LedgerState& state = ledger_state_unchecked();
-  {
-    const std::scoped_lock lock(state.mutex);
-    state.journal.trace(state, {.kind = TraceEvent::Kind::refuse,
-                                .where = request.where,
-                                .bytes = request.bytes,
-                                .label = shorten(request.label)});
-  }
+  add_to_trace({.kind = TraceKind::refuse,
+                .where = request.where,
+                .bytes = request.bytes,
+                .label = shorten(request.label)});
   throw OutOfMemory(message);
 }
 
@@ -82,6 +79,7 @@ bool detail::should_retry(const OutOfMemory& refusal, int attempt) {
     const std::scoped_lock lock(state.mutex);
     state.last_refusal = refusal.what();
   }
+  note_failure(std::string(refused_memory));
   save_configured_report();
   return false;
 }

@@ -7,6 +7,7 @@
 #include "core/immortal.hpp"
 #include "core/system/fork.hpp"
 #include "core/text.hpp"
+#include "ledger/findings/watch.hpp"
 #include "ledger/run.hpp"
 #include "ledger/state.hpp"
 
@@ -30,7 +31,6 @@ struct Regions {
 thread_local const Region* innermost = nullptr;
 // Regions past the limit are counted, and their Views go to the one around them.
 thread_local std::size_t unnamed_depth = 0;
-std::atomic<bool> tracing_on{false};
 
 const Region* find_region(std::string_view name) {
   auto& regions = immortal<Regions>();
@@ -47,11 +47,8 @@ const Region* find_region(std::string_view name) {
   return &region;
 }
 
-void trace_region(TraceEvent::Kind kind, std::string_view name) {
-  if (!tracing_on.load(std::memory_order_relaxed)) return;
-  LedgerState& state = ledger_state_unchecked();
-  const std::scoped_lock lock(state.mutex);
-  state.journal.trace(state, {.kind = kind, .label = shorten(name)});
+void trace_region(TraceKind kind, std::string_view name) {
+  if (is_tracing()) add_to_trace({.kind = kind, .label = shorten(name)});
 }
 
 }  // namespace
@@ -63,7 +60,8 @@ void enter_region(std::string_view name) noexcept {
   } else {
     ++unnamed_depth;
   }
-  trace_region(TraceEvent::Kind::enter_region, name);
+  watch_region(name);
+  trace_region(TraceKind::enter_region, name);
 }
 
 void leave_region() noexcept {
@@ -74,7 +72,8 @@ void leave_region() noexcept {
   } else {
     return;
   }
-  trace_region(TraceEvent::Kind::leave_region, "");
+  watch_region_end();
+  trace_region(TraceKind::leave_region, "");
 }
 
 const std::string* current_region() noexcept {
@@ -89,7 +88,5 @@ std::vector<std::string_view> open_regions() {
   std::ranges::reverse(names);
   return names;
 }
-
-void note_tracing(bool tracing) noexcept { tracing_on = tracing; }
 
 }  // namespace larder::detail

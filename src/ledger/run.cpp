@@ -1,11 +1,13 @@
 #include "ledger/run.hpp"
 
+#include <algorithm>
 #include <cstdio>
 
 #include <larder/core/messages.hpp>
 
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "ledger/findings/watch.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/state.hpp"
 #include "ledger/stock_views.hpp"
@@ -20,13 +22,18 @@ std::atomic<bool> finished{false};
 std::atomic<bool> exiting{false};
 std::atomic<std::size_t (*)()> device_figure{nullptr};
 
+bool has_survivors() {
+  return std::ranges::any_of(all_places,
+                             [](Where where) { return shelf("").usage(where).count != 0; });
+}
+
 void list_survivors(const Report& report) {
   for (const Where where : all_places) {
     const Usage& usage = report.shelves.front().usage[where];
     if (usage.count == 0) continue;
     say(concat(usage.count, " still alive at finalize in ", name_of(where), " memory, ",
                format_size(usage.live), " in all:\n",
-               view_lines(report, report.places[where].live, listed_survivors)));
+               grouped_view_lines(report, report.places[where].live, listed_survivors)));
   }
 }
 
@@ -54,8 +61,9 @@ void finish_run() noexcept {
   if (finished.exchange(true)) return;
   unshelve_kokkos_scratch();
   if (ledger_state_unchecked().is_inherited) return;
+  watch_finalize();
   try {
-    const Report taken = take_report();
+    const Report taken = take_report({.has_names = settings().print_level >= 1 || has_survivors()});
     list_survivors(taken);
     for (const std::string& warning : unused_budgets()) say(warning);
     if (settings().print_level >= 1) say(strip(render_text(taken)));
@@ -77,10 +85,11 @@ void close_trace() noexcept {
   state.journal.close_trace();
 }
 
-void save_configured_report() noexcept {
+void save_configured_report(ReportParts parts) noexcept {
   if (ledger_state_unchecked().is_inherited) return;
   try {
-    if (!settings().report.empty()) save_report(path_for_rank(settings().report));
+    if (!settings().report.empty())
+      write_report(path_for_rank(settings().report), take_report(parts));
   } catch (const std::exception& error) {
     say(concat("no report was written: ", error.what()));
   }

@@ -26,8 +26,15 @@ void finish_run() noexcept;
 void begin_exit() noexcept;
 void close_trace() noexcept;
 
+/// What a report has beyond the ledger's own figures.
+struct ReportParts {
+  bool has_names = true;     ///< Findings and call sites, which may take reading debug information.
+  bool has_sections = true;  ///< Pools, devices and paged Views, which take their locks.
+};
+Report take_report(ReportParts parts);
+
 /// Writes the report that `LARDER_REPORT` names, if any. A failure is said, not thrown.
-void save_configured_report() noexcept;
+void save_configured_report(ReportParts parts = {}) noexcept;
 
 /// Profiling regions of this thread. Leaving one that was never entered does nothing.
 void enter_region(std::string_view name) noexcept;
@@ -36,7 +43,9 @@ void leave_region() noexcept;
 const std::string* current_region() noexcept;
 /// Their names one by one, the outermost first.
 std::vector<std::string_view> open_regions();
-void note_tracing(bool tracing) noexcept;
+
+/// Kokkos fences under this name once a `DynamicView` has its new chunks.
+void note_fence(std::string_view name) noexcept;
 
 /// Adds pools, devices or paged Views to every later report. Called with no lock held.
 using ReportSection = void (*)(Report&);

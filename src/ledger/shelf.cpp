@@ -74,7 +74,10 @@ void Tracked::Close::operator()(detail::Entry* entry) const noexcept {
 Tracked track(std::string_view label, const void* pointer, std::size_t bytes, Where where) {
   detail::array_bytes(label, {&bytes, 1}, 1);
   detail::unshelve_stock_view(pointer, bytes);
-  return {{.label = label, .bytes = bytes, .where = where}, pointer, detail::Budgets::enforce};
+  return {
+      {.label = label, .bytes = bytes, .where = where, .provenance = detail::Provenance::foreign},
+      pointer,
+      detail::Budgets::enforce};
 }
 
 }  // namespace larder

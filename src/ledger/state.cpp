@@ -7,6 +7,8 @@
 #include "core/immortal.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "ledger/failure.hpp"
+#include "ledger/findings/watch.hpp"
 #include "ledger/run.hpp"
 
 namespace larder::detail {
@@ -42,6 +44,9 @@ void apply(LedgerState& state, const Settings& wanted) {
   const Settings* const before = state.applied.load();
   if (before == &wanted) return;
   state.journal.configure(wanted);
+  state.is_tracing = state.journal.is_tracing();
+  state.seeks_findings = wants_findings(wanted);
+  if (!wanted.report.empty()) report_on_crash();
   if (before == nullptr) {
     state.resident_at_start = resident_bytes();
     (void)std::atexit(begin_exit);
@@ -115,6 +120,13 @@ LedgerState& ledger_state() {
     apply(state, wanted);
   }
   return state;
+}
+
+void add_to_trace(const TraceRecord& record) noexcept {
+  if (!is_tracing()) return;
+  LedgerState& state = ledger_state_unchecked();
+  const std::scoped_lock lock(state.mutex);
+  state.journal.trace(state, record);
 }
 
 Drained::Drained(LedgerState& state) noexcept : state_(state) {

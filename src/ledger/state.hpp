@@ -13,6 +13,7 @@
 // Locks are taken in the order `LedgerState::mutex`, then shards by index, and none is held across
 // a call to a GPU runtime or to users' code.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <deque>
@@ -38,6 +39,13 @@ inline constexpr std::size_t deepest_shelf = 16;
 
 /// How many Views of each place a report lists by name.
 inline constexpr std::size_t listed_views = 1000;
+
+/// Leaves that many, the largest first.
+inline void keep_largest(std::vector<const Holding*>& holdings) {
+  const auto end = holdings.begin() + std::min<std::ptrdiff_t>(listed_views, std::ssize(holdings));
+  std::ranges::partial_sort(holdings, end, std::greater{}, &Holding::bytes);
+  holdings.erase(end, holdings.end());
+}
 
 struct Tally {
   std::size_t granted = 0;
@@ -102,10 +110,20 @@ struct Peak {
   std::int64_t time = 0;
 };
 
+/// What was live at the last crash or refusal.
+struct LastFailure {
+  std::string cause;
+  std::int64_t time = 0;
+  PerPlace<std::size_t> live;
+  PerPlace<std::vector<Holding>> largest;
+};
+
 struct LedgerState {
   // Read on every allocation and rarely written.
   std::atomic<const Settings*> applied{nullptr};
   std::atomic<bool> any_budget{false};
+  std::atomic<bool> seeks_findings{false};
+  std::atomic<bool> is_tracing{false};
   /// Shelves made past `most_shelves`. Each outdates the shortcuts, which may have ended above it.
   std::atomic<std::size_t> late_shelves{0};
   /// Events from this time on go the slow way, to be sampled or journalled.
@@ -122,6 +140,7 @@ struct LedgerState {
   Timeline timeline;
   Journal journal;
   std::string last_refusal;
+  LastFailure failure;
   std::int64_t start = precise_time();
   std::size_t resident_at_start = 0;
   /// A parent began the run, so the final report is the parent's to give.
@@ -155,6 +174,15 @@ LedgerState& ledger_state();
 
 /// The state as it is, for paths that must not throw.
 LedgerState& ledger_state_unchecked() noexcept;
+
+inline bool is_tracing() noexcept {
+  return ledger_state_unchecked().is_tracing.load(std::memory_order_relaxed);
+}
+/// Takes `LedgerState::mutex`.
+void add_to_trace(const TraceRecord& record) noexcept;
+
+/// Gives an open entry of this thread's another label, and the shelf that goes with it.
+void relabel_entry(Entry& entry, std::string_view label);
 
 /// Holds every shard with every account drained, so that `granted` is the live figure.
 /// The caller holds `LedgerState::mutex`.

@@ -106,6 +106,16 @@ void unshelve_kokkos_scratch() noexcept {
   }
 }
 
+Where place_named(std::string_view space) noexcept {
+  if (space == "Host") return Where::host;
+  const auto has = [&](std::string_view word) { return space.find(word) != space.npos; };
+  const auto starts = [&](std::string_view word) { return space.starts_with(word); };
+  constexpr std::array backends{"Cuda", "HIP", "SYCL", "OpenMPTarget", "OpenACC", "NextSilicon"};
+  if (std::ranges::none_of(backends, starts)) return Where::host;
+  if (has("Host")) return Where::pinned;
+  return has("UVM") || has("Managed") || has("Shared") ? Where::unified : Where::device;
+}
+
 StockCounts stock_counts() noexcept {
   StockCounts sum;
   for (StockShard& shard : immortal<StockShards>()) {

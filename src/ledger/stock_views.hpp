@@ -43,6 +43,10 @@ void unshelve_stock_view(const void* data, std::size_t bytes) noexcept;
 /// Takes off their shelves the buffers that Kokkos frees only after its tools have finished.
 void unshelve_kokkos_scratch() noexcept;
 
+/// The place of a Kokkos memory space. One that Kokkos does not ship counts as host memory, unless
+/// it is named after one that it does.
+Where place_named(std::string_view space) noexcept;
+
 struct StockCounts {
   std::size_t pooled = 0;
   std::size_t unpooled = 0;

@@ -13,10 +13,6 @@ constexpr int most_pending_tries = 32;
 
 }  // namespace
 
-std::size_t Order::block_bytes() const {
-  return round_up(std::max<std::size_t>(bytes, 1), Heap::alignment);
-}
-
 Block* Arena::take_pending(const Order& order) {
   const std::size_t bytes = order.block_bytes();
   Block** link = &pending_;
@@ -142,6 +138,23 @@ bool Arena::wait_for_batch() {
   batches_.pop_front();
   retire_finished();
   return true;
+}
+
+bool Arena::claim_slab(Block* block) {
+  const std::scoped_lock lock(lock_);
+  const Block* const rest = block->after;
+  if (block->offset != 0 || (rest != nullptr && (!rest->free || rest->after != nullptr)))
+    return false;
+  if (rest != nullptr) heap_.extend(block);
+  return true;
+}
+
+void Arena::refit(Block* block, std::span<std::byte> slab, const Order& order) noexcept {
+  const std::scoped_lock lock(lock_);
+  block->slab->address = slab.data();
+  block->slab->bytes = block->bytes = slab.size();
+  live_.set(live_.get() - std::exchange(block->asked, order.bytes) + order.bytes);
+  block->owner = order.owner;
 }
 
 Block* Arena::add(Slabs& one, const Order& order) {

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
+
+#include <larder/core/size.hpp>
 
 #include "core/system/fork.hpp"
 #include "core/system/threads.hpp"
@@ -20,10 +23,14 @@ struct Order {
   std::uint64_t stream = 0;
   void* owner = nullptr;
   bool pooled = true;  ///< Whether it may share a slab and be kept after it is freed.
+  bool resizable =
+      false;  ///< Whether it should have a slab of its own, which `Pool::resize` accepts.
 
   std::size_t largest_slab = SIZE_MAX;  ///< The pool's own bound on the slab that it may pin.
 
-  std::size_t block_bytes() const;
+  std::size_t block_bytes() const {
+    return round_up(std::max<std::size_t>(bytes, 1), Heap::alignment);
+  }
 };
 
 /// Some slabs of a pool, and the reuse rule for their blocks. A freed block is pending, then in a
@@ -48,6 +55,11 @@ class alignas(cache_line) Arena {
   void try_to_collect(Upstream& upstream);
   /// Waits for the oldest batch. Returns false if there is none, or waiting is impossible.
   bool wait_for_batch();
+
+  /// Makes a live block all of its slab, if it is the first and the rest is free.
+  bool claim_slab(Block* block);
+  /// The slab of such a block is now `slab`.
+  void refit(Block* block, std::span<std::byte> slab, const Order& order) noexcept;
 
   /// Moves one slab in, and takes a block from it.
   Block* add(Slabs& one, const Order& order);

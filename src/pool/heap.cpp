@@ -63,11 +63,13 @@ Block* Heap::take_from(Block* block, std::size_t bytes) {
   return block;
 }
 
+void Heap::extend(Block* block) noexcept {
+  unlist(block->after);
+  absorb_next(block);
+}
+
 void Heap::give(Block* block) noexcept {
-  if (block->after != nullptr && block->after->free) {
-    unlist(block->after);
-    absorb_next(block);
-  }
+  if (block->after != nullptr && block->after->free) extend(block);
   if (block->before != nullptr && block->before->free) {
     block = block->before;
     unlist(block);

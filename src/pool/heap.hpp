@@ -63,6 +63,8 @@ class Heap {
   Block* find(std::size_t bytes, std::size_t tries) const;
   /// The first `bytes` of a free block.
   Block* take_from(Block* block, std::size_t bytes);
+  /// Adds to a taken block the free one that follows it.
+  void extend(Block* block) noexcept;
   void give(Block* block) noexcept;
 
  private:

@@ -79,6 +79,9 @@ Block* Pool::allocate(Order order, const Settings& settings) {
   // A small block in a slab that is much of the memory would keep all of it from being released.
   order.largest_slab = std::max(
       {std::min(limit(settings), traits_.capacity) / 8, 4 * order.bytes, 4 * smallest_slab});
+  if (order.resizable) [[unlikely]] {
+    if (Block* const block = allocate_resizable(order, settings)) return block;
+  }
   if (!order.pooled || order.bytes > settings.pool_max_block_size) {
     order.pooled = false;
     order.stream = 0;
@@ -99,7 +102,69 @@ Block* Pool::allocate(Order order, const Settings& settings) {
   return grow(arena, order, settings);
 }
 
-Block* Pool::reuse(Arena& arena, const Order& order, std::size_t band) {
+// Such a slab never serves another block, which may need what the driver's usual memory offers.
+[[gnu::noinline]] Block* Pool::allocate_resizable(Order order, const Settings& settings) {
+  const std::scoped_lock lock(growth_mutex_);
+  if (suspended() || !traits_.has_resizable_slabs) return nullptr;
+  const std::size_t bytes = round_up(order.block_bytes(), traits_.granularity);
+  const std::span<std::byte> slab =
+      make_room(bytes, settings, [&] { return upstream_->allocate_resizable(bytes); });
+  if (slab.empty()) return nullptr;
+  order.stream = 0;
+  add_reserved(slab.size());
+  slabs_taken_.add(1);
+  Arena::Slabs one(1, {.address = slab.data(), .bytes = slab.size()});
+  return unpooled_.add(one, order);
+}
+
+Pool::Refit Pool::resize(Block* block, const Order& order, const Settings& settings) {
+  Slab& slab = *block->slab;
+  if (order.bytes > largest_size / 2 || block->offset != 0 ||
+      !upstream_->is_resizable(slab.address) || !wait_for_work())
+    return Refit::impossible;
+  const std::scoped_lock lock(growth_mutex_);
+  drain(*slab.arena);
+  if (!slab.arena->claim_slab(block)) return Refit::impossible;
+  const std::size_t bytes = round_up(order.block_bytes(), traits_.granularity);
+  const std::span<std::byte> resized =
+      make_room(bytes - std::min(bytes, slab.bytes), settings,
+                [&] { return upstream_->resize({slab.address, slab.bytes}, bytes); });
+  if (resized.empty()) return Refit::no_room;
+  reserved_.subtract(slab.bytes);
+  add_reserved(resized.size());
+  slab.arena->refit(block, resized, order);
+  peak_live_.set(std::max(peak_live_.get(), live()));
+  return Refit::done;
+}
+
+// What is idle would otherwise stay beside an array that grows.
+std::span<std::byte> Pool::make_room(std::size_t bytes, const Settings& settings,
+                                     const std::function<std::span<std::byte>()>& take) {
+  const auto attempt = [&] {
+    return bytes == 0 || reserved_.get() + bytes <= limit(settings) ? take()
+                                                                    : std::span<std::byte>();
+  };
+  const std::size_t comfortable = comfortable_with(std::max(peak_live_.get(), live() + bytes));
+  for_each_arena([&](Arena& arena) {
+    if (reserved_.get() + bytes <= comfortable) return;
+    arena.collect(*upstream_);
+    release_slabs(arena, reserved_.get() + bytes - comfortable);
+  });
+  if (const std::span<std::byte> taken = attempt(); !taken.empty()) return taken;
+  shed(0);
+  return attempt();
+}
+
+void Pool::add_reserved(std::size_t bytes) {
+  reserved_.add(bytes);
+  peak_reserved_.set(std::max(peak_reserved_.get(), reserved_.get()));
+}
+
+std::size_t Pool::comfortable_with(std::size_t peak) const {
+  return peak + peak / 8 + 2 * smallest_slab * threads_.load();
+}
+
+[[gnu::noinline]] Block* Pool::reuse(Arena& arena, const Order& order, std::size_t band) {
   if (arena.unretired() == 0 || suspended()) return arena.search(order);
   const std::size_t run_ahead =
       std::min(most_run_ahead[band], std::max(least_run_ahead, 4 * peak_live_.get()));
@@ -133,7 +198,7 @@ Block* Pool::grow(Arena& arena, const Order& order, const Settings& settings) {
   const std::scoped_lock lock(growth_mutex_);
   const std::size_t peak = std::max(peak_live_.get(), live() + order.bytes);
   const std::size_t bytes = slab_bytes(order);
-  const std::size_t comfortable = peak + peak / 8 + 2 * smallest_slab * threads_.load();
+  const std::size_t comfortable = comfortable_with(peak);
   const auto excess = [&] { return std::max(reserved_.get() + bytes, comfortable) - comfortable; };
   Block* block = nullptr;
 
@@ -183,8 +248,7 @@ Block* Pool::add_slab(Arena& arena, const Order& order, std::size_t bytes,
   Arena::Slabs one(1, {.bytes = bytes});
   one.front().address = upstream_->allocate(bytes);
   if (one.front().address == nullptr) return nullptr;
-  reserved_.add(bytes);
-  peak_reserved_.set(std::max(peak_reserved_.get(), reserved_.get()));
+  add_reserved(bytes);
   slabs_taken_.add(1);
   return arena.add(one, order);
 }

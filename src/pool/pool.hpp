@@ -32,6 +32,12 @@ class Pool {
   /// From any thread. With a `stream`, all work on the block was on that stream alone.
   void release(Block* block, std::uint64_t stream, const Settings& settings) noexcept;
 
+  enum class Refit : std::uint8_t { done, impossible, no_room };
+  /// Gives a live block the order's size and owner, with its bytes but perhaps at another address.
+  /// It waits for all work under way. That is possible for a block that is alone in a resizable
+  /// slab.
+  Refit resize(Block* block, const Order& order, const Settings& settings);
+
   /// Waits for all work under way. Returns false, at once, while markers are suspended.
   bool wait_for_work();
 
@@ -51,7 +57,8 @@ class Pool {
   std::size_t slabs_taken() const { return slabs_taken_.get(); }
   std::size_t capacity() const { return traits_.capacity; }
   std::size_t limit(const Settings& settings) const {
-    return settings.pool_limit.of(traits_.capacity);
+    return settings.pool_limit.percent ? settings.pool_limit.of(traits_.capacity)
+                                       : settings.pool_limit.bytes;
   }
   bool suspended() const {
     return closed_.load(std::memory_order_relaxed) || upstream_->suspended();
@@ -66,10 +73,17 @@ class Pool {
   Arena& own_arena(std::size_t band);
   std::size_t live() const;
   std::size_t largest_batch(const Arena& arena) const;
+  Block* allocate_resizable(Order order, const Settings& settings);
   Block* reuse(Arena& arena, const Order& order, std::size_t band);
   Block* grow(Arena& arena, const Order& order, const Settings& settings);
   Block* borrow(Arena& arena, const Order& order);
   Block* add_slab(Arena& arena, const Order& order, std::size_t bytes, const Settings& settings);
+  /// Calls `take` once the pool may reserve `bytes` more.
+  std::span<std::byte> make_room(std::size_t bytes, const Settings& settings,
+                                 const std::function<std::span<std::byte>()>& take);
+  /// The most that the pool reserves without looking for free slabs first.
+  std::size_t comfortable_with(std::size_t peak) const;
+  void add_reserved(std::size_t bytes);
   std::size_t slab_bytes(const Order& order) const;
   void drain(Arena& arena);
   std::size_t release_slabs(Arena& arena, std::size_t bytes) noexcept;

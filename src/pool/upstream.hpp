@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 
 namespace larder::detail {
 
@@ -22,6 +23,7 @@ class Upstream {
     std::size_t capacity = 0;
     std::size_t granularity = 1;  ///< Slabs are multiples of this.
     bool cheap_markers = false;   ///< A marker costs less than missing the processor's cache.
+    bool has_resizable_slabs = false;
   };
 
   static constexpr std::size_t device_granularity = std::size_t{2} << 20;
@@ -33,6 +35,15 @@ class Upstream {
   /// Null when the memory is full. Aligned to at least 256 bytes.
   virtual std::byte* allocate(std::size_t bytes) = 0;
   virtual void deallocate(std::byte* address, std::size_t bytes) noexcept = 0;
+
+  /// At least `bytes` that `resize` accepts. Empty when the memory is full.
+  virtual std::span<std::byte> allocate_resizable(std::size_t /*bytes*/) { return {}; }
+  virtual bool is_resizable(const std::byte* /*slab*/) { return false; }
+  /// Keeps the slab's pages, perhaps at another address, and leaves it at least `bytes`. No work
+  /// may be using it. Empty, with no change, when the memory is full.
+  virtual std::span<std::byte> resize(std::span<std::byte> /*slab*/, std::size_t /*bytes*/) {
+    return {};
+  }
 
   /// Never waits. Null when no work is under way.
   virtual std::unique_ptr<Marker> mark() = 0;

@@ -1,6 +1,7 @@
 #include <larder/spaces/detail/allocation.hpp>
 
 #include "core/system/sanitizer.hpp"
+#include "core/system/system.hpp"
 #include "core/text.hpp"
 #include "ledger/refusal.hpp"
 #include "spaces/checker.hpp"
@@ -52,6 +53,22 @@ Block* take_block(Pools& all, Pool& pool, const Request& request, const Order& o
   refuse(request, pool_obstacle(pool, order, in_force));
 }
 
+template <class Attempt>
+void with_room_for(const Request& request, const Attempt& attempt) {
+  for (;;) {
+    try {
+      return attempt();
+    } catch (const OutOfMemory&) {
+      if (!make_room_for(request)) throw;
+    }
+  }
+}
+
+// Ranks on a node reach each other's device memory through handles that mapped memory lacks.
+bool may_resize_in_place(const Pools& all, Where where, const Settings& in_force) {
+  return in_force.resize_in_place.value_or(all.on_host(where) || ranks_on_node() == 1);
+}
+
 }  // namespace
 
 Ordering order_on(const Stream& stream) {
@@ -62,15 +79,57 @@ Ordering order_on(const Stream& stream) {
 
 Allocation::Allocation(const Request& request, const Placement& placement, void* owner)
     : bytes_(request.bytes), where_(request.where) {
+  Allocation* const old = placement.succession.predecessor;
   retry_on_refusal([&] {
-    for (;;) {
-      try {
-        return allocate(request, placement, owner);
-      } catch (const OutOfMemory&) {
-        if (!make_room_for(request)) throw;
-      }
-    }
+    if (old == nullptr || !take_over(*old, request, placement, owner))
+      with_room_for(request, [&] { allocate(request, placement, owner); });
   });
+}
+
+// It stays on its shelf, where only the growth has to fit.
+[[gnu::noinline]] bool Allocation::take_over(Allocation& old, const Request& request,
+                                             const Placement& placement, void* owner) {
+  const Settings& in_force = settings();
+  const bool changes_device = placement.named.device >= 0 && placement.named.device != old.device_;
+  if (old.checked_ || old.where_ != where_ || changes_device || bytes_ > largest_size ||
+      !may_resize_in_place(pools(), where_, in_force))
+    return false;
+  Request growth = request;
+  growth.shelf = shelf_of(old.entry_);
+  growth.bytes -= std::min(bytes_, old.bytes_);
+  const std::ptrdiff_t lead = old.address_ - old.block_->address();
+  const Order order{.bytes = old.block_->asked - old.bytes_ + bytes_, .owner = owner};
+  with_room_for(growth, [&] {
+    if (ledger_enabled) check_budgets(growth);
+    if (growth.bytes != 0) keep_within_limits(growth);
+  });
+  Pool::Refit refit = old.pool_->resize(old.block_, order, in_force);
+  while (refit == Pool::Refit::no_room && make_room_for(growth))
+    refit = old.pool_->resize(old.block_, order, in_force);
+  if (refit != Pool::Refit::done) return false;
+
+  pool_ = old.pool_;
+  block_ = std::exchange(old.block_, nullptr);
+  address_ = block_->address() + lead;
+  device_ = old.device_;
+  poison_around(placement.header_bytes);
+  if (ledger_enabled) {
+    close_entry(old.entry_);
+    growth.bytes = bytes_;
+    open_entry(entry_, growth, address_, Budgets::ignore);
+  }
+  try {
+    if (bytes_ > old.bytes_) keep_within_limits({.label = request.label, .where = where_});
+  } catch (
+      const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): another thread has passed it since.
+  }
+  return true;
+}
+
+void Allocation::poison_around(std::size_t header_bytes) const {
+  if (!asan_is_present() || !started_pools()->on_host(where_)) return;
+  poison_for_asan(block_->address(), block_->bytes);
+  unpoison_for_asan(address_ - header_bytes, header_bytes + bytes_);
 }
 
 void Allocation::allocate(const Request& request, const Placement& placement, void* owner) {
@@ -89,6 +148,10 @@ void Allocation::allocate(const Request& request, const Placement& placement, vo
   Order order{.bytes = std::min(bytes_, largest_size + 1) + lead + slack + red_zone,
               .owner = owner,
               .pooled = in_force.pool[where_]};
+  if (placement.succession.is_resize) [[unlikely]] {
+    order.resizable =
+        bytes_ >= least_resized_in_place && !checked_ && may_resize_in_place(all, where_, in_force);
+  }
   stream_ = placement.ordering.stream;
   if (where_ == Where::device && placement.named.instance != nullptr && !checked_ &&
       any_ordering.load(std::memory_order_relaxed)) {
@@ -117,13 +180,11 @@ void Allocation::allocate(const Request& request, const Placement& placement, vo
     if (pool_->slabs_taken() != slabs) pool_->trim();
     throw;
   }
-  if (watched_by_asan) {
-    poison_for_asan(block_->address(), block_->bytes);
-    unpoison_for_asan(address_ - placement.header_bytes, placement.header_bytes + bytes_);
-  }
+  poison_around(placement.header_bytes);
 }
 
 Allocation::~Allocation() {
+  if (is_taken_over()) return;
   if (ledger_enabled) close_entry(entry_);
   if (where_ == Where::unified) forget_advice(address_, bytes_);
   if (checked_) {

@@ -87,7 +87,9 @@ void* reallocate_pointer(const char* space_name, void* pointer, std::size_t byte
   const Pointed& old = *removed;
   immortal<Table>()[thread_slot()].add(std::move(removed));
   const Where where = old.allocation.where();
-  void* const fresh = allocate_pointer(space_name, {old.label, bytes, where}, {});
+  void* const fresh = allocate_pointer(
+      space_name,
+      {.label = old.label, .bytes = bytes, .where = where, .provenance = Provenance::pooled}, {});
   Kokkos::fence("larder::spaces::kokkos_realloc");
   pools().copy(where, old.allocation.device(), fresh, pointer,
                std::min(bytes, old.allocation.bytes()));

@@ -123,7 +123,11 @@ void* allocate_stock(const StockRequest& request) {
   const std::size_t bytes = request.data_bytes != 0 ? request.data_bytes : request.bytes;
   const std::size_t header = request.bytes - bytes;
   auto view = std::make_unique<PooledStockView>(
-      Request{.label = request.label, .bytes = bytes, .where = request.where, .in_regions = true},
+      Request{.label = request.label,
+              .bytes = bytes,
+              .where = request.where,
+              .in_regions = true,
+              .provenance = Provenance::pooled},
       Placement{.named = stream_named_by(request), .header_bytes = header});
   void* const address = view->allocation.address() - header;
   add_stock_view(std::move(view));

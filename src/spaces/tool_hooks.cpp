@@ -9,6 +9,7 @@
 #include <larder/core/messages.hpp>
 #include <larder/ledger/detail/entry.hpp>
 
+#include "ledger/findings/watch.hpp"
 #include "ledger/run.hpp"
 #include "ledger/stock_views.hpp"
 #include "spaces/pools.hpp"
@@ -36,8 +37,10 @@ void pop_region() {
 
 template <auto event>
 void begin_kernel(const char* name, std::uint32_t device, std::uint64_t* id) {
-  launched_kernel[std::string_view(name).copy(launched_kernel.data(), launched_kernel.size() - 1)] =
-      0;
+  if constexpr (has_device)
+    launched_kernel[std::string_view(name).copy(launched_kernel.data(),
+                                                launched_kernel.size() - 1)] = 0;
+  if (!is_present(Presence::plug_in)) watch_kernel(name);
   if (chained.*event != nullptr) (chained.*event)(name, device, id);
 }
 
@@ -45,11 +48,24 @@ template <auto event>
 void end_kernel(std::uint64_t id) {
   try {
     Pools* const all = started_pools();
-    if (all != nullptr && !all->devices().capturing())
+    if (has_device && all != nullptr && !all->devices().capturing())
       all->stack_watch()->after_launch(launched_kernel.data());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): Kokkos reports a broken device.
   }
   if (chained.*event != nullptr) (chained.*event)(id);
+}
+
+void begin_fence(const char* name, std::uint32_t device, std::uint64_t* id) {
+  note_fence(name);
+  if (chained.begin_fence != nullptr) chained.begin_fence(name, device, id);
+}
+
+void begin_copy(Kokkos::Tools::SpaceHandle to_space, const char* to_label, const void* to,
+                Kokkos::Tools::SpaceHandle from_space, const char* from_label, const void* from,
+                std::uint64_t bytes) {
+  watch_copy({to_space.name, to_label, to}, {from_space.name, from_label, from}, bytes);
+  if (chained.begin_deep_copy != nullptr)
+    chained.begin_deep_copy(to_space, to_label, to, from_space, from_label, from, bytes);
 }
 
 template <auto begin, auto end>
@@ -67,10 +83,13 @@ void hook_kernel(Events& events, bool fenced) {
 void install(bool fenced) {
   if (!ledger_enabled || std::exchange(installed, true)) return;
   Events events = chained = tools::get_callbacks();
+  const bool watches = !is_present(Presence::plug_in) && seeks_findings();
+  if (watches) events.begin_deep_copy = begin_copy;
   if (!is_present(Presence::plug_in)) {
+    events.begin_fence = begin_fence;
     hook<&Events::push_region, &Events::pop_region>(events, fenced, push_region, pop_region);
   }
-  if constexpr (has_device) {
+  if (has_device || watches) {
     hook_kernel<&Events::begin_parallel_for, &Events::end_parallel_for>(events, fenced);
     hook_kernel<&Events::begin_parallel_reduce, &Events::end_parallel_reduce>(events, fenced);
     hook_kernel<&Events::begin_parallel_scan, &Events::end_parallel_scan>(events, fenced);

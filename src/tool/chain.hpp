@@ -11,17 +11,10 @@
 // tool that asks for fences, its parameters and its arguments.
 // clang-format off
 #define LARDER_PASSED_EVENTS(EVENT)                                                                \
-  EVENT(begin_parallel_for, true, (const char* a, std::uint32_t b, std::uint64_t* c), (a, b, c))   \
-  EVENT(begin_parallel_reduce, true, (const char* a, std::uint32_t b, std::uint64_t* c), (a, b, c))\
-  EVENT(begin_parallel_scan, true, (const char* a, std::uint32_t b, std::uint64_t* c), (a, b, c))  \
   EVENT(end_parallel_for, true, (std::uint64_t a), (a))                                            \
   EVENT(end_parallel_reduce, true, (std::uint64_t a), (a))                                         \
   EVENT(end_parallel_scan, true, (std::uint64_t a), (a))                                           \
-  EVENT(begin_fence, false, (const char* a, std::uint32_t b, std::uint64_t* c), (a, b, c))         \
   EVENT(end_fence, false, (std::uint64_t a), (a))                                                  \
-  EVENT(begin_deep_copy, false, (SpaceHandle a, const char* b, const void* c, SpaceHandle d,       \
-                                 const char* e, const void* f, std::uint64_t g),                   \
-        (a, b, c, d, e, f, g))                                                                     \
   EVENT(end_deep_copy, false, (), ())                                                              \
   EVENT(create_profile_section, false, (const char* a, std::uint32_t* b), (a, b))                  \
   EVENT(start_profile_section, false, (std::uint32_t a), (a))                                      \
@@ -40,6 +33,12 @@
   EVENT(request_tool_settings, false, (std::uint32_t, ToolSettings*), ())                          \
   EVENT(provide_tool_programming_interface, false, (std::uint32_t, ToolActions), ())               \
   EVENT(declare_metadata, false, (const char*, const char*), ())                                   \
+  EVENT(begin_parallel_for, true, (const char*, std::uint32_t, std::uint64_t*), ())                \
+  EVENT(begin_parallel_reduce, true, (const char*, std::uint32_t, std::uint64_t*), ())             \
+  EVENT(begin_parallel_scan, true, (const char*, std::uint32_t, std::uint64_t*), ())               \
+  EVENT(begin_fence, false, (const char*, std::uint32_t, std::uint64_t*), ())                      \
+  EVENT(begin_deep_copy, false, (SpaceHandle, const char*, const void*, SpaceHandle, const char*,  \
+                                 const void*, std::uint64_t), ())                                  \
   EVENT(push_profile_region, true, (const char*), ())                                              \
   EVENT(pop_profile_region, true, (), ())                                                          \
   EVENT(allocate_data, false, (SpaceHandle, const char*, const void*, std::uint64_t), ())          \

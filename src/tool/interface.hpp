@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
+#include <string_view>
 
 namespace larder::tool {
 
@@ -12,6 +14,8 @@ inline constexpr std::uint64_t known_interface = 20211015;
 
 struct SpaceHandle {
   std::array<char, 64> name;
+
+  std::string_view text() const { return {name.data(), ::strnlen(name.data(), name.size())}; }
 };
 
 struct ToolSettings {

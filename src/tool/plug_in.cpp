@@ -6,6 +6,7 @@
 #include <larder/core/messages.hpp>
 
 #include "core/text.hpp"
+#include "ledger/findings/watch.hpp"
 #include "ledger/run.hpp"
 #include "tool/chain.hpp"
 #include "tool/pooling.hpp"
@@ -107,6 +108,37 @@ LARDER_EXPORT void kokkosp_deallocate_data(SpaceHandle space, const char* label,
                                            const void* address, std::uint64_t bytes) {
   unshelve(address);
   next_tool.deallocate_data(space, label, address, bytes);
+}
+
+LARDER_EXPORT void kokkosp_begin_parallel_for(const char* name, std::uint32_t device,
+                                              std::uint64_t* id) {
+  detail::watch_kernel(name);
+  next_tool.begin_parallel_for(name, device, id);
+}
+
+LARDER_EXPORT void kokkosp_begin_parallel_reduce(const char* name, std::uint32_t device,
+                                                 std::uint64_t* id) {
+  detail::watch_kernel(name);
+  next_tool.begin_parallel_reduce(name, device, id);
+}
+
+LARDER_EXPORT void kokkosp_begin_parallel_scan(const char* name, std::uint32_t device,
+                                               std::uint64_t* id) {
+  detail::watch_kernel(name);
+  next_tool.begin_parallel_scan(name, device, id);
+}
+
+LARDER_EXPORT void kokkosp_begin_fence(const char* name, std::uint32_t device, std::uint64_t* id) {
+  detail::note_fence(name);
+  next_tool.begin_fence(name, device, id);
+}
+
+LARDER_EXPORT void kokkosp_begin_deep_copy(SpaceHandle to_space, const char* to_label,
+                                           const void* to, SpaceHandle from_space,
+                                           const char* from_label, const void* from,
+                                           std::uint64_t bytes) {
+  detail::watch_copy({to_space.text(), to_label, to}, {from_space.text(), from_label, from}, bytes);
+  next_tool.begin_deep_copy(to_space, to_label, to, from_space, from_label, from, bytes);
 }
 
 #define LARDER_PASS_ON(event, fenced, parameters, arguments) \

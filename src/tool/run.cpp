@@ -67,11 +67,12 @@ void prepare_last_words() noexcept {
   }
 }
 
-void keep_ranks_apart() {
+void adapt_settings() {
   Settings changed = settings();
   changed.report = apart_from_other_ranks(changed.report);
   changed.trace = apart_from_other_ranks(changed.trace);
-  if (changed.report != settings().report || changed.trace != settings().trace) configure(changed);
+  if (!changed.findings && std::getenv(summary_variable) != nullptr) changed.findings = true;
+  configure(changed);
 }
 
 }  // namespace
@@ -80,7 +81,7 @@ void begin_run() noexcept {
   watched_process = ::getpid();
   tell_listener(Stage::started);
   try {
-    keep_ranks_apart();
+    adapt_settings();
     (void)std::atexit(prepare_last_words);
     detail::start_run();
   } catch (const std::exception& error) {

@@ -1,8 +1,5 @@
 #include "tool/shelving.hpp"
 
-#include <algorithm>
-#include <cstring>
-
 #include "core/text.hpp"
 #include "ledger/refusal.hpp"
 #include "ledger/stock_views.hpp"
@@ -19,19 +16,13 @@ struct AnnouncedView final : detail::StockView {
   detail::Entry line;
 };
 
-// A space that Kokkos does not ship counts as host memory, unless it is named after one that does.
 Where place_of(const SpaceHandle& space) {
-  const std::string_view name(space.name.data(), ::strnlen(space.name.data(), space.name.size()));
-  if (name == "Host") return Where::host;
-  const auto has = [&](std::string_view word) { return name.find(word) != name.npos; };
-  const auto starts = [&](std::string_view word) { return name.starts_with(word); };
-  constexpr std::array backends{"Cuda", "HIP", "SYCL", "OpenMPTarget", "OpenACC", "NextSilicon"};
-  if (std::ranges::none_of(backends, starts)) return Where::host;
-  if (has("Host")) return Where::pinned;
-  if (!detail::is_present(detail::Presence::device_memory)) {
+  const Where where = detail::place_named(space.text());
+  if ((where == Where::device || where == Where::unified) &&
+      !detail::is_present(detail::Presence::device_memory)) {
     detail::note_presence(detail::Presence::device_memory);
   }
-  return has("UVM") || has("Managed") || has("Shared") ? Where::unified : Where::device;
+  return where;
 }
 
 }  // namespace
@@ -44,8 +35,11 @@ void shelve(const SpaceHandle& space, const char* label, const void* address,
     auto view = std::make_unique<AnnouncedView>();
     view->address = address;
     if constexpr (detail::ledger_enabled) {
-      const detail::Request request{
-          .label = label, .bytes = bytes, .where = place_of(space), .in_regions = true};
+      const detail::Request request{.label = label,
+                                    .bytes = bytes,
+                                    .where = place_of(space),
+                                    .in_regions = true,
+                                    .provenance = detail::Provenance::stock};
       detail::retry_on_refusal([&] { open_entry(view->line, request, address); });
     }
     add_stock_view(std::move(view));

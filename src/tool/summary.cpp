@@ -7,6 +7,7 @@
 
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "ledger/findings/wording.hpp"
 #include "ledger/journal.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/stock_views.hpp"
@@ -19,6 +20,7 @@ namespace {
 using detail::concat;
 
 constexpr std::size_t largest_shown = 3;
+constexpr std::size_t worst_shown = 5;
 
 std::string peak_lines(Report report) {
   std::string lines;
@@ -29,9 +31,14 @@ std::string peak_lines(Report report) {
     if (peak == 0) continue;
     lines +=
         concat("\n  ", name_of(where), " peak ", format_size(peak), " (", peak, " bytes), with\n",
-               detail::view_lines(report, report.places[where].at_peak, largest_shown));
+               detail::grouped_view_lines(report, report.places[where].at_peak, largest_shown));
   }
   return lines;
+}
+
+std::string findings_lines(const Report& report) {
+  if (report.findings.empty()) return "";
+  return '\n' + detail::finding_lines(report.findings, worst_shown);
 }
 
 std::string pool_lines(const Report& report) {
@@ -82,7 +89,7 @@ std::vector<std::string> summary() {
       all == 1 ? " stock allocation" : " stock allocations",
       counts.pooled > 0 || pool_is_wanted() ? concat(", ", counts.pooled, " from the pool") : "",
       detail::ledger_enabled ? peak_lines(report) : "\n  This build has no ledger.",
-      pool_lines(report), file_line("report", settings().report),
+      pool_lines(report), findings_lines(report), file_line("report", settings().report),
       file_line("trace", settings().trace)));
   return messages;
 }

@@ -69,6 +69,12 @@ struct Settings {
   /// A percentage in `LARDER_LIMIT_DEVICE` waits here until Kokkos has chosen a device. Then it is
   /// cleared, and becomes `limit_device` unless that has been set.
   std::optional<double> limit_device_percent{};
+  /// Without a value, they are sought wherever a report, a trace or a summary is asked for.
+  std::optional<bool> findings{};
+  /// The bytes that are allocated between two call stacks: 0 takes all, and `unlimited` none.
+  std::size_t call_sites = std::size_t{4} << 20;
+  /// Without a value: on the host, and on a device unless the node has several ranks.
+  std::optional<bool> resize_in_place{};
 
   /// The defaults, changed by the environment. Throws a `UsageError` that names a variable with a
   /// bad value, and warns of `LARDER_*` names that it does not know.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <larder/ledger/findings.hpp>
 #include <larder/ledger/shelf.hpp>
 
 namespace larder {
@@ -69,6 +70,7 @@ struct Report {
     std::string region;
     std::size_t shelf = 0;
     std::size_t bytes = 0;
+    CallSite site{};
   };
   struct Band {
     std::size_t shelf = 0;
@@ -84,6 +86,8 @@ struct Report {
     std::vector<View> at_peak;  ///< The largest Views, largest first.
     std::vector<View> live;
     std::vector<Moment> timeline;
+    std::vector<View> at_failure{};
+    std::size_t live_at_failure = 0;
   };
   struct Pool {
     std::string name;
@@ -133,6 +137,10 @@ struct Report {
   std::vector<Spanning> spanning{};
   std::vector<DecodingStats> decoding{};  ///< In the order of `paged`.
   PackingStats packing{};                 ///< Of all stores, closed ones too.
+  bool sought_findings = false;
+  std::vector<Finding> findings{};  ///< The worst first.
+  std::string failure{};            ///< The last crash or refusal of memory, in a few words.
+  double failure_seconds = 0;
 
   std::string path(std::size_t shelf) const;
 };

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <larder/core/size.hpp>
+#include <larder/spaces/detail/resize_in_place.hpp>
 #include <larder/spaces/spaces.hpp>
 
 namespace larder {
@@ -93,12 +94,17 @@ View make_view(const Properties& properties, const Extents&... extents) {
 
 /// `Kokkos::resize` and `Kokkos::realloc`, with or without a leading `view_alloc(...)`. Kokkos's
 /// own would move a View of a stock type out of the pool.
+///
+/// A large View with one owner keeps its pages when only its slowest axis changes, after a wait for
+/// all work under way. Its address may change. If `resize` throws, the View is as it was.
 template <class Properties, class Data, class... Rest, class... Extents>
 void resize(const Properties& properties, Kokkos::View<Data, Rest...>& view,
             const Extents&... extents) {
   detail::require_size_fits<Kokkos::View<Data, Rest...>>(view.label(), extents...);
-  detail::change_in_pool(view,
-                         [&](auto& pooled) { Kokkos::resize(properties, pooled, extents...); });
+  detail::change_in_pool(view, [&](auto& pooled) {
+    if (!detail::resize_slowest_axis(detail::as_view_alloc(properties), pooled, extents...))
+      Kokkos::resize(properties, pooled, extents...);
+  });
 }
 
 template <class Data, class... Rest, class... Extents>

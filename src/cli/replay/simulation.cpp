@@ -157,9 +157,9 @@ class Simulator {
   std::span<Step> read_batch() {
     std::size_t count = 0;
     while (const auto* const event = count < steps_.size() ? scanner_.next() : nullptr) {
-      ++simulation_.events;
-      const bool is_free = event->kind == TraceEvent::Kind::free;
-      if (!is_free && event->kind != TraceEvent::Kind::allocate) continue;
+      simulation_.events += event->is_note() ? 0 : 1;
+      const bool is_free = event->kind == detail::TraceKind::free;
+      if (!is_free && event->kind != detail::TraceKind::allocate) continue;
       live_.prefetch(event->id);
       Step& step = steps_[count++];
       step.is_free = is_free;

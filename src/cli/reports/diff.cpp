@@ -9,8 +9,10 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "cli/reports/gate.hpp"
 #include "cli/reports/saved_peaks.hpp"
 #include "core/text.hpp"
+#include "ledger/findings/wording.hpp"
 #include "ledger/report/render.hpp"
 
 namespace larder::cli {
@@ -112,8 +114,11 @@ SavedPeaks read_run(const std::string& path, const Arguments& arguments) {
 
 int compare_runs(const Arguments& arguments) {
   const Threshold threshold = read_threshold(arguments.value("threshold").value_or("0"));
+  const FindingsGate gate(arguments);
   SavedPeaks before = read_run(arguments.operands()[0], arguments);
   SavedPeaks after = read_run(arguments.operands()[1], arguments);
+  gate.require_findings(before.report, arguments.operands()[0]);
+  gate.require_findings(after.report, arguments.operands()[1]);
   std::vector<detail::Row> rows{{"shelf", "memory", "peak in A", "peak in B", "change", "", ""}};
   std::size_t grown = 0;
   for (const Change& change : changes_between(before, after)) {
@@ -125,7 +130,12 @@ int compare_runs(const Arguments& arguments) {
             << " grew";
   if (const auto text = arguments.value("threshold")) std::cout << " by more than " << *text;
   std::cout << ".\n";
-  return grown == 0 ? 0 : 1;
+  const std::vector<Finding> found = before.report.sought_findings
+                                         ? new_findings(before.report, after.report)
+                                         : std::vector<Finding>();
+  if (!found.empty())
+    std::cout << "New findings:\n" << detail::finding_lines(found, unlimited) << '\n';
+  return grown == 0 && gate.stopped(found).empty() ? 0 : 1;
 }
 
 }  // namespace
@@ -133,13 +143,15 @@ int compare_runs(const Arguments& arguments) {
 Command diff_command() {
   return {
       .name = "diff",
-      .summary = "Show which shelves grew between two runs",
+      .summary = "Show which shelves grew between two runs, and the new findings",
       .operands = "A B",
       .least_operands = 2,
       .most_operands = 2,
       .options = {{"threshold", "AMOUNT",
                    "growth to allow: 1MiB, 5%, or the larger as 5%,1MiB (0)"},
-                  {"partial", "", "accept a run that ended early or was refused memory"}},
+                  {"partial", "", "accept a run that ended early or was refused memory"},
+                  {"fail-on", "KINDS",
+                   "also fail on a new finding: any, or a list such as growth,leak"}},
       .details =
           "A and B are traces or JSON reports. The status is 0 if no shelf's peak grew by more\n"
           "than the threshold, 1 if one did, and 2 if the runs could not be compared.",

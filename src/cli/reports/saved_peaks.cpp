@@ -37,9 +37,11 @@ TraceReport read_saved_report(const std::filesystem::path& path) {
 
 SavedPeaks read_peaks(const std::filesystem::path& path) {
   const auto [report, shortfall] = read_saved_report(path);
-  SavedPeaks peaks{.of_shelf = {}, .shortfall = shortfall};
+  SavedPeaks peaks{.of_shelf = {}, .shortfall = shortfall, .report = report};
   if (shortfall.empty() && !report.last_refusal.empty()) {
     peaks.shortfall = "the run of " + detail::quote(path.native()) + " was refused memory";
+  } else if (shortfall.empty() && !report.failure.empty()) {
+    peaks.shortfall = "the run of " + detail::quote(path.native()) + " crashed";
   }
   for (std::size_t i = 0; i < report.shelves.size(); ++i) {
     // A trace's names lose what a JSON report's have lost, so that the two can be compared.

@@ -17,6 +17,7 @@ TraceReport read_saved_report(const std::filesystem::path& path);
 struct SavedPeaks {
   std::map<std::string, PerPlace<std::size_t>> of_shelf;  ///< By path. The root's is empty.
   std::string shortfall;                                  ///< As in `TraceReport`.
+  Report report;
 };
 
 /// The peak of each shelf in a trace or a JSON report. Throws `FormatError`.

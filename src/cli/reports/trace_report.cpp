@@ -7,8 +7,10 @@
 #include <map>
 
 #include "cli/id_table.hpp"
+#include "cli/reports/trace_study.hpp"
 #include "cli/text_hash.hpp"
 #include "core/text.hpp"
+#include "ledger/failure.hpp"
 #include "ledger/state.hpp"
 #include "ledger/trace/trace_scanner.hpp"
 
@@ -16,7 +18,7 @@ namespace larder::cli {
 namespace {
 
 using detail::TraceScanner;
-using Kind = TraceEvent::Kind;
+using Kind = detail::TraceKind;
 
 double seconds_of(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
 
@@ -39,12 +41,17 @@ class Outline {
     runs_.push_back({point, point});
   }
 
+  /// A View has got its label late, so the peak is better seen now.
+  void renew_peak(Point point) {
+    if (point.total == peak_.total) peak_ = point;
+  }
+
   Point peak() const { return peak_; }
 
   /// The events to sample, the last one first.
   std::vector<std::size_t> events() const {
     std::vector<std::size_t> events;
-    if (count_ > 0) events.push_back(last_.event);
+    if (count_ > 0) events = {last_.event, peak_.event};
     for (const Run& run : runs_) events.insert(events.end(), {run.low.event, run.high.event});
     std::ranges::sort(events, std::greater{});
     events.erase(std::unique(events.begin(), events.end()), events.end());
@@ -128,6 +135,7 @@ struct Survey {
   std::size_t events = 0;
   PerPlace<Outline> outlines;
   ShelfTree shelves;
+  std::size_t last_refusal = 0;
   std::string shortfall;
 };
 
@@ -150,6 +158,11 @@ Survey survey_trace(const std::filesystem::path& path) {
       where = gone->first;
       totals[where] -= gone->second;
     } else {
+      if (event->kind == Kind::refuse) survey.last_refusal = survey.events;
+      if (event->kind == Kind::relabel) {
+        survey.shelves.note(event->shelf);
+        survey.outlines[where].renew_peak({survey.events, totals[where]});
+      }
       continue;
     }
     survey.outlines[where].add({survey.events, totals[where]});
@@ -160,7 +173,7 @@ Survey survey_trace(const std::filesystem::path& path) {
 
 class Retelling {
  public:
-  explicit Retelling(Survey& survey) : survey_(survey) {
+  Retelling(Survey& survey, std::uint32_t version) : survey_(survey), study_(version) {
     report_.shelves = survey.shelves.build();
     for (const Where where : all_places) samples_[where] = survey.outlines[where].events();
   }
@@ -171,8 +184,17 @@ class Retelling {
       open(event);
       look(event.where, number);
     } else if (event.kind == Kind::free) {
-      if (const auto held = live_.remove(event.id)) look(close(*held), number);
-    } else if (event.kind == Kind::refuse) {
+      if (const auto held = live_.remove(event.id)) {
+        study_.free(event, held->known, *held->view);
+        look(close(*held), number);
+      }
+    } else if (event.kind == Kind::relabel) {
+      relabel(event);
+      look(event.where, number);
+    } else if (event.kind != Kind::refuse) {
+      study_.take(event);
+    } else if (number == survey_.last_refusal) {
+      note_failure(detail::refused_memory);
       report_.last_refusal = detail::concat("cannot allocate ", format_size(event.bytes), " (",
                                             event.bytes, " bytes) of ", name_of(event.where),
                                             " memory for ", detail::quote(event.label), '.');
@@ -185,6 +207,8 @@ class Retelling {
       place.live = largest_views(where);
       if (!place.timeline.empty()) place.timeline.push_back(moment(where));
     }
+    if (!survey_.shortfall.empty()) note_failure("the trace broke off");
+    study_.conclude(report_, survey_.shortfall.empty());
     return std::move(report_);
   }
 
@@ -192,7 +216,17 @@ class Retelling {
   struct Held {
     Where where;
     std::unique_ptr<Report::View> view;
+    TraceStudy::Known known;
   };
+
+  void note_failure(std::string_view cause) {
+    report_.failure = cause;
+    report_.failure_seconds = report_.seconds;
+    for (const Where where : all_places) {
+      report_.places[where].at_failure = largest_views(where);
+      report_.places[where].live_at_failure = report_.shelves.front().usage[where].live;
+    }
+  }
 
   template <class Change>
   void up_from(std::size_t shelf, Where where, const Change& change) {
@@ -203,19 +237,35 @@ class Retelling {
   }
 
   void open(const TraceScanner::Event& event) {
-    const std::size_t shelf = survey_.shelves.index_of(event.shelf);
-    live_.add(event.id, {event.where, std::make_unique<Report::View>(
-                                          Report::View{.label = detail::shorten(event.label),
-                                                       .type = detail::printable(event.type),
-                                                       .extents = {},
-                                                       .region = detail::shorten(event.region),
-                                                       .shelf = shelf,
-                                                       .bytes = event.bytes})});
-    up_from(shelf, event.where, [&](Usage& usage) {
-      usage.live += event.bytes;
+    shelve(
+        event.id,
+        {event.where,
+         std::make_unique<Report::View>(Report::View{.label = detail::shorten(event.label),
+                                                     .type = detail::printable(event.type),
+                                                     .extents = {},
+                                                     .region = detail::shorten(event.region),
+                                                     .shelf = survey_.shelves.index_of(event.shelf),
+                                                     .bytes = event.bytes}),
+         study_.allocate(event)});
+  }
+
+  void shelve(std::uint64_t id, Held held) {
+    up_from(held.view->shelf, held.where, [&](Usage& usage) {
+      usage.live += held.view->bytes;
       usage.peak = std::max(usage.peak, usage.live);
       ++usage.count;
     });
+    live_.add(id, std::move(held));
+  }
+
+  void relabel(const TraceScanner::Event& event) {
+    std::optional<Held> held = live_.remove(event.id);
+    if (!held) return;
+    close(*held);
+    held->view->label = detail::shorten(event.label);
+    held->view->shelf = survey_.shelves.index_of(event.shelf);
+    study_.relabel(event, held->known, *held->view);
+    shelve(event.id, std::move(*held));
   }
 
   Where close(const Held& held) {
@@ -253,20 +303,22 @@ class Retelling {
   }
 
   std::vector<Report::View> largest_views(Where where) const {
-    std::vector<const Report::View*> all;
+    std::vector<const Held*> all;
     live_.for_each([&](const Held& held) {
-      if (held.where == where) all.push_back(held.view.get());
+      if (held.where == where) all.push_back(&held);
     });
     const auto end = all.begin() + std::min<std::ptrdiff_t>(detail::listed_views, std::ssize(all));
-    std::partial_sort(all.begin(), end, all.end(), [](const auto* a, const auto* b) {
-      return std::tie(b->bytes, a->label) < std::tie(a->bytes, b->label);
+    std::partial_sort(all.begin(), end, all.end(), [](const Held* a, const Held* b) {
+      return std::tie(b->view->bytes, a->view->label) < std::tie(a->view->bytes, b->view->label);
     });
     std::vector<Report::View> views;
-    std::transform(all.begin(), end, std::back_inserter(views), [](auto* view) { return *view; });
+    for (const Held* const held : std::span(all.begin(), end))
+      views.emplace_back(*held->view).site = detail::names_of(held->known.site);
     return views;
   }
 
   const Survey& survey_;
+  TraceStudy study_;
   Report report_;
   IdTable<Held> live_;
   PerPlace<std::vector<std::size_t>> samples_;
@@ -276,8 +328,8 @@ class Retelling {
 
 TraceReport report_of_trace(const std::filesystem::path& path) {
   Survey survey = survey_trace(path);
-  Retelling retelling(survey);
   TraceScanner scanner(path);
+  Retelling retelling(survey, scanner.version());
   // The trace of a running program has grown since the first pass.
   for (std::size_t number = 0; number < survey.events; ++number) {
     const TraceScanner::Event* const event = scanner.next();

@@ -15,6 +15,7 @@
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/own_file.hpp"
+#include "cli/reports/trace_report.hpp"
 #include "cli/run/supervisor.hpp"
 #include "core/system/file.hpp"
 #include "core/text.hpp"
@@ -133,7 +134,8 @@ class Listener {
   bool listening_ = false;
 };
 
-void explain_ending(const Arguments& arguments, int status, const Listener::Heard& heard) {
+void explain_ending(const Arguments& arguments, int status, const Listener::Heard& heard,
+                    bool has_report) {
   const std::string program = quote(arguments.operands().front());
   const std::string death = WIFSIGNALED(status)
                                 ? concat(program, " was killed by signal ", WTERMSIG(status), " (",
@@ -153,10 +155,11 @@ void explain_ending(const Arguments& arguments, int status, const Listener::Hear
                              "tools, or its Kokkos was built with Kokkos_ENABLE_LIBDL=OFF"));
   } else if ((heard.started == 1 && heard.ended == 0) || !death.empty()) {
     const std::string trace = own_file(variable("LARDER_TRACE"));
-    detail::say(concat(death.empty() ? program + " ended without finalizing Kokkos" : death,
-                       trace.empty()
-                           ? "; --trace FILE keeps a record that survives this"
-                           : "; 'larder report' reads what it held from " + quote(trace)));
+    detail::say(
+        concat(death.empty() ? program + " ended without finalizing Kokkos" : death,
+               has_report ? "; what it held is in " + quote(own_file(variable("LARDER_REPORT")))
+               : trace.empty() ? "; --trace FILE keeps a record that survives this"
+                               : "; 'larder report' reads what it held from " + quote(trace)));
   }
 }
 
@@ -166,8 +169,11 @@ class EarlierOutput {
   explicit EarlierOutput(const char* name)
       : path_(variable(name).empty() ? "" : own_file(variable(name))), written_(written()) {}
 
+  const std::string& path() const { return path_; }
+  bool is_fresh() const { return written() != written_; }
+
   void set_aside_if_untouched() const {
-    if (written_ == fs::file_time_type::min() || written() != written_) return;
+    if (written_ == fs::file_time_type::min() || is_fresh()) return;
     const detail::File file = detail::File::open_to_read(path_);
     if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return;
     std::error_code error;
@@ -186,6 +192,16 @@ class EarlierOutput {
   fs::file_time_type written_;
 };
 
+// No handler runs on SIGKILL, which is how the system ends a program that has run out of memory.
+void report_from_trace(const EarlierOutput& report, const EarlierOutput& trace) {
+  if (report.path().empty() || report.is_fresh() || !trace.is_fresh()) return;
+  try {
+    detail::write_report(report.path(), report_of_trace(trace.path()).report);
+  } catch (const Error& error) {
+    detail::say(concat("no report was written: ", error.what()));
+  }
+}
+
 int run_program(const Arguments& arguments) {
   check_settings();
   direct_output(arguments, "report", "LARDER_REPORT");
@@ -198,7 +214,8 @@ int run_program(const Arguments& arguments) {
   try {
     const int status = supervise(arguments.operands());
     if (const auto heard = listener.heard()) {
-      explain_ending(arguments, status, *heard);
+      if (heard->started == 1 && heard->ended == 0) report_from_trace(earlier[0], earlier[1]);
+      explain_ending(arguments, status, *heard, earlier[0].is_fresh());
       // A process that ends in good order has written its files, perhaps under another rank.
       if (heard->ended == 0) std::ranges::for_each(earlier, &EarlierOutput::set_aside_if_untouched);
     }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -182,6 +183,12 @@ const void* load_module(const char* file_name, const char* symbol) {
   throw StoreError(concat("a part of Larder cannot be loaded: ", ::dlerror()));
 }
 
+bool try_to_read(void* to, const void* from, std::size_t bytes) noexcept {
+  const iovec own{to, bytes};
+  const iovec other{const_cast<void*>(from), bytes};
+  return ::process_vm_readv(::getpid(), &own, 1, &other, 1, 0) == static_cast<ssize_t>(bytes);
+}
+
 std::byte* map_memory(std::size_t bytes, bool sparse) noexcept {
   bytes = round_up(bytes, system_page());
   const std::size_t slack = bytes >= huge_page ? huge_page : 0;
@@ -196,6 +203,22 @@ std::byte* map_memory(std::size_t bytes, bool sparse) noexcept {
   ::munmap(start + lead + bytes, slack - lead);
   ::madvise(start + lead, bytes, MADV_HUGEPAGE);
   return start + lead;
+}
+
+// Left to itself, the system may move huge pages to where they must be split.
+std::byte* remap_memory(std::byte* address, std::size_t bytes, std::size_t wanted) noexcept {
+  bytes = round_up(bytes, system_page());
+  wanted = round_up(wanted, system_page());
+  if (::mremap(address, bytes, wanted, 0) != MAP_FAILED) return address;
+  if (errno != ENOMEM) return nullptr;
+  std::byte* const aligned = map_memory(wanted, true);
+  void* const moved = ::mremap(address, bytes, wanted,
+                               MREMAP_MAYMOVE | (aligned != nullptr ? MREMAP_FIXED : 0), aligned);
+  // A move that fails may have unmapped its target, which could be another thread's by now. So that
+  // is left alone, at the cost of some addresses.
+  if (moved == MAP_FAILED) return nullptr;
+  ::madvise(moved, wanted, MADV_HUGEPAGE);
+  return static_cast<std::byte*>(moved);
 }
 
 void unmap_memory(std::byte* address, std::size_t bytes) noexcept { ::munmap(address, bytes); }

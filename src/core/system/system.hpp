@@ -51,9 +51,16 @@ std::filesystem::path temporary_folder();
 /// A symbol of a module that lies beside this library. Throws `StoreError`.
 const void* load_module(const char* file_name, const char* symbol);
 
+/// Copies from an address that may not be mapped. Returns false if it is not, or the system
+/// refuses.
+bool try_to_read(void* to, const void* from, std::size_t bytes) noexcept;
+
 /// Address space that is backed by memory when it is touched, in huge pages where they are on
 /// offer. Returns null when the system refuses. With `sparse`, most of it may never be touched.
 std::byte* map_memory(std::size_t bytes, bool sparse = false) noexcept;
+/// Changes its size and keeps its pages, at an address that may differ. Null, with no change, when
+/// the system refuses.
+std::byte* remap_memory(std::byte* address, std::size_t bytes, std::size_t wanted) noexcept;
 void unmap_memory(std::byte* address, std::size_t bytes) noexcept;
 
 }  // namespace larder::detail

@@ -82,12 +82,32 @@ class ReportReader {
     }
   }
 
+  void add_finding(const Json& json, std::vector<Finding>& findings) const {
+    const auto* const kind = std::ranges::find(finding_kinds, json.value("kind", ""));
+    const auto* const where = std::ranges::find(all_places, json.value("place", ""),
+                                                [](Where each) { return name_of(each); });
+    if (kind == finding_kinds.end() || where == all_places.end()) return;
+    Finding& finding = findings.emplace_back();
+    finding.kind = static_cast<Finding::Kind>(kind - finding_kinds.begin());
+    finding.where = *where;
+    finding.label = json.value("label", "");
+    finding.bytes = count_in(json, "bytes");
+    finding.region = json.value("region", "");
+    finding.summary = json.value("summary", "");
+    finding.advice = json.value("advice", "");
+    if (const Json site = json.value("site", Json()); !site.is_null())
+      finding.site = {site.value("file", ""), count_in(site, "line"), site.value("function", "")};
+  }
+
   Report report_from(const Json& root) const {
     require_readable(root);
     Report report;
     report.rank = count_in(root, "rank");
     report.node = root.value("node", "");
     report.last_refusal = root.value("last_refusal", "");
+    report.failure = root.value("failure", "");
+    report.sought_findings = root.value("sought_findings", false);
+    for (const Json& finding : list_in(root, "findings")) add_finding(finding, report.findings);
     for (const Json& shelf : list_in(root, "shelves")) add_shelf(shelf, report.shelves);
     for (const Json& view : list_in(root, "spanning")) add_spanning(view, report.spanning);
     if (report.shelves.empty()) throw FormatError(subject_ + " has no shelves");

@@ -17,8 +17,8 @@ std::string render_json(const Report& report);
 std::string render_json(const MergedReport& merged);
 std::string render_html(const Report& report);
 
-/// Reads the rank, the node, the last refusal, the shelves' usage and the Views that span ranks.
-/// Throws a `FormatError` that has `name`.
+/// Reads the rank, the node, the last refusal, the shelves' usage, the findings and the Views that
+/// span ranks. Throws a `FormatError` that has `name`.
 Report read_json_report(std::string_view text, const std::string& name);
 
 using Row = std::vector<std::string>;
@@ -29,6 +29,13 @@ std::string table(const std::vector<Row>& rows);
 /// The first `most` of `views`, a line each, with no final newline.
 std::string view_lines(const Report& report, const std::vector<Report::View>& views,
                        std::size_t most);
+
+/// The same, with one line for all whose labels differ only in numbers.
+std::string grouped_view_lines(const Report& report, const std::vector<Report::View>& views,
+                               std::size_t most);
+
+/// In the format that the ending names.
+void write_report(const std::filesystem::path& path, const Report& report);
 
 /// Throws `UsageError` for an ending that names no format.
 ReportFormat format_of(const std::filesystem::path& path);

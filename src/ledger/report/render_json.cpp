@@ -30,9 +30,30 @@ OrderedJson shelf_json(const Report::Shelf& shelf) {
   return {{"name", shelf.name}, {"parent", shelf.parent}, {"places", std::move(places)}};
 }
 
+OrderedJson site_json(const CallSite& site) {
+  if (!site.is_known()) return nullptr;
+  return {{"file", site.file}, {"line", site.line}, {"function", site.function}};
+}
+
+OrderedJson finding_json(const Finding& finding) {
+  return {{"kind", name_of(finding.kind)},
+          {"label", finding.label},
+          {"place", name_of(finding.where)},
+          {"bytes", finding.bytes},
+          {"seconds", to_nine_places(finding.seconds)},
+          {"count", finding.count},
+          {"first_seconds", to_nine_places(finding.first_seconds)},
+          {"last_seconds", to_nine_places(finding.last_seconds)},
+          {"region", finding.region},
+          {"site", site_json(finding.site)},
+          {"summary", finding.summary},
+          {"advice", finding.advice}};
+}
+
 OrderedJson view_json(const Report::View& view) {
-  return {{"label", view.label}, {"shelf", view.shelf},     {"bytes", view.bytes},
-          {"type", view.type},   {"extents", view.extents}, {"region", view.region}};
+  return {{"label", view.label},         {"shelf", view.shelf},     {"bytes", view.bytes},
+          {"type", view.type},           {"extents", view.extents}, {"region", view.region},
+          {"site", site_json(view.site)}};
 }
 
 OrderedJson spanning_part_json(const Report::Spanning& view) {
@@ -61,6 +82,8 @@ OrderedJson places_json(const Report& report) {
                                            {"peak_seconds", to_nine_places(place.peak_seconds)},
                                            {"at_peak", json_array(place.at_peak, view_json)},
                                            {"live", json_array(place.live, view_json)},
+                                           {"at_failure", json_array(place.at_failure, view_json)},
+                                           {"live_at_failure", place.live_at_failure},
                                            {"timeline", json_array(place.timeline, moment_json)}};
   }
   return places;
@@ -166,6 +189,10 @@ std::string render_json(const Report& report) {
                              {"rank", report.rank},
                              {"node", report.node},
                              {"last_refusal", report.last_refusal},
+                             {"failure", report.failure},
+                             {"failure_seconds", to_nine_places(report.failure_seconds)},
+                             {"sought_findings", report.sought_findings},
+                             {"findings", json_array(report.findings, finding_json)},
                              {"shelves", json_array(report.shelves, shelf_json)},
                              {"places", places_json(report)},
                              {"pools", json_array(report.pools, pool_json)},

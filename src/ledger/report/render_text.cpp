@@ -1,15 +1,22 @@
 #include <algorithm>
 #include <iomanip>
+#include <map>
 
 #include <larder/ledger/detail/entry.hpp>
 
 #include "core/text.hpp"
+#include "ledger/failure.hpp"
+#include "ledger/findings/patterns.hpp"
+#include "ledger/findings/sites.hpp"
+#include "ledger/findings/wording.hpp"
 #include "ledger/report/render.hpp"
+#include "ledger/state.hpp"
 
 namespace larder::detail {
 namespace {
 
 constexpr std::size_t listed_at_peak = 10;
+constexpr std::size_t listed_findings = 30;
 
 std::string format_seconds(double seconds) {
   return concat(std::fixed, std::setprecision(3), seconds, " s");
@@ -29,8 +36,42 @@ std::string place_section(const Report& report, Where where) {
   const Report::Place& place = report.places[where];
   std::string text = concat("\nShelves in ", name_of(where), " memory\n", table(rows));
   if (place.at_peak.empty()) return text;
-  return concat(text, "Largest at the peak, ", format_seconds(place.peak_seconds),
-                " into the run\n", view_lines(report, place.at_peak, listed_at_peak), '\n');
+  text += concat("Largest at the peak, ", format_seconds(place.peak_seconds), " into the run\n",
+                 grouped_view_lines(report, place.at_peak, listed_at_peak), '\n');
+  if (place.at_failure.empty()) return text;
+  return concat(text, "Live when ", printable(report.failure), ", ",
+                format_seconds(report.failure_seconds),
+                " into the run: ", format_size(place.live_at_failure), '\n',
+                grouped_view_lines(report, place.at_failure, listed_at_peak), '\n');
+}
+
+std::string findings_section(const Report& report) {
+  if (!report.sought_findings)
+    return ledger_enabled ? "\nFindings were not sought; LARDER_FINDINGS=on does that.\n" : "";
+  if (report.findings.empty()) return "\nNo findings.\n";
+  return "\nFindings, the worst first\n" + finding_lines(report.findings, listed_findings) + '\n';
+}
+
+std::string view_line(const Report& report, const Report::View& view, std::size_t count) {
+  std::string text = concat(std::setw(11), format_size(view.bytes), "  ", quote(view.label));
+  if (count > 1) text += concat(", ", count, " of them");
+  if (!view.type.empty()) text += ", " + view.type;
+  if (!view.extents.empty()) text += concat('[', format_extents(view.extents), ']');
+  if (view.shelf != 0) text += ", on " + quote(report.path(view.shelf));
+  if (!view.region.empty()) text += ", made in " + quote(view.region);
+  if (view.site.is_known()) text += ", by " + describe(view.site);
+  return text;
+}
+
+// What they do not share is left out.
+void merge_into(Report::View& sum, const Report::View& view) {
+  sum.bytes += view.bytes;
+  if (sum.label != view.label) sum.label = pattern_of(view.label);
+  if (sum.type != view.type) sum.type.clear();
+  if (sum.extents != view.extents) sum.extents.clear();
+  if (sum.shelf != view.shelf) sum.shelf = 0;
+  if (sum.region != view.region) sum.region.clear();
+  if (!sum.site.is_known()) sum.site = view.site;
 }
 
 std::string pool_section(const Report& report) {
@@ -124,15 +165,35 @@ std::string view_lines(const Report& report, const std::vector<Report::View>& vi
                        std::size_t most) {
   std::string text;
   for (std::size_t i = 0; i < std::min(most, views.size()); ++i) {
-    const Report::View& view = views[i];
-    text +=
-        concat(i == 0 ? "" : "\n", std::setw(11), format_size(view.bytes), "  ", quote(view.label));
-    if (!view.type.empty()) text += ", " + view.type;
-    if (!view.extents.empty()) text += concat('[', format_extents(view.extents), ']');
-    if (view.shelf != 0) text += ", on " + quote(report.path(view.shelf));
-    if (!view.region.empty()) text += ", made in " + quote(view.region);
+    text += (i == 0 ? "" : "\n") + view_line(report, views[i], 1);
   }
   return views.size() > most ? text + "\n  and smaller ones" : text;
+}
+
+// A few alike, such as u1 and u2, are clearer by their own names.
+std::string grouped_view_lines(const Report& report, const std::vector<Report::View>& views,
+                               std::size_t most) {
+  constexpr std::size_t least_group = 4;
+  std::map<std::string, std::vector<const Report::View*>> by_pattern;
+  for (const Report::View& view : views) by_pattern[pattern_of(view.label)].push_back(&view);
+  std::vector<std::pair<Report::View, std::size_t>> lines;
+  for (const auto& [pattern, alike] : by_pattern) {
+    for (const Report::View* const view : alike) {
+      if (alike.size() < least_group || view == alike.front()) {
+        lines.emplace_back(*view, 0);
+      } else {
+        merge_into(lines.back().first, *view);
+      }
+      ++lines.back().second;
+    }
+  }
+  std::ranges::sort(lines, {}, [](const auto& line) {
+    return std::pair(~line.first.bytes, std::string_view(line.first.label));
+  });
+  std::string text;
+  for (std::size_t i = 0; i < std::min(most, lines.size()); ++i)
+    text += (i == 0 ? "" : "\n") + view_line(report, lines[i].first, lines[i].second);
+  return lines.size() > most || views.size() == listed_views ? text + "\n  and smaller ones" : text;
 }
 
 std::string render_text(const Report& report) {
@@ -140,6 +201,9 @@ std::string render_text(const Report& report) {
   if (!ledger_enabled && !report.memories.empty())
     text += "This build has no ledger (Larder_ENABLE_LEDGER=OFF).\n";
   if (!report.last_refusal.empty()) text += "\nOut of memory: " + report.last_refusal + '\n';
+  if (!report.failure.empty() && report.failure != refused_memory)
+    text += "\nThe run failed: " + printable(report.failure) + ".\n";
+  text += findings_section(report);
   for (const Where where : all_places) {
     const Usage& total = report.shelves.front().usage[where];
     if (total.peak > 0 || total.count > 0) text += place_section(report, where);

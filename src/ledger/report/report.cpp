@@ -31,8 +31,10 @@ void report(std::ostream& out, const Report& taken, ReportFormat format) {
   out << render(taken, format);
 }
 
-void save_report(const std::filesystem::path& path) {
-  detail::replace_file(path, render(take_report(), detail::format_of(path)));
+void save_report(const std::filesystem::path& path) { detail::write_report(path, take_report()); }
+
+void detail::write_report(const std::filesystem::path& path, const Report& report) {
+  replace_file(path, render(report, format_of(path)));
 }
 
 std::string detail::render_html(const Report& report) {

@@ -9,6 +9,8 @@
 #include "core/system/fork.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "ledger/findings/sites.hpp"
+#include "ledger/findings/watch.hpp"
 #include "ledger/report/render.hpp"
 #include "ledger/run.hpp"
 #include "ledger/state.hpp"
@@ -30,13 +32,22 @@ class Copier {
   Copier(LedgerState& state, Report& report) : state_(state), report_(report) {}
 
   void copy() {
+    now_ = precise_time();
     report_.seconds = seconds(now_);
     report_.last_refusal = state_.last_refusal;
+    report_.failure = state_.failure.cause;
+    report_.failure_seconds = seconds(state_.failure.time);
     copy_shelves();
     for (const Where where : all_places) {
       copy_views(where);
+      copy_failure(where);
       copy_timeline(where);
     }
+  }
+
+  /// Needs the locks free.
+  void name_sites() const {
+    for (const auto& [view, site] : sites_) view->site = names_of(site);
   }
 
  private:
@@ -64,12 +75,8 @@ class Copier {
     }
   }
 
-  std::vector<Report::View> largest(std::vector<const Holding*> holdings) const {
-    const auto end =
-        holdings.begin() + std::min<std::ptrdiff_t>(listed_views, std::ssize(holdings));
-    std::ranges::partial_sort(holdings, end, std::greater{}, &Holding::bytes);
-    holdings.erase(end, holdings.end());
-    std::vector<Report::View> views;
+  void list_largest(std::vector<const Holding*> holdings, std::vector<Report::View>& views) {
+    keep_largest(holdings);
     views.reserve(holdings.size());
     for (const Holding* const held : holdings) {
       views.push_back({.label = held->label,
@@ -78,8 +85,15 @@ class Copier {
                        .region = held->region != nullptr ? *held->region : "",
                        .shelf = index_.at(held->account->shelf),
                        .bytes = held->bytes});
+      if (held->site != nullptr) sites_.emplace_back(&views.back(), held->site);
     }
-    return views;
+  }
+
+  void copy_failure(Where where) {
+    std::vector<const Holding*> holdings;
+    for (const Holding& held : state_.failure.largest[where]) holdings.push_back(&held);
+    list_largest(std::move(holdings), report_.places[where].at_failure);
+    report_.places[where].live_at_failure = state_.failure.live[where];
   }
 
   void copy_views(Where where) {
@@ -116,8 +130,8 @@ class Copier {
           report_.spanning.push_back({held->label, where, held->bytes, held->global_bytes});
       }
     }
-    report_.places[where].live = largest(std::move(live));
-    report_.places[where].at_peak = largest(std::move(at_peak));
+    list_largest(std::move(live), report_.places[where].live);
+    list_largest(std::move(at_peak), report_.places[where].at_peak);
   }
 
   Report::Moment moment(const Timeline::Sample& sample) const {
@@ -149,7 +163,8 @@ class Copier {
 
   LedgerState& state_;
   Report& report_;
-  std::int64_t now_ = precise_time();
+  std::int64_t now_ = 0;
+  std::vector<std::pair<Report::View*, const Site*>> sites_;
   std::unordered_map<const ShelfNode*, std::size_t> index_;
 };
 
@@ -171,6 +186,15 @@ Report::Memory reconcile_host(const Report& report, std::size_t resident_at_star
   return memory;
 }
 
+void add_sections(Report& report, const LedgerState& state) {
+  auto& sections = immortal<Sections>();
+  std::unique_lock lock(sections.mutex);
+  const std::vector<ReportSection> registered = sections.all;
+  lock.unlock();
+  for (const ReportSection section : registered) section(report);
+  report.memories.push_back(reconcile_host(report, state.resident_at_start));
+}
+
 }  // namespace
 
 void detail::add_report_section(ReportSection section) {
@@ -179,22 +203,24 @@ void detail::add_report_section(ReportSection section) {
   sections.all.push_back(section);
 }
 
-Report take_report() {
+Report take_report() { return detail::take_report({}); }
+
+Report detail::take_report(ReportParts parts) {
   Report report;
   report.rank = process_rank();
   report.node = node_name();
   LedgerState& state = ledger_state();
+  Copier copier(state, report);
   {
     const std::scoped_lock lock(state.mutex);
     const Drained drained(state);
-    Copier(state, report).copy();
+    copier.copy();
   }
-  auto& sections = immortal<Sections>();
-  std::unique_lock lock(sections.mutex);
-  const std::vector<ReportSection> registered = sections.all;
-  lock.unlock();
-  for (const ReportSection section : registered) section(report);
-  report.memories.push_back(reconcile_host(report, state.resident_at_start));
+  if (parts.has_sections) add_sections(report, state);
+  if (parts.has_names) {
+    copier.name_sites();
+    add_watched_findings(report);
+  }
   return report;
 }
 

@@ -12,9 +12,10 @@ TraceReader& TraceReader::operator=(TraceReader&&) noexcept = default;
 TraceReader::~TraceReader() = default;
 
 std::optional<TraceEvent> TraceReader::next() {
-  const detail::TraceScanner::Event* const event = scanner_->next();
+  const detail::TraceScanner::Event* event = scanner_->next();
+  while (event != nullptr && event->is_note()) event = scanner_->next();
   if (event == nullptr) return std::nullopt;
-  return TraceEvent{.kind = event->kind,
+  return TraceEvent{.kind = static_cast<TraceEvent::Kind>(event->kind),
                     .where = event->where,
                     .thread = event->thread,
                     .nanoseconds = event->nanoseconds,

@@ -16,11 +16,13 @@ namespace {
 // More than the longest record: four texts of 65,535 bytes.
 constexpr std::size_t scan_buffer_bytes = 320 * KiB;
 
-bool is_sound(const trace_format::Record& record, std::size_t used) {
-  constexpr auto refusal = static_cast<std::uint8_t>(TraceEvent::Kind::refuse);
+bool is_sound(const trace_format::Record& record, std::size_t used, std::uint32_t version) {
+  const TraceKind kind{record.kind};
+  const bool has_notes = version >= 2;
   return record.size == round_up(used, trace_format::alignment) && record.kind != 0 &&
-         record.kind <= refusal && record.where < all_places.size() &&
-         (record.bytes <= largest_size || record.kind == refusal);
+         kind <= (has_notes ? TraceKind::finalize : TraceKind::refuse) &&
+         (has_notes ? record.where & 15U : record.where) < all_places.size() &&
+         (record.bytes <= largest_size || kind == TraceKind::refuse || kind == TraceKind::copy);
 }
 
 }  // namespace
@@ -46,6 +48,7 @@ TraceScanner::TraceScanner(const std::filesystem::path& path)
                              "; upgrade it"));
   }
   rank_ = header.rank;
+  version_ = header.version;
   offset_ = sizeof header;
 }
 
@@ -72,29 +75,30 @@ const TraceScanner::Event* TraceScanner::next() {
   if (start == nullptr) return end(Ending::truncated);
   std::memcpy(&record, start, sizeof record);
   if (record.size == 0) return end(Ending::left_open);
-  if (record.kind == trace_format::end_kind) return end(Ending::closed);
+  if (TraceKind{record.kind} == TraceKind::closed) return end(Ending::closed);
 
   const auto& lengths = record.text_bytes;
   const std::size_t used = std::accumulate(lengths.begin(), lengths.end(), sizeof record);
-  if (!is_sound(record, used)) reject(offset_, "what is there is no record");
+  if (!is_sound(record, used, version_)) reject(offset_, "what is there is no record");
   start = peek(used);
   if (start == nullptr) return end(Ending::truncated);
   const char* text = start + sizeof record;
   const auto take = [&](std::size_t bytes) {
     return std::string_view(std::exchange(text, text + bytes), bytes);
   };
-  event_ = {.kind = TraceEvent::Kind{record.kind},
-            .where = Where{record.where},
-            .thread = record.thread,
-            .nanoseconds = record.nanoseconds,
-            .id = record.id,
-            .address = record.address,
-            .bytes = record.bytes,
-            .label = take(lengths[0]),
-            .shelf = take(lengths[1]),
-            .region = take(lengths[2]),
-            .type = take(lengths[3]),
-            .offset = offset_};
+  event_ = {{.kind = TraceKind{record.kind},
+             .where = static_cast<Where>(record.where & 15U),
+             .detail = static_cast<std::uint8_t>(record.where >> 4U),
+             .thread = record.thread,
+             .nanoseconds = record.nanoseconds,
+             .id = record.id,
+             .address = record.address,
+             .bytes = record.bytes,
+             .label = take(lengths[0]),
+             .shelf = take(lengths[1]),
+             .region = take(lengths[2]),
+             .type = take(lengths[3])},
+            offset_};
   offset_ += record.size;
   return &event_;
 }

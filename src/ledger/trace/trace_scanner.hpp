@@ -16,18 +16,7 @@ namespace larder::detail {
 class TraceScanner {
  public:
   /// Its texts last until the next is read.
-  struct Event {
-    TraceEvent::Kind kind{};
-    Where where{};
-    std::uint16_t thread = 0;
-    std::uint64_t nanoseconds = 0;
-    std::uint64_t id = 0;
-    std::uint64_t address = 0;
-    std::uint64_t bytes = 0;
-    std::string_view label;
-    std::string_view shelf;
-    std::string_view region;
-    std::string_view type;
+  struct Event : TraceRecord {
     std::size_t offset = 0;  ///< Of its record in the file.
   };
 
@@ -35,6 +24,7 @@ class TraceScanner {
   explicit TraceScanner(const std::filesystem::path& path);
 
   std::size_t rank() const { return rank_; }
+  std::uint32_t version() const { return version_; }
 
   /// Null after the last whole record. Throws `FormatError` for a damaged one.
   const Event* next();
@@ -62,6 +52,7 @@ class TraceScanner {
   std::size_t buffer_end_ = 0;
   std::size_t offset_ = 0;
   std::size_t rank_ = 0;
+  std::uint32_t version_ = 0;
   Ending ending_ = Ending::not_reached;
   Event event_;
 };

@@ -50,7 +50,7 @@ TraceWriter::TraceWriter(const std::string& path)
 
 TraceWriter::~TraceWriter() {
   if (!maker_.is_inherited()) {
-    append({.kind = TraceEvent::Kind{trace_format::end_kind}});
+    append({.kind = TraceKind::closed});
     // Zeros after the last record do no harm.
     [[maybe_unused]] const int ignored = ::ftruncate(file_.descriptor(), static_cast<off_t>(end_));
   }
@@ -72,15 +72,17 @@ void TraceWriter::unmap() noexcept {
   mapping_ = nullptr;
 }
 
-void TraceWriter::append(const TraceEvent& event) noexcept {
+void TraceWriter::append(const TraceRecord& event) noexcept {
   if (mapping_ == nullptr || maker_.is_inherited()) return;
-  trace_format::Record record{.kind = static_cast<std::uint8_t>(event.kind),
-                              .where = static_cast<std::uint8_t>(event.where),
-                              .thread = event.thread,
-                              .nanoseconds = event.nanoseconds,
-                              .id = event.id,
-                              .address = event.address,
-                              .bytes = event.bytes};
+  trace_format::Record record{
+      .kind = static_cast<std::uint8_t>(event.kind),
+      .where = static_cast<std::uint8_t>(static_cast<unsigned>(event.where) | unsigned{event.detail}
+                                                                                  << 4U),
+      .thread = event.thread,
+      .nanoseconds = event.nanoseconds,
+      .id = event.id,
+      .address = event.address,
+      .bytes = event.bytes};
   std::size_t size = sizeof record;
   for (std::size_t i = 0; i < trace_format::texts.size(); ++i) {
     const std::size_t bytes = (event.*trace_format::texts[i]).size();
@@ -96,10 +98,9 @@ void TraceWriter::append(const TraceEvent& event) noexcept {
   }
   std::byte* const start = mapping_ + (end_ - mapping_start_);
   std::memcpy(start, &record, sizeof record);
-  std::byte* text = start + sizeof record;
+  char* text = reinterpret_cast<char*>(start) + sizeof record;
   for (std::size_t i = 0; i < trace_format::texts.size(); ++i) {
-    std::memcpy(text, (event.*trace_format::texts[i]).data(), record.text_bytes[i]);
-    text += record.text_bytes[i];
+    text += (event.*trace_format::texts[i]).copy(text, record.text_bytes[i]);
   }
   std::atomic_ref(*reinterpret_cast<std::uint32_t*>(start))
       .store(static_cast<std::uint32_t>(size), std::memory_order_release);

@@ -2,10 +2,9 @@
 
 #include <string>
 
-#include <larder/ledger/trace.hpp>
-
 #include "core/system/file.hpp"
 #include "core/system/fork.hpp"
+#include "ledger/trace/trace_format.hpp"
 
 namespace larder::detail {
 
@@ -19,7 +18,7 @@ class TraceWriter {
   ~TraceWriter();
 
   /// When the disk is full, says so once on standard error and drops this and later events.
-  void append(const TraceEvent& event) noexcept;
+  void append(const TraceRecord& event) noexcept;
 
  private:
   /// A path that no other process is writing. Emptying a file that one has mapped would crash it.

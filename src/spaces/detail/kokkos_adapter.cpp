@@ -128,10 +128,18 @@ PooledRecord::PooledRecord(const char* space_name, const std::string& label, con
     label.copy(header.label.data(), header.label.size() - 1);
     pools().copy(where(), device(), m_alloc_ptr, &header, sizeof header);
   }
+  // A tool must hear of the old View's end first, since the new one may have its address.
+  if (const Allocation* const old = placement.succession.predecessor;
+      old != nullptr && old->is_taken_over())
+    static_cast<const PooledRecord*>(old)->announce_end();
   if (tool_is_listening()) announce_allocation(space_name_, m_label, m_alloc_ptr, bytes());
 }
 
 PooledRecord::~PooledRecord() {
+  if (!is_taken_over()) announce_end();
+}
+
+void PooledRecord::announce_end() const {
   if (tool_is_listening()) announce_free(space_name_, m_label, m_alloc_ptr, bytes());
 }
 
@@ -139,6 +147,12 @@ void note_extents(BaseRecord* record, std::span<const std::size_t> extents,
                   std::size_t global_bytes) {
   if (auto* const pooled = dynamic_cast<PooledRecord*>(record))
     set_extents(pooled->entry(), extents, global_bytes);
+}
+
+Allocation* sole_allocation(BaseRecord* record, const void* data) {
+  auto* const pooled = dynamic_cast<PooledRecord*>(record);
+  return pooled != nullptr && pooled->use_count() == 1 && pooled->address() == data ? pooled
+                                                                                    : nullptr;
 }
 
 std::size_t stock_header_bytes() noexcept { return sizeof(Header); }

@@ -16,10 +16,20 @@ namespace larder::detail {
 inline constexpr bool ledger_enabled = LARDER_ENABLE_LEDGER != 0;
 
 struct Account;
+struct Series;
 struct ShelfNode;
+struct Site;
 
 /// The innermost `ShelfScope` of this thread, or null.
 ShelfNode* current_scope() noexcept;
+
+/// Whose allocation it is. Traces store these numbers.
+enum class Provenance : std::uint8_t {
+  larder,   ///< Its own caches and buffers, which no finding is about.
+  pooled,   ///< The program's, from a pool.
+  stock,    ///< The program's, from Kokkos.
+  foreign,  ///< The program's, and only tracked.
+};
 
 /// An allocation that is asked for.
 struct Request {
@@ -30,6 +40,8 @@ struct Request {
   bool in_scope = true;        ///< Whether this thread's `ShelfScope` applies.
   bool in_regions = false;     ///< Whether its open profiling regions act as scopes too.
   ShelfNode* scope = nullptr;  ///< Applies where this thread's does not.
+  Provenance provenance = Provenance::larder;
+  ShelfNode* shelf = nullptr;  ///< Takes the place of all scopes, and of the label's own shelf.
 };
 
 /// What the ledger knows of an allocation.
@@ -41,7 +53,9 @@ struct Holding {
   Account* account = nullptr;
   std::size_t bytes = 0;
   std::size_t global_bytes = 0;
+  const Site* site = nullptr;
   Where where = Where::host;
+  Provenance provenance = Provenance::larder;
 };
 
 /// A line of the ledger. It lives inside the allocation's owner, so opening it allocates nothing
@@ -51,6 +65,7 @@ struct Entry : Holding {
   Entry* next = nullptr;
   const void* address = nullptr;
   std::uint64_t peak_number = 0;  ///< The number of peaks that its place had seen when it opened.
+  Series* series = nullptr;       ///< Null unless findings were sought when it opened.
 };
 
 /// Throws `OutOfMemory` if a budget would refuse `request` now. Changes no count.
@@ -75,6 +90,9 @@ void open_entry(Entry& entry, const Request& request, const void* address,
 
 /// Takes it off again, from any thread. Does nothing to an entry that is not open.
 void close_entry(Entry& entry) noexcept;
+
+/// Null for an entry that is not open.
+ShelfNode* shelf_of(const Entry& entry) noexcept;
 
 void set_extents(Entry& entry, std::span<const std::size_t> extents, std::size_t global_bytes = 0);
 

@@ -8,6 +8,7 @@
 
 namespace larder::detail {
 
+class Allocation;
 struct Block;
 class Pool;
 
@@ -19,6 +20,16 @@ struct Ordering {
 
 Ordering order_on(const Stream& stream);
 
+/// Smaller Views are copied to be resized, which costs less than changing their pages.
+inline constexpr std::size_t least_resized_in_place = std::size_t{16} << 20;
+
+/// That an allocation is the result of a resize, and may be resized again.
+struct Succession {
+  bool is_resize = false;
+  /// Its block is taken over, with its bytes, where that is possible. Nothing else may be using it.
+  Allocation* predecessor = nullptr;
+};
+
 /// How an allocation is to be made, beyond what the ledger records.
 struct Placement {
   Stream named{};  ///< The instance given to `view_alloc`.
@@ -26,6 +37,7 @@ struct Placement {
   std::size_t alignment = 1;
   std::size_t header_bytes = 0;  ///< Room to leave before the data.
   bool holds_floats = false;     ///< Chooses the poison that is a signalling NaN.
+  Succession succession{};
 };
 
 /// A pooled block on a shelf, for as long as this object lives. Any thread may destroy it, even
@@ -42,10 +54,14 @@ class Allocation {
   std::size_t bytes() const { return bytes_; }
   Where where() const { return where_; }
   int device() const { return device_; }
+  /// Whether a successor has its block.
+  bool is_taken_over() const { return block_ == nullptr; }
   Entry& entry() { return entry_; }
 
  private:
   void allocate(const Request& request, const Placement& placement, void* owner);
+  bool take_over(Allocation& old, const Request& request, const Placement& placement, void* owner);
+  void poison_around(std::size_t header_bytes) const;
 
   Pool* pool_ = nullptr;
   Block* block_ = nullptr;

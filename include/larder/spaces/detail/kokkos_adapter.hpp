@@ -28,6 +28,8 @@ class PooledRecord : public Allocation, public BaseRecord {
   std::string get_label() const override { return m_label; }
 
  private:
+  void announce_end() const;
+
   const char* space_name_;
 };
 
@@ -54,6 +56,41 @@ std::string_view label_in(const Properties& properties) {
   } else {
     return {};
   }
+}
+
+/// The allocation of a View that is its only owner, and starts it. Otherwise null.
+Allocation* sole_allocation(BaseRecord* record, const void* data);
+
+template <class View>
+Allocation* sole_allocation(const View& view) {
+  return sole_allocation(view.impl_track().template get_record<void>(), view.data());
+}
+
+/// A `view_alloc(...)`, from one or from a single property.
+template <class... Properties>
+auto as_view_alloc(const Kokkos::Impl::ViewCtorProp<Properties...>& properties) {
+  return properties;
+}
+template <class Property>
+auto as_view_alloc(const Property& property) {
+  return Kokkos::view_alloc(property);
+}
+
+/// The instance that a `view_alloc(...)` names, or else the default one of `Default`.
+template <class Default, class Properties>
+auto instance_in(const Properties& properties) {
+  if constexpr (Properties::has_execution_space) {
+    return Kokkos::Impl::get_property<Kokkos::Impl::ExecutionSpaceTag>(properties);
+  } else {
+    return Default();
+  }
+}
+
+/// Within one space, with no fence and no kernel to compile.
+template <class Space, class Exec>
+void copy_bytes_within(const Exec& exec, void* to, const void* from, std::size_t bytes) {
+  using Stock = typename Space::stock_space;
+  if (bytes != 0) Kokkos::Impl::DeepCopy<Stock, Stock, Exec>(exec, to, from, bytes);
 }
 
 template <class Properties>
@@ -163,12 +200,18 @@ class SharedAllocationRecord<larder::spaces::Space<place>, Destroy>
   SharedAllocationRecord(const larder::detail::Stream& named, const Space& space,
                          const std::string& label, std::size_t bytes)
       : SharedAllocationRecord<Space, void>(
-            Space::name(), label, {label, bytes, place, &typeid(Element)},
+            Space::name(), label,
+            {.label = label,
+             .bytes = bytes,
+             .where = place,
+             .element = &typeid(Element),
+             .provenance = larder::detail::Provenance::pooled},
             {.named = named,
              .ordering = space.ordering(),
              .alignment = alignof(Element),
              .holds_floats =
-                 std::is_same_v<Element, float> || std::is_same_v<Element, Kokkos::complex<float>>},
+                 std::is_same_v<Element, float> || std::is_same_v<Element, Kokkos::complex<float>>,
+             .succession = space.succession()},
             destroy) {}
 
   static void destroy(larder::detail::BaseRecord* base) {

@@ -39,10 +39,14 @@ class Space {
 
   const detail::Ordering& ordering() const { return ordering_; }
 
+  Space() = default;
+  explicit Space(const detail::Succession& succession) : succession_(succession) {}
+  const detail::Succession& succession() const { return succession_; }
+
   void* allocate(std::size_t bytes) const { return allocate("[unlabeled]", bytes); }
 
   void* allocate(const char* label, std::size_t bytes, std::size_t /*logical_bytes*/ = 0) const {
-    return detail::allocate_pointer(name(), {label, bytes, place}, {.ordering = ordering_});
+    return detail::allocate_pointer(name(), request_for(label, bytes), {.ordering = ordering_});
   }
 
   template <class ExecutionSpace>
@@ -55,7 +59,7 @@ class Space {
     requires Kokkos::is_execution_space_v<ExecutionSpace>
   void* allocate(const ExecutionSpace& exec, const char* label, std::size_t bytes,
                  std::size_t /*logical_bytes*/ = 0) const {
-    return detail::allocate_pointer(name(), {label, bytes, place},
+    return detail::allocate_pointer(name(), request_for(label, bytes),
                                     {detail::stream_of(exec), ordering_});
   }
 
@@ -69,7 +73,13 @@ class Space {
   }
 
  private:
+  static detail::Request request_for(const char* label, std::size_t bytes) {
+    return {
+        .label = label, .bytes = bytes, .where = place, .provenance = detail::Provenance::pooled};
+  }
+
   detail::Ordering ordering_;
+  detail::Succession succession_;
 };
 
 template <class T>

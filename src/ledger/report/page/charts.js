@@ -1,8 +1,8 @@
 const [width, height] = [640, 340];
 
 // `bands` are {name, colour, bytes(moment)}, from the bottom up.
-function drawTimeline(target, place, bands) {
-  const [left, right, top, bottom] = [64, width - 24, 22, height - 22];
+function drawTimeline(target, place, bands, findings, failure) {
+  const [left, right, top, bottom] = [64, width - 24, 22, height - 22 - 18 * findings.length];
   const moments = place.timeline;
   const end = moments.at(-1)?.seconds || 1e-9;
   const x = (time) => (left + (right - left) * time / end).toFixed(1);
@@ -14,7 +14,7 @@ function drawTimeline(target, place, bands) {
   }
   const step = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(end / 6))).find((each) => end / each <= 6);
   for (let time = 0; time <= end; time += step) {
-    nodes.push(svg("text", { x: x(time), y: height - 6, "text-anchor": "middle" }, seconds(time)));
+    nodes.push(svg("text", { x: x(time), y: bottom + 16, "text-anchor": "middle" }, seconds(time)));
   }
   // A sample holds until the next one.
   const outline = (levels) => moments.flatMap((moment, i) =>
@@ -30,6 +30,11 @@ function drawTimeline(target, place, bands) {
   const anchor = at > right - 60 ? "end" : at < left + 60 ? "start" : "middle";
   nodes.push(svg("line", { class: "peak", x1: at, x2: at, y1: top - 4, y2: bottom }),
     svg("text", { class: "peak-label", x: at, y: top - 8, "text-anchor": anchor }, `peak ${size(place.peak)}`));
+  if (failure !== undefined) {
+    nodes.push(svg("line", { class: "failure", x1: x(failure), x2: x(failure), y1: top, y2: bottom }),
+      svg("text", { class: "peak-label", x: x(failure) - 4, y: bottom - 6, "text-anchor": "end" }, `failure at ${size(place.live_at_failure)}`));
+  }
+  nodes.push(...findingMarks(findings, x, bottom + 30));
   target.replaceChildren(...nodes);
 }
 

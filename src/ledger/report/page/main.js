@@ -1,6 +1,7 @@
 const report = JSON.parse(byId("report").textContent);
 const shelves = report.shelves;
 const palette = ["#2f6fb3", "#c9661a", "#2e8b6b", "#9453a8", "#b83f55", "#8a7a1e", "#287f94", "#6b5bd0"];
+const mostMarks = 8;
 const grey = "#737d8c";
 
 // A shelf comes after its parent.
@@ -35,7 +36,7 @@ function treeAtPeak(name, bands) {
   shelves.forEach((shelf, index) => index > 0 && nodes[shelf.parent].children.push(nodes[index]));
   for (const view of report.places[name].at_peak) {
     const shelf = shelves[view.shelf];
-    const details = [typeOf(view), shelf.path && `on ${shelf.path}`, view.region && `made in ${view.region}`];
+    const details = [typeOf(view), shelf.path && `on ${shelf.path}`, view.region && `made in ${view.region}`, siteOf(view)];
     nodes[view.shelf].children.push({ name: view.label, bytes: view.bytes, colour: colourOf(shelf), details: details.filter(Boolean).join("\n") });
   }
   nodes.forEach((node, index) => {
@@ -54,7 +55,8 @@ function drawSearchable(name) {
     ["Shelf", (view) => shelves[view.shelf].path],
     ["Type", typeOf],
     ["Made in", (view) => view.region],
-  ], report.places[name][byId("moment").value].filter((view) => matches(view.label, shelves[view.shelf].path, view.type, view.region)));
+    ["Call site", siteOf],
+  ], report.places[name][byId("moment").value].filter((view) => matches(view.label, shelves[view.shelf].path, view.type, view.region, siteOf(view))));
   const figure = (key) => (shelf) => shelf.places[name][key];
   drawTable(byId("shelves"), [
     ["Shelf", (shelf) => shelf.path || "(all)"],
@@ -73,7 +75,8 @@ function showPlace(name) {
   byId("headline").replaceChildren(`The peak in ${name} memory was `, html("strong", {}, size(place.peak)),
     `, ${seconds(place.peak_seconds)} into a run of ${seconds(report.seconds)}.`);
   byId("legend").replaceChildren(...bands.map((band) => html("span", {}, html("i", { style: `background:${band.colour}` }), band.name)));
-  drawTimeline(byId("timeline"), place, bands);
+  const marked = report.findings.map((finding, index) => ({ ...finding, index })).filter((finding) => finding.place === name);
+  drawTimeline(byId("timeline"), place, bands, marked.slice(0, mostMarks), report.failure ? report.failure_seconds : undefined);
   drawTreemap(byId("treemap"), treeAtPeak(name, bands));
   byId("search").oninput = byId("moment").onchange = () => drawSearchable(name);
   drawSearchable(name);
@@ -89,11 +92,15 @@ for (const name of placeNames) {
   button.onclick = () => showPlace(name);
   byId("places").append(button);
 }
+drawFindings(report, showPlace);
+if (report.failure) byId("moment").value = "at_failure";
+else byId("at-failure").remove();
 byId("place").hidden = placeNames.length === 0;
 byId("headline").textContent = "Nothing was put on the ledger.";
 if (placeNames.length > 0) showPlace(placeNames[0]);
-byId("refusal").hidden = !report.last_refusal;
-byId("refusal").textContent = `Out of memory: ${report.last_refusal}`;
+byId("refusal").hidden = !report.last_refusal && !report.failure;
+byId("refusal").textContent = [report.failure && `At ${seconds(report.failure_seconds)}, ${report.failure}.`,
+  report.last_refusal && `Out of memory: ${report.last_refusal}`].filter(Boolean).join("\n");
 
 drawPlain("memories", [["Memory", "name"], ["Capacity", "capacity", size], ["Used", "used", size], ["= Live", "live", size],
   ["+ Idle in the pool", "idle", size], ["+ Context", "context", size], ["+ Stack reserve", "stack_reserve", size],
