@@ -69,11 +69,53 @@ void footprint_of_growth(benchmark::State& state) {
   });
 }
 
+double sum_of(const Kokkos::View<const double*>& line) {
+  double sum = 0;
+  Kokkos::parallel_reduce(
+      "bench::sum", line.size(), KOKKOS_LAMBDA(std::size_t i, double& own) { own += line(i); },
+      sum);
+  return sum;
+}
+
+// From 512 MiB by a quarter, in four steps. Both ways zero what is new, and so touch it.
+void resize_in_steps(benchmark::State& state) {
+  using Line = Kokkos::View<double*, larder::DeviceSpace>;
+  const std::size_t size = (is_short ? 16 : 512) * MiB / sizeof(double);
+  const std::size_t final_size = size + size / 4;
+  std::size_t most_reserved = 0;
+  const auto grow = [&](const std::string& name, const auto& resize) -> Timed {
+    return {name, [&, name, resize] {
+              larder::trim();
+              const std::size_t others = larder::pool_stats<larder::DeviceSpace>().reserved;
+              Line line("bench/growing " + name + "/line", size);
+              Kokkos::deep_copy(line, 1);
+              double seconds = 0;
+              for (std::size_t step = 1; step <= 4; ++step) {
+                seconds += seconds_of([&] { resize(line, size + step * size / 16); });
+                if (name.empty())
+                  most_reserved = std::max(
+                      most_reserved, larder::pool_stats<larder::DeviceSpace>().reserved - others);
+              }
+              require(state, sum_of(line) == static_cast<double>(size) && line.size() == final_size,
+                      name);
+              return seconds;
+            }};
+  };
+  compare_timed(
+      state, 1,
+      {grow("", [](Line& line, std::size_t n) { larder::resize(line, n); }),
+       grow("Kokkos::resize", [](Line& line, std::size_t n) { Kokkos::resize(line, n); })});
+  const std::size_t peak = larder::shelf("bench/growing").usage(larder::Where::device).peak;
+  state.counters["peak_over_final"] = static_cast<double>(std::max(peak, most_reserved)) /
+                                      static_cast<double>(final_size * sizeof(double));
+}
+
 }  // namespace
 
 void add_views() {
   for (const std::size_t bytes : {8 * KiB, MiB, 16 * MiB, 64 * MiB})
     add("view/" + size_name(bytes), [=](benchmark::State& state) { view(state, bytes); }, 31);
+  add("resize/steps", resize_in_steps, 5);
   add("footprint/churn", footprint_of_churn, 1);
   add("footprint/growth", footprint_of_growth, 1);
 }

@@ -146,6 +146,9 @@ larder_library_options(larder)
 target_link_libraries(larder PUBLIC Larder::base Kokkos::kokkos)
 set_target_properties(larder PROPERTIES POSITION_INDEPENDENT_CODE ON SOVERSION ${PROJECT_VERSION}
                                         INSTALL_RPATH "$ORIGIN")
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND runtime STREQUAL "host")
+  target_compile_options(larder PRIVATE -fno-semantic-interposition -fno-plt)
+endif()
 add_dependencies(larder larder_modules)
 
 if(LARDER_HAS_MPI)

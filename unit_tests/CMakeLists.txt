@@ -30,7 +30,7 @@ larder_test_program(larder_base_tests
   array/durability_test.cpp array/npy_test.cpp array/partition_test.cpp
   ledger/json_test.cpp ledger/merge_test.cpp backend/stack_watch_test.cpp
   core/settings_test.cpp core/system_test.cpp ledger/budgets_test.cpp ledger/many_shelves_test.cpp
-  core/cores_test.cpp ../src/backend/devices.cpp ../src/backend/stack_watch.cpp)
+  core/cores_test.cpp pool/resize_test.cpp ../src/backend/devices.cpp ../src/backend/stack_watch.cpp)
 target_link_libraries(larder_base_tests PRIVATE Larder::base GTest::gmock_main)
 set_target_properties(larder_base_tests PROPERTIES ENABLE_EXPORTS ON) # For call stacks.
 # Compiling tests is mostly reading headers, so each program's files are compiled in two halves.
@@ -61,7 +61,7 @@ endif()
 
 larder_test_program(larder_spaces_tests support/kokkos_main.cpp spaces/check_test.cpp
   spaces/conformance_test.cpp spaces/containers_test.cpp spaces/interface_test.cpp
-  spaces/reuse_test.cpp)
+  spaces/resize_test.cpp spaces/reuse_test.cpp)
 target_link_libraries(larder_spaces_tests PRIVATE Larder::larder GTest::gmock)
 set_target_properties(larder_spaces_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 add_test(NAME spaces COMMAND larder_spaces_tests --gtest_brief=1)

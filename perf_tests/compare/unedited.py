@@ -3,12 +3,13 @@
 import ctypes.util
 import os
 import random
+import shutil
 import struct
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from .results import Row, Run, Word, output_of, require, timed
+from .results import Job, Row, Run, Word, output_of, require, timed
 
 
 def space_time_stack() -> str | None:
@@ -92,6 +93,41 @@ def replay(run: Run) -> None:
         run.figures[f"{case}|ns_an_event"] = run.rows[-1].larder_seconds / events * 1e9
 
 
+def call_sites(run: Run, name: str, words: Sequence[Word]) -> None:
+    """What findings and their sites add to the program's time, over what heaptrack adds."""
+    if not shutil.which("heaptrack"):
+        run.missing.add("heaptrack")
+        return
+
+    def under(*tool: Word, sites: str = "") -> Job:
+        variables = {"OMP_NUM_THREADS": "1", "LARDER_CALL_SITES": sites}
+        return partial(timed, partial(output_of, [*tool, *words], variables))
+
+    larder: list[Word] = [run.larder, "run", "--report", run.scratch / "sites.json", "--"]
+    peers = {"none": under(), "heaptrack": under("heaptrack", "-o", run.scratch / "heaptrack")}
+    for way, sites in (("sampled", ""), ("all", "all")):
+        run.compare(f"call_sites/{way}/{name}", under(*larder, sites=sites), peers)
+        alone, heaptrack = (row.peer_seconds for row in run.rows[-2:])
+        share = (run.rows[-1].larder_seconds - alone) / (heaptrack - alone)
+        run.figures[f"call_sites/{way}/{name}|overhead_over_heaptracks"] = share
+
+
+def findings_of_a_long_trace(run: Run) -> None:
+    events = 10**4 if run.is_short else 10**7
+    commands: list[list[Word]] = []
+    for count in (events, events // 10):
+        write_churn(run.scratch / f"{count}.trace", 1000, count)
+        commands.append([run.larder, "report", run.scratch / f"{count}.trace"])
+    long, short = (partial(timed, partial(output_of, words)) for words in commands)
+    run.compare("findings/trace", long, {"itself on a tenth": short}, rounds=5)
+    resident = run.scratch / "resident"
+    peaks = []
+    for words in commands:
+        output_of(["/usr/bin/time", "-f", "%M", "-o", resident, *words])
+        peaks.append(int(resident.read_text()))
+    run.figures["findings/memory|over_a_tenth"] = peaks[0] / peaks[1]
+
+
 def compare_unedited(run: Run) -> None:
     plain = run.build / "unit_tests/tool/larder_plain"
     if not plain.exists():
@@ -99,7 +135,10 @@ def compare_unedited(run: Run) -> None:
         return
     tracking(run, "tiny_views", [plain, "solve", 16, 100 if run.is_short else 50_000], "sum")
     tracking(run, "1MiB_views", [plain, "solve", 2**17, 5 if run.is_short else 500], "sum")
+    call_sites(run, "tiny_views", [plain, "solve", 16, 100 if run.is_short else 50_000])
     for words in run.programs:
         tracking(run, Path(words[0]).name, words)
+        call_sites(run, Path(words[0]).name, words)
     pooled_step(run, plain)
     replay(run)
+    findings_of_a_long_trace(run)

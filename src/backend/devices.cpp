@@ -156,13 +156,12 @@ class Devices::PlaceUpstream final : public Upstream {
 Devices::Devices(std::unique_ptr<Runtime> runtime, HostWork host_work)
     : runtime_(std::move(runtime)), host_work_(host_work) {}
 
-void Devices::note_in_use(int device) {
+void Devices::note_first_use(int device) {
   if (device < 0 || device >= most_devices) {
     throw UsageError(
         concat("device ", device, " is past the ", most_devices, " that Larder serves"));
   }
-  const std::uint64_t bit = std::uint64_t{1} << device;
-  if ((noted_.load(std::memory_order_relaxed) & bit) == 0) noted_ |= bit;
+  noted_ |= std::uint64_t{1} << device;
 }
 
 std::vector<int> Devices::in_use() const {

@@ -26,7 +26,11 @@ class Devices {
 
   Runtime* runtime() const { return runtime_.get(); }
 
-  void note_in_use(int device);
+  void note_in_use(int device) {
+    if (device < 0 || device >= most_devices ||
+        (noted_.load(std::memory_order_relaxed) >> device & 1U) == 0)
+      note_first_use(device);
+  }
   std::vector<int> in_use() const;
 
   /// Device blocks wait for their own device. All others wait for the host and every device in
@@ -41,6 +45,8 @@ class Devices {
  private:
   class DeviceMarker;
   class PlaceUpstream;
+
+  void note_first_use(int device);
 
   /// Counts a device's synchronisations, so that one serves every marker taken before it began.
   struct Synchronizations {

@@ -26,6 +26,12 @@ bool is_valid(const Amount& amount) {
   return !amount.percent || (*amount.percent >= 0 && *amount.percent <= 100);
 }
 
+[[gnu::noinline]] const Settings& first_settings() {
+  const std::scoped_lock lock(detail::immortal<History>().mutex);
+  if (current.load() == nullptr) configure(Settings::from_environment());
+  return *current.load();
+}
+
 }  // namespace
 
 std::size_t Amount::of(std::size_t capacity) const {
@@ -35,10 +41,8 @@ std::size_t Amount::of(std::size_t capacity) const {
 }
 
 const Settings& settings() {
-  if (const Settings* known = current.load(std::memory_order_acquire)) return *known;
-  const std::scoped_lock lock(detail::immortal<History>().mutex);
-  if (current.load() == nullptr) configure(Settings::from_environment());
-  return *current.load();
+  const Settings* const known = current.load(std::memory_order_acquire);
+  return known != nullptr ? *known : first_settings();
 }
 
 void configure(const Settings& changed) {

@@ -3,10 +3,13 @@
 #include <larder/ledger/detail/entry.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
+#include "core/immortal.hpp"
 #include "core/text.hpp"
 #include "ledger/findings/watch.hpp"
+#include "ledger/quick_entry.hpp"
 #include "ledger/refusal.hpp"
 #include "ledger/run.hpp"
 #include "ledger/state.hpp"
@@ -15,34 +18,69 @@ namespace larder::detail {
 namespace {
 
 // The part of a label that names a shelf.
-std::string_view prefix_of(std::string_view label) {
+[[gnu::always_inline]] inline std::string_view prefix_of(std::string_view label) {
   for (std::size_t end = label.size(); end-- > 0;) {
-    if (label[end] == '/') return label.substr(0, end);
-    if (label[end] == ':' && end > 0 && label[end - 1] == ':') return label.substr(0, end - 1);
+    if (label[end] > ':') continue;
+    if (label[end] == '/') return {label.data(), end};
+    if (label[end] == ':' && end > 0 && label[end - 1] == ':') return {label.data(), end - 1};
   }
   return {};
+}
+
+template <class Word>
+Word word_at(const char* text) {
+  Word word;
+  std::memcpy(&word, text, sizeof word);
+  return word;
+}
+
+// The first and the last bytes of a text, which are all of a short one.
+struct Ends {
+  [[gnu::always_inline]] explicit Ends(std::string_view text) {
+    const char* const end = text.data() + text.size();
+    if (text.size() >= 8) {
+      first = word_at<std::uint64_t>(text.data());
+      last = word_at<std::uint64_t>(end - 8);
+    } else if (text.size() >= 4) {
+      first = word_at<std::uint32_t>(text.data());
+      last = word_at<std::uint32_t>(end - 4);
+    } else {
+      for (const char letter : text) first = first << 8U | static_cast<unsigned char>(letter);
+    }
+  }
+  bool operator==(const Ends&) const = default;
+
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+};
+
+// Labels are too short for a call to `memcmp` to pay.
+[[gnu::always_inline]] inline bool are_equal(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.size() <= 16 ? Ends(a) == Ends(b) : a == b);
 }
 
 // Finds a request's account, through a shard's shortcuts where it can.
 class Route {
  public:
-  explicit Route(const Request& request)
+  [[gnu::always_inline]] explicit Route(const Request& request)
       : scope_(request.shelf != nullptr ? request.shelf
                : request.in_scope       ? current_scope()
                                         : request.scope),
         regions_(request.in_regions && request.shelf == nullptr ? current_region() : nullptr),
         prefix_(request.shelf != nullptr ? std::string_view() : prefix_of(request.label)) {
-    std::size_t hash = reinterpret_cast<std::uintptr_t>(scope_) / sizeof(ShelfNode) +
-                       reinterpret_cast<std::uintptr_t>(regions_) / sizeof(std::string);
-    for (const char letter : prefix_) hash = hash * 31 + static_cast<unsigned char>(letter);
-    index_ = hash % std::tuple_size_v<decltype(Shard::shortcuts)>;
+    const Ends ends(prefix_);
+    const std::uint64_t hash = reinterpret_cast<std::uintptr_t>(scope_) +
+                               reinterpret_cast<std::uintptr_t>(regions_) + ends.first * 31 +
+                               ends.last + prefix_.size();
+    index_ = hash * 0x9E3779B97F4A7C15 >> (64 - Shard::shortcut_bits);
   }
 
   // Needs the shard's lock.
-  Account* known_account(const LedgerState& state, const Shard& shard) const {
+  [[gnu::always_inline]] Account* known_account(const LedgerState& state,
+                                                const Shard& shard) const {
     const Shard::Shortcut& shortcut = shard.shortcuts[index_];
     const bool same = shortcut.scope == scope_ && shortcut.regions == regions_ &&
-                      shortcut.prefix == prefix_ &&
+                      are_equal(shortcut.prefix, prefix_) &&
                       shortcut.late_shelves == state.late_shelves.load(std::memory_order_relaxed);
     return same ? shortcut.account : nullptr;
   }
@@ -50,7 +88,7 @@ class Route {
   // Needs `LedgerState::mutex`, which all that change shortcuts hold.
   Account& account(LedgerState& state) const {
     std::atomic<Shard*>& slot = state.shard_of_slot[thread_slot()];
-    if (slot.load() == nullptr) slot = &state.shards.emplace_back();
+    if (slot.load() == nullptr) slot = &state.shards.emplace_back(slot_locks[thread_slot()]);
     Shard& shard = *slot;
     if (Account* const known = known_account(state, shard)) return *known;
     ShelfNode& shelf = find_shelf(state);
@@ -87,8 +125,8 @@ Shard* own_shard(LedgerState& state) {
   return state.shard_of_slot[thread_slot()].load(std::memory_order_acquire);
 }
 
-void mark_undrained(Account& account) {
-  if (!account.undrained) account.shard->undrained.push_back(&account);
+[[gnu::noinline]] void mark_undrained(Account& account) {
+  account.shard->undrained.push_back(&account);
   account.undrained = true;
 }
 
@@ -102,11 +140,10 @@ void link(LedgerState& state, Entry& entry, Account& account) {
 }
 
 // Needs the shard's lock, and enough credit.
-void spend(LedgerState& state, Entry& entry, Account& account, std::int64_t now) {
+[[gnu::always_inline]] inline void spend(LedgerState& state, Entry& entry, Account& account) {
   account.lines[entry.where].credit -= entry.bytes;
   ++account.lines[entry.where].count_change;
-  account.shard->last_event = now;
-  mark_undrained(account);
+  if (!account.undrained) mark_undrained(account);
   link(state, entry, account);
 }
 
@@ -132,7 +169,8 @@ bool open_within_peaks(LedgerState& state, Entry& entry, Account& account, std::
     shelf->tally[entry.where].granted += needed;
   }
   credit += needed;
-  spend(state, entry, account, now);
+  account.shard->last_event = now;
+  spend(state, entry, account);
   return true;
 }
 
@@ -181,23 +219,44 @@ Journal::Notice observe(LedgerState& state, TraceKind kind, const Entry& entry) 
   return state.journal.record(state, kind, entry);
 }
 
-bool open_on_credit(LedgerState& state, Entry& entry, const Route& route, std::int64_t now) {
+// Needs this thread's lock.
+[[gnu::always_inline]] inline Account* credit_for(LedgerState& state, const Request& request) {
   Shard* const shard = own_shard(state);
-  if (shard == nullptr || now >= state.watch_from.load(std::memory_order_relaxed)) return false;
-  const std::scoped_lock lock(shard->lock);
-  Account* const account = route.known_account(state, *shard);
-  if (account == nullptr || account->lines[entry.where].credit < entry.bytes) return false;
-  spend(state, entry, *account, now);
-  return true;
+  const std::int64_t now = coarse_time();
+  if (shard == nullptr || now >= state.watch_from.load(std::memory_order_relaxed)) return nullptr;
+  Account* const account = Route(request).known_account(state, *shard);
+  if (account == nullptr || account->lines[request.where].credit < request.bytes) return nullptr;
+  shard->last_event = now;
+  return account;
+}
+
+[[gnu::noinline]] void set_label(Entry& entry, std::string_view label) {
+  if (label.size() <= longest_label) {
+    entry.label = label;
+  } else {
+    entry.label = shorten(label);
+  }
+}
+
+[[gnu::always_inline]] inline void fill_in(Entry& entry, const Request& request) {
+  if (!are_equal(entry.label, request.label)) set_label(entry, request.label);
+  entry.element = request.element;
+  entry.region = current_region();
+  entry.bytes = request.bytes;
+  entry.where = request.where;
+  entry.provenance = request.provenance;
+  entry.site = nullptr;
+  entry.series = nullptr;
 }
 
 [[gnu::noinline]] void open_slowly(LedgerState& state, Entry& entry, const Request& request,
-                                   const Route& route, Budgets budgets, std::int64_t now) {
+                                   Budgets budgets) {
+  const std::int64_t now = coarse_time();
   std::optional<std::string> obstacle;
   Journal::Notice notice;
   {
     const std::scoped_lock lock(state.mutex);
-    Account& account = route.account(state);
+    Account& account = Route(request).account(state);
     const bool watched = now >= state.watch_from.load(std::memory_order_relaxed);
     if (!watched && open_within_peaks(state, entry, account, now)) return;
     const Drained drained(state);
@@ -235,14 +294,15 @@ bool open_on_credit(LedgerState& state, Entry& entry, const Route& route, std::i
 }
 
 // Needs the shard's lock.
-void unlink(LedgerState& state, Entry& entry, std::int64_t now) noexcept {
+[[gnu::always_inline]] inline void unlink(LedgerState& state, Entry& entry,
+                                          std::int64_t now) noexcept {
   Account& account = *entry.account;
   (entry.previous != nullptr ? entry.previous->next : account.shard->live) = entry.next;
   if (entry.next != nullptr) entry.next->previous = entry.previous;
   account.lines[entry.where].credit += entry.bytes;
   --account.lines[entry.where].count_change;
   account.shard->last_event = now;
-  mark_undrained(account);
+  if (!account.undrained) mark_undrained(account);
   if (const std::uint64_t peak_number = state.peaks[entry.where].number;
       entry.peak_number < peak_number) {
     remember(entry, peak_number);
@@ -318,45 +378,55 @@ bool would_make_room(const Request& held, const Request& wanted) {
   return holder != nullptr;
 }
 
+Account* find_credit(Entry& entry, const Request& request, const Settings& in_force) {
+  LedgerState& state = immortal<LedgerState>();
+  if (state.applied.load(std::memory_order_acquire) != &in_force ||
+      state.seeks_findings.load(std::memory_order_relaxed))
+    return nullptr;
+  fill_in(entry, request);
+  return credit_for(state, request);
+}
+
+void open_on_credit(Entry& entry, Account& account, const void* address) noexcept {
+  entry.address = address;
+  spend(immortal<LedgerState>(), entry, account);
+}
+
+bool close_under(const SpinLock& held, Entry& entry) noexcept {
+  if (entry.account == nullptr) return true;
+  LedgerState& state = immortal<LedgerState>();
+  const std::int64_t now = coarse_time();
+  if (&entry.account->shard->lock != &held || entry.series != nullptr ||
+      now >= state.watch_from.load(std::memory_order_relaxed))
+    return false;
+  unlink(state, entry, now);
+  entry.account = nullptr;
+  return true;
+}
+
 void open_entry(Entry& entry, const Request& request, const void* address, Budgets budgets) {
   LedgerState& state = ledger_state();
-  if (request.label.size() <= longest_label) {
-    entry.label = request.label;
-  } else {
-    entry.label = shorten(request.label);
-  }
-  entry.element = request.element;
-  entry.region = current_region();
-  entry.bytes = request.bytes;
-  entry.where = request.where;
+  fill_in(entry, request);
   entry.address = address;
-  entry.provenance = request.provenance;
-  entry.site = nullptr;
-  entry.series = nullptr;
   if (state.seeks_findings.load(std::memory_order_relaxed)) prepare_to_watch(entry);
-
-  const Route route(request);
-  const std::int64_t now = coarse_time();
-  if (!open_on_credit(state, entry, route, now))
-    open_slowly(state, entry, request, route, budgets, now);
+  std::unique_lock<SpinLock> lock(slot_locks[thread_slot()]);
+  Account* const account = credit_for(state, request);
+  if (account != nullptr) spend(state, entry, *account);
+  lock.unlock();
+  if (account == nullptr) open_slowly(state, entry, request, budgets);
   if (entry.series != nullptr) watch_allocation(entry);
 }
 
 void close_entry(Entry& entry) noexcept {
   if (entry.account == nullptr) return;
-  LedgerState& state = ledger_state_unchecked();
-  const std::int64_t now = coarse_time();
-  bool closed = false;
-  {
-    const std::scoped_lock lock(entry.account->shard->lock);
-    if (now < state.watch_from.load(std::memory_order_relaxed)) {
-      unlink(state, entry, now);
-      closed = true;
-    }
-  }
-  if (!closed) close_slowly(state, entry, now);
+  LedgerState& state = immortal<LedgerState>();
+  Series* const series = std::exchange(entry.series, nullptr);
+  std::unique_lock lock(entry.account->shard->lock);
+  const bool is_closed = close_under(*lock.mutex(), entry);
+  lock.unlock();
+  if (!is_closed) close_slowly(state, entry, coarse_time());
   entry.account = nullptr;
-  if (entry.series != nullptr) watch_free(entry);
+  if (series != nullptr) watch_free(*series, entry);
 }
 
 ShelfNode* shelf_of(const Entry& entry) noexcept {
@@ -364,7 +434,7 @@ ShelfNode* shelf_of(const Entry& entry) noexcept {
 }
 
 void relabel_entry(Entry& entry, std::string_view label) {
-  LedgerState& state = ledger_state_unchecked();
+  LedgerState& state = immortal<LedgerState>();
   {
     const std::scoped_lock lock(state.mutex);
     Account& account =

@@ -58,7 +58,7 @@ void detail::refuse(const Request& request, std::string_view obstacle) {
   std::string message =
       concat("cannot allocate ", format_size(request.bytes), " (", request.bytes, " bytes) of ",
              name_of(request.where), " memory for ", quote(request.label), ": ", obstacle, '.');
-  if (const auto& holders = taken.places[request.where].live; !holders.empty()) {
+  if (const auto holders = views_at(taken, request.where, When::end); !holders.empty()) {
     message += "\nThe largest holders:\n" + view_lines(taken, holders, listed_holders);
   }
   for (const Report::Pool& pool : taken.pools) {

@@ -33,7 +33,7 @@ void list_survivors(const Report& report) {
     if (usage.count == 0) continue;
     say(concat(usage.count, " still alive at finalize in ", name_of(where), " memory, ",
                format_size(usage.live), " in all:\n",
-               grouped_view_lines(report, report.places[where].live, listed_survivors)));
+               view_lines(report, views_at(report, where, When::end), listed_survivors)));
   }
 }
 

@@ -10,8 +10,8 @@
 //   granted(shelf) <= peak(shelf), and credit is never granted past a budget
 //
 // Only an allocation that could pass a peak or a budget drains every account to learn the truth.
-// Locks are taken in the order `LedgerState::mutex`, then shards by index, and none is held across
-// a call to a GPU runtime or to users' code.
+// Locks are taken in the order `LedgerState::mutex`, then the shards' `slot_locks`, and none is
+// held across a call to a GPU runtime or to users' code.
 
 #include <algorithm>
 #include <array>
@@ -96,11 +96,14 @@ struct alignas(cache_line) Shard {
     std::size_t late_shelves = 0;
   };
 
-  SpinLock lock;
+  explicit Shard(SpinLock& own) : lock(own) {}
+
+  SpinLock& lock;
   Entry* live = nullptr;
   std::int64_t last_event = 0;
   std::vector<Account*> undrained;  ///< Has room for every account, so a free never allocates.
-  std::array<Shortcut, 64> shortcuts;
+  static constexpr unsigned shortcut_bits = 6;
+  std::array<Shortcut, std::size_t{1} << shortcut_bits> shortcuts;
   std::unordered_map<ShelfNode*, Account> accounts;
   PerPlace<Departed> departed;
 };
@@ -145,15 +148,9 @@ struct LedgerState {
   std::size_t resident_at_start = 0;
   /// A parent began the run, so the final report is the parent's to give.
   bool is_inherited = false;
-  ForkHook on_fork{{.hold =
-                        [this] {
-                          for (Shard& shard : shards) shard.lock.lock();
-                        },
-                    .release =
-                        [this] {
-                          for (Shard& shard : shards) shard.lock.unlock();
-                        },
-                    .in_child = [this] { is_inherited = applied.load() != nullptr; }}};
+  ForkHook on_fork{{.hold = hold_slot_locks, .release = release_slot_locks, .in_child = [this] {
+                      is_inherited = applied.load() != nullptr;
+                    }}};
 
   ShelfNode& root() { return shelves.front(); }
   /// Needs `mutex`. Stops at the nearest shelf that exists once there are `limit` shelves.

@@ -45,7 +45,6 @@ bool is_kokkos_scratch(std::string_view label) {
   return label.starts_with("Kokkos::") && std::ranges::any_of(words, has);
 }
 
-thread_local Announcer current_announcer = Announcer::kokkos;
 std::atomic<unsigned> presences{0};
 
 }  // namespace
@@ -126,11 +125,7 @@ StockCounts stock_counts() noexcept {
   return sum;
 }
 
-Announcer announcer() noexcept { return current_announcer; }
-
-Announcer set_announcer(Announcer announcer) noexcept {
-  return std::exchange(current_announcer, announcer);
-}
+constinit thread_local Announcer current_announcer = Announcer::kokkos;
 
 void note_presence(Presence what) noexcept { presences |= 1U << static_cast<unsigned>(what); }
 

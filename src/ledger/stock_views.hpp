@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include <larder/ledger/detail/entry.hpp>
 
@@ -62,16 +63,16 @@ enum class Announcer : std::uint8_t {
   probe    ///< For nothing that the program did.
 };
 
-Announcer announcer() noexcept;
-/// Returns the one that it replaces.
-Announcer set_announcer(Announcer announcer) noexcept;
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local Announcer current_announcer;
+
+inline Announcer announcer() noexcept { return current_announcer; }
 
 class Announcing {
  public:
-  explicit Announcing(Announcer announcer) : outer_(set_announcer(announcer)) {}
+  explicit Announcing(Announcer announcer) : outer_(std::exchange(current_announcer, announcer)) {}
   Announcing(const Announcing&) = delete;
   Announcing& operator=(const Announcing&) = delete;
-  ~Announcing() { set_announcer(outer_); }
+  ~Announcing() { current_announcer = outer_; }
 
  private:
   Announcer outer_;

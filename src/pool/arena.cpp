@@ -30,7 +30,7 @@ Block* Arena::take_pending(const Order& order) {
   return nullptr;
 }
 
-Block* Arena::take_locked(const Order& order, std::size_t tries) {
+[[gnu::noinline]] Block* Arena::take_locked(const Order& order, std::size_t tries) {
   if (Block* const block = order.stream != 0 ? take_pending(order) : nullptr)
     return hand_out(block, order);
   Block* const free = heap_.find(order.block_bytes(), tries);
@@ -56,21 +56,26 @@ Block* Arena::search(const Order& order) {
   return take_locked(order, unlimited);
 }
 
-Block* Arena::take_back(const Order& order, Upstream& upstream) {
-  const std::size_t bytes = order.block_bytes();
-  if (pending() != bytes) return nullptr;
-  const std::scoped_lock lock(lock_);
-  if (pending_ == nullptr || pending_->bytes != bytes ||
-      pending_->slab->bytes > order.largest_slab || !upstream.is_idle()) {
-    return nullptr;
+Block* Arena::take_quickly(const Order& order, std::size_t most_pending, Upstream& upstream) {
+  if (pending() > most_pending) {
+    if (!upstream.is_idle()) return nullptr;
+    Block* const freed = std::exchange(pending_, nullptr);
+    pending_bytes_.set(0);
+    // Coalescing and splitting would only make the same block again.
+    if (freed->next == nullptr && freed->bytes == order.block_bytes() &&
+        freed->slab->bytes <= order.largest_slab) {
+      unretired_.subtract(freed->bytes);
+      return hand_out(freed, order);
+    }
+    retire_locked(freed);
   }
-  pending_bytes_.subtract(bytes);
-  unretired_.subtract(bytes);
-  return hand_out(std::exchange(pending_, pending_->next), order);
+  return take_locked(order, 4);
 }
 
 bool Arena::put(Block* block, std::uint64_t stream) noexcept {
-  const std::scoped_lock lock(lock_);
+  // It is soon merged with these.
+  __builtin_prefetch(block->before);
+  __builtin_prefetch(block->after);
   block->stream = stream;
   block->owner = nullptr;
   block->next = std::exchange(pending_, block);
@@ -82,6 +87,10 @@ bool Arena::put(Block* block, std::uint64_t stream) noexcept {
 
 void Arena::retire(Block* blocks) noexcept {
   const std::scoped_lock lock(lock_);
+  retire_locked(blocks);
+}
+
+[[gnu::noinline]] void Arena::retire_locked(Block* blocks) noexcept {
   while (blocks != nullptr) {
     unretired_.subtract(blocks->bytes);
     heap_.give(std::exchange(blocks, blocks->next));

@@ -39,14 +39,17 @@ class alignas(cache_line) Arena {
  public:
   using Slabs = std::list<Slab>;
 
+  explicit Arena(SpinLock& guard) : lock_(guard) {}
+  SpinLock& lock() const { return lock_; }
+
   /// Null on a miss.
   Block* take(const Order& order);
   /// Like `take`, but finds a block whenever one fits.
   Block* search(const Order& order);
-  /// The block freed last, if it is all that is pending, fits exactly and no work is under way.
-  /// It skips the coalescing and splitting that would only make the same block again.
-  Block* take_back(const Order& order, Upstream& upstream);
-  /// Returns whether the block's slab has no live block left.
+  /// Needs the lock. With more than `most_pending` pending, it gives a block only if plainly no
+  /// work is under way, and frees those first.
+  Block* take_quickly(const Order& order, std::size_t most_pending, Upstream& upstream);
+  /// Needs the lock. Returns whether the block's slab has no live block left.
   bool put(Block* block, std::uint64_t stream) noexcept;
 
   /// Puts the pending blocks behind a marker, and frees the batches that are done. Never waits.
@@ -70,10 +73,6 @@ class alignas(cache_line) Arena {
 
   void for_each_owner(const std::function<void(void*)>& visit);
 
-  /// Keeps every other thread out, across a fork.
-  void hold() noexcept { lock_.lock(); }
-  void release() noexcept { lock_.unlock(); }
-
   std::size_t live() const { return live_.get(); }
   /// Freed bytes with no marker yet, and those together with the batches.
   std::size_t pending() const { return pending_bytes_.get(); }
@@ -89,10 +88,11 @@ class alignas(cache_line) Arena {
   Block* hand_out(Block* block, const Order& order);
   Block* take_pending(const Order& order);
   void retire(Block* blocks) noexcept;
+  void retire_locked(Block* blocks) noexcept;
   void collect_locked(Upstream& upstream);
   void retire_finished();
 
-  SpinLock lock_;  ///< Never held across a call that can wait.
+  SpinLock& lock_;  ///< Never held across a call that can wait.
   Block* pending_ = nullptr;
   Gauge live_;
   Gauge pending_bytes_;

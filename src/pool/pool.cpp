@@ -43,11 +43,6 @@ void Pool::for_each_arena(const Visit& visit) const {
   }
 }
 
-void Pool::for_all_arenas(void (Arena::*step)()) {
-  (unpooled_.*step)();
-  for (Arena& arena : arena_storage_) (arena.*step)();
-}
-
 Arena& Pool::own_arena(std::size_t band) {
   const std::size_t slot = thread_slot();
   std::atomic<Arena*>& known = arenas_[slot * bands + band];
@@ -55,7 +50,7 @@ Arena& Pool::own_arena(std::size_t band) {
     return *arena;
   }
   const std::scoped_lock lock(growth_mutex_);
-  if (known.load() == nullptr) known = &arena_storage_.emplace_back();
+  if (known.load() == nullptr) known = &arena_storage_.emplace_back(slot_locks[slot]);
   threads_ = std::max(threads_.load(), slot + 1);
   return *known;
 }
@@ -74,11 +69,26 @@ std::size_t Pool::largest_batch(const Arena& arena) const {
   return threads_.load(std::memory_order_relaxed) == 1 ? 0 : 256 * KiB + arena.live() / 32;
 }
 
+// A small block in a slab that is much of the memory would keep all of it from being released.
+std::size_t Pool::largest_slab_for(std::size_t bytes, const Settings& settings) const {
+  return std::max(std::min(limit(settings), traits_.capacity) / 8,
+                  4 * std::max(bytes, smallest_slab));
+}
+
+[[gnu::flatten]] Block* Pool::allocate_quickly(std::size_t bytes, void* owner,
+                                               const Settings& settings) {
+  Arena* const arena =
+      arenas_[thread_slot() * bands + band_of(bytes)].load(std::memory_order_acquire);
+  if (arena == nullptr || bytes > std::min(settings.pool_max_block_size, largest_size / 2))
+    return nullptr;
+  return arena->take_quickly(
+      {.bytes = bytes, .owner = owner, .largest_slab = largest_slab_for(bytes, settings)},
+      largest_batch(*arena), *upstream_);
+}
+
 Block* Pool::allocate(Order order, const Settings& settings) {
   if (order.bytes > largest_size / 2) return nullptr;
-  // A small block in a slab that is much of the memory would keep all of it from being released.
-  order.largest_slab = std::max(
-      {std::min(limit(settings), traits_.capacity) / 8, 4 * order.bytes, 4 * smallest_slab});
+  order.largest_slab = largest_slab_for(order.bytes, settings);
   if (order.resizable) [[unlikely]] {
     if (Block* const block = allocate_resizable(order, settings)) return block;
   }
@@ -91,12 +101,14 @@ Block* Pool::allocate(Order order, const Settings& settings) {
   Arena& arena = own_arena(band);
   // A marker would put an ordered block out of its stream's reach.
   const bool ordered = order.stream != 0 && !traits_.cheap_markers;
-  if (!ordered && arena.pending() > largest_batch(arena)) {
-    if (Block* const block = arena.take_back(order, *upstream_)) return block;
-    if (!suspended()) arena.collect(*upstream_);
+  const std::size_t most_pending = ordered ? unlimited : largest_batch(arena);
+  {
+    const std::scoped_lock lock(arena.lock());
+    if (Block* const block = arena.take_quickly(order, most_pending, *upstream_)) return block;
   }
-  if (Block* const block = arena.take(order)) [[likely]] {
-    return block;
+  if (arena.pending() > most_pending) {
+    if (!suspended()) arena.collect(*upstream_);
+    if (Block* const block = arena.take(order)) return block;
   }
   if (Block* const block = reuse(arena, order, band)) return block;
   return grow(arena, order, settings);
@@ -285,11 +297,29 @@ void Pool::shed(std::size_t most_idle) {
 }
 
 void Pool::release(Block* block, std::uint64_t stream, const Settings& settings) noexcept {
+  lock_of(block).lock();
+  release_and_unlock(block, stream, settings);
+}
+
+[[gnu::flatten]] void Pool::release_and_unlock(Block* block, std::uint64_t stream,
+                                               const Settings& settings) noexcept {
   Arena& arena = *block->slab->arena;
-  const bool slab_unused = arena.put(block, stream);
+  const bool is_slab_unused = arena.put(block, stream);
+  arena.lock().unlock();
+  const Amount& cached = settings.pool_max_cached;
+  const bool may_be_too_idle = cached.percent
+                                   ? 100 * static_cast<double>(reserved_.get()) >=
+                                         *cached.percent * static_cast<double>(traits_.capacity)
+                                   : reserved_.get() > cached.bytes;
+  if (settings.sync == Sync::strict || may_be_too_idle || &arena == &unpooled_)
+    after_release(arena, is_slab_unused, settings);
+}
+
+[[gnu::noinline]] void Pool::after_release(Arena& arena, bool is_slab_unused,
+                                           const Settings& settings) noexcept {
   try {
     if (settings.sync == Sync::strict && !suspended()) drain(arena);
-    if (!slab_unused) return;
+    if (!is_slab_unused) return;
     const std::size_t most_idle = settings.pool_max_cached.of(traits_.capacity);
     const bool too_idle = reserved_.get() > most_idle && reserved_.get() - most_idle > live();
     if ((too_idle || &arena == &unpooled_) && !suspended()) {

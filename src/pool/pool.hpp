@@ -29,8 +29,14 @@ class Pool {
   /// Null if there is no room even after waiting for pending blocks and releasing free slabs.
   Block* allocate(Order order, const Settings& settings);
 
+  /// Needs this thread's lock. Null wherever `allocate` would have more to do than take a block.
+  Block* allocate_quickly(std::size_t bytes, void* owner, const Settings& settings);
+
   /// From any thread. With a `stream`, all work on the block was on that stream alone.
   void release(Block* block, std::uint64_t stream, const Settings& settings) noexcept;
+  /// The same for a caller that holds `lock_of(block)`, which this gives up.
+  void release_and_unlock(Block* block, std::uint64_t stream, const Settings& settings) noexcept;
+  static SpinLock& lock_of(const Block* block) { return block->slab->arena->lock(); }
 
   enum class Refit : std::uint8_t { done, impossible, no_room };
   /// Gives a live block the order's size and owner, with its bytes but perhaps at another address.
@@ -69,10 +75,11 @@ class Pool {
 
   template <class Visit>
   void for_each_arena(const Visit& visit) const;
-  void for_all_arenas(void (Arena::*step)());
   Arena& own_arena(std::size_t band);
   std::size_t live() const;
   std::size_t largest_batch(const Arena& arena) const;
+  std::size_t largest_slab_for(std::size_t bytes, const Settings& settings) const;
+  void after_release(Arena& arena, bool is_slab_unused, const Settings& settings) noexcept;
   Block* allocate_resizable(Order order, const Settings& settings);
   Block* reuse(Arena& arena, const Order& order, std::size_t band);
   Block* grow(Arena& arena, const Order& order, const Settings& settings);
@@ -94,7 +101,8 @@ class Pool {
   std::atomic<bool> closed_{false};
   std::atomic<std::size_t> threads_{0};
   std::array<std::atomic<Arena*>, thread_slots * bands> arenas_{};
-  Arena unpooled_;  ///< A slab for each block, given back when the block is.
+  SpinLock unpooled_lock_;
+  Arena unpooled_{unpooled_lock_};  ///< A slab for each block, given back when the block is.
 
   Mutex growth_mutex_;  ///< Guards what follows. Taken before any lock of an arena.
   std::deque<Arena> arena_storage_;
@@ -105,8 +113,16 @@ class Pool {
   Gauge slabs_given_;
   std::atomic<std::size_t> waits_{0};
 
-  ForkHook on_fork_{{.hold = [this] { for_all_arenas(&Arena::hold); },
-                     .release = [this] { for_all_arenas(&Arena::release); }}};
+  ForkHook on_fork_{{.hold =
+                         [this] {
+                           hold_slot_locks();
+                           unpooled_lock_.lock();
+                         },
+                     .release =
+                         [this] {
+                           unpooled_lock_.unlock();
+                           release_slot_locks();
+                         }}};
 };
 
 }  // namespace larder::detail

@@ -3,6 +3,7 @@
 #include "core/system/sanitizer.hpp"
 #include "core/system/system.hpp"
 #include "core/text.hpp"
+#include "ledger/quick_entry.hpp"
 #include "ledger/refusal.hpp"
 #include "spaces/checker.hpp"
 #include "spaces/limits.hpp"
@@ -53,6 +54,12 @@ Block* take_block(Pools& all, Pool& pool, const Request& request, const Order& o
   refuse(request, pool_obstacle(pool, order, in_force));
 }
 
+int device_for(const Pools& all, const Placement& placement) {
+  return placement.named.device >= 0      ? placement.named.device
+         : placement.ordering.device >= 0 ? placement.ordering.device
+                                          : all.default_device();
+}
+
 template <class Attempt>
 void with_room_for(const Request& request, const Attempt& attempt) {
   for (;;) {
@@ -77,8 +84,41 @@ Ordering order_on(const Stream& stream) {
   return {id_of(all, stream), stream.device};
 }
 
-Allocation::Allocation(const Request& request, const Placement& placement, void* owner)
-    : bytes_(request.bytes), where_(request.where) {
+[[gnu::flatten]] void Allocation::take(const Request& request, const Placement& placement,
+                                       void* owner) {
+  bytes_ = request.bytes;
+  where_ = request.where;
+  if (!take_quickly(request, placement, owner)) take_slowly(request, placement, owner);
+}
+
+// Under one lock: a block that is at hand, on credit that the shelf has.
+bool Allocation::take_quickly(const Request& request, const Placement& placement, void* owner) {
+  Pools& all = pools();
+  const Settings& in_force = settings();
+  const bool may_be_ordered =
+      placement.ordering.stream != 0 ||
+      (placement.named.instance != nullptr && any_ordering.load(std::memory_order_relaxed));
+  if (in_force.check || !in_force.pool[where_] || asan_is_present() || may_be_ordered ||
+      placement.succession.is_resize || placement.alignment > Heap::alignment ||
+      bytes_ > largest_size)
+    return false;
+  device_ = device_for(all, placement);
+  pool_ = &all.pool(where_, device_);
+  const std::size_t lead = round_up(placement.header_bytes, Heap::alignment);
+  const std::scoped_lock lock(slot_locks[thread_slot()]);
+  Account* const account = ledger_enabled ? find_credit(entry_, request, in_force) : nullptr;
+  if (ledger_enabled && account == nullptr) return false;
+  block_ = pool_->allocate_quickly(lead + bytes_, owner, in_force);
+  if (block_ == nullptr) return false;
+  address_ = block_->address() + lead;
+  stream_ = 0;
+  checked_ = false;
+  if (ledger_enabled) open_on_credit(entry_, *account, address_);
+  return true;
+}
+
+[[gnu::noinline]] void Allocation::take_slowly(const Request& request, const Placement& placement,
+                                               void* owner) {
   Allocation* const old = placement.succession.predecessor;
   retry_on_refusal([&] {
     if (old == nullptr || !take_over(*old, request, placement, owner))
@@ -135,9 +175,7 @@ void Allocation::poison_around(std::size_t header_bytes) const {
 void Allocation::allocate(const Request& request, const Placement& placement, void* owner) {
   Pools& all = pools();
   const Settings& in_force = settings();
-  device_ = placement.named.device >= 0      ? placement.named.device
-            : placement.ordering.device >= 0 ? placement.ordering.device
-                                             : all.default_device();
+  device_ = device_for(all, placement);
   pool_ = &all.pool(where_, device_);
   checked_ = in_force.check && !all.devices().capturing();
   const bool watched_by_asan = asan_is_present() && all.on_host(where_);
@@ -176,15 +214,28 @@ void Allocation::allocate(const Request& request, const Placement& placement, vo
     }
   } catch (...) {
     close_entry(entry_);
-    pool_->release(block_, 0, in_force);
+    pool_->release(std::exchange(block_, nullptr), 0, in_force);
     if (pool_->slabs_taken() != slabs) pool_->trim();
     throw;
   }
   poison_around(placement.header_bytes);
 }
 
-Allocation::~Allocation() {
-  if (is_taken_over()) return;
+void Allocation::give_back() noexcept {
+  if (block_ == nullptr) return;
+  if (!checked_ && where_ != Where::unified && !asan_is_present()) {
+    const Settings& in_force = settings();
+    SpinLock& lock = Pool::lock_of(block_);
+    lock.lock();
+    if (!ledger_enabled || close_under(lock, entry_))
+      return pool_->release_and_unlock(std::exchange(block_, nullptr), stream_, in_force);
+    lock.unlock();
+  }
+  give_back_slowly();
+  block_ = nullptr;
+}
+
+[[gnu::noinline]] void Allocation::give_back_slowly() noexcept {
   if (ledger_enabled) close_entry(entry_);
   if (where_ == Where::unified) forget_advice(address_, bytes_);
   if (checked_) {

@@ -30,6 +30,7 @@ std::atomic<bool> finalized{false};
 
 void stop() {
   Pools& all = *started;
+  note_default_instances(false);
   try {
     for (const auto action : immortal<Lifetime>().final_actions) action();
     empty_quarantine();
@@ -88,12 +89,7 @@ Pools& start_once() {
   return *started;
 }
 
-}  // namespace
-
-Pools& pools() {
-  if (Pools* const all = running.load(std::memory_order_acquire)) [[likely]] {
-    return *all;
-  }
+[[gnu::noinline]] Pools& start_running() {
   const std::scoped_lock lock(immortal<Lifetime>().mutex);
   if (!Kokkos::is_initialized() || finalized) {
     throw UsageError("Larder allocates only between Kokkos::initialize and Kokkos::finalize");
@@ -105,8 +101,16 @@ Pools& pools() {
   set_device_memory(share_of_device);
   install_pool_gauge(all.devices().runtime() != nullptr);
   install_tool_hooks();
+  note_default_instances(true);
   running = &all;
   return all;
+}
+
+}  // namespace
+
+Pools& pools() {
+  Pools* const all = running.load(std::memory_order_acquire);
+  return all != nullptr ? *all : start_running();
 }
 
 void start_with_kokkos() noexcept {

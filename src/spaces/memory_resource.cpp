@@ -6,15 +6,6 @@
 #include "core/text.hpp"
 
 namespace larder {
-namespace {
-
-const char* space_name(Where where) {
-  if (where == Where::unified) return StockSpace<Where::unified>::name();
-  if (where == Where::pinned) return StockSpace<Where::pinned>::name();
-  return StockSpace<Where::host>::name();
-}
-
-}  // namespace
 
 MemoryResource::MemoryResource(std::string label, Where where)
     : label_(std::move(label)), where_(where) {
@@ -24,14 +15,13 @@ MemoryResource::MemoryResource(std::string label, Where where)
 }
 
 void* MemoryResource::do_allocate(std::size_t bytes, std::size_t alignment) {
-  return detail::allocate_pointer(space_name(where_),
-                                  {label_, std::max<std::size_t>(bytes, 1), where_},
+  return detail::allocate_pointer({label_, std::max<std::size_t>(bytes, 1), where_},
                                   {.alignment = alignment});
 }
 
 void MemoryResource::do_deallocate(void* pointer, std::size_t /*bytes*/,
                                    std::size_t /*alignment*/) {
-  detail::free_pointer(space_name(where_), pointer);
+  detail::free_pointer(pointer);
 }
 
 bool MemoryResource::do_is_equal(const std::pmr::memory_resource& other) const noexcept {

@@ -14,86 +14,167 @@ namespace larder::detail {
 namespace {
 
 struct Pointed {
-  Pointed(const char* space, const Request& request, const Placement& placement)
-      : space_name(space), label(request.label), allocation(request, placement) {}
-
-  const char* space_name;
-  std::string label;
-  Allocation allocation;
-  const void* address = allocation.address();
-  Pointed* next = nullptr;
-};
-
-class alignas(cache_line) Shard {
- public:
-  void add(std::unique_ptr<Pointed> pointed) {
-    const std::scoped_lock lock(lock_);
-    live_.add(*pointed);
-    (void)pointed.release();
+  const std::string& label() {
+    return whole_label.empty() && ledger_enabled ? allocation.entry().label : whole_label;
   }
 
-  std::unique_ptr<Pointed> remove(const void* address) noexcept {
-    const std::scoped_lock lock(lock_);
-    return std::unique_ptr<Pointed>(live_.remove(address));
+  const void* address = nullptr;
+  Pointed* next = nullptr;
+  Allocation allocation;
+  std::string whole_label;  ///< Empty where the entry has it.
+};
+
+/// The pointers that one thread has allocated. Any thread may remove one.
+class alignas(cache_line) Pointers {
+ public:
+  /// A record that holds no block. Only for the thread of this slot, as are the next two.
+  Pointed* take_spare() {
+    if (!own_slot.is_exclusive || spares_ == nullptr) return new Pointed;
+    --spare_count_;
+    return std::exchange(spares_, spares_->next);
+  }
+
+  void recycle(Pointed* pointed) noexcept {
+    pointed->allocation.give_back();
+    if (!own_slot.is_exclusive || spare_count_ == most_spares) return drop(pointed);
+    ++spare_count_;
+    pointed->next = std::exchange(spares_, pointed);
+  }
+
+  void add(Pointed& pointed, SpinLock& lock) {
+    Recent& recent = recent_for(pointed.address);
+    if (!own_slot.is_exclusive || recent.address.load(std::memory_order_acquire) != nullptr)
+      return add_to_rest(pointed, lock);
+    recent.pointed = &pointed;
+    recent.address.store(pointed.address, std::memory_order_release);
+  }
+
+  /// Null if it is not here.
+  Pointed* remove(const void* address, SpinLock& lock) noexcept {
+    Recent& recent = recent_for(address);
+    if (recent.address.load(std::memory_order_acquire) != address)
+      return remove_from_rest(address, lock);
+    Pointed* const pointed = recent.pointed;
+    recent.address.store(nullptr, std::memory_order_release);
+    return pointed;
   }
 
  private:
-  SpinLock lock_;
-  AddressTable<Pointed> live_;
+  static constexpr std::size_t most_spares = 64;
+  static constexpr unsigned recent_bits = 8;
+
+  /// It needs no lock: one thread fills it while it is empty, and only the block's holder empties
+  /// it.
+  struct Recent {
+    std::atomic<const void*> address{nullptr};
+    Pointed* pointed = nullptr;
+  };
+
+  Recent& recent_for(const void* address) {
+    return recent_[scatter(address) >> (64 - recent_bits)];
+  }
+
+  [[gnu::noinline]] static void drop(const Pointed* pointed) noexcept { delete pointed; }
+
+  [[gnu::noinline]] void add_to_rest(Pointed& pointed, SpinLock& lock) {
+    const std::scoped_lock held(lock);
+    rest_.add(pointed);
+  }
+
+  [[gnu::noinline]] Pointed* remove_from_rest(const void* address, SpinLock& lock) noexcept {
+    const std::scoped_lock held(lock);
+    Pointed* const pointed = rest_.remove(address);
+    // Among many live blocks, each of its lines would otherwise miss the cache in turn.
+    for (std::size_t at = cache_line; pointed != nullptr && at < sizeof *pointed; at += cache_line)
+      __builtin_prefetch(reinterpret_cast<const char*>(pointed) + at);
+    return pointed;
+  }
+
+  Pointed* spares_ = nullptr;
+  std::size_t spare_count_ = 0;
+  AddressTable<Pointed> rest_;
+  std::array<Recent, std::size_t{1} << recent_bits> recent_;
 };
 
-using Table = std::array<Shard, thread_slots>;
+using PointerTable = std::array<Pointers, thread_slots>;
 
 // Looks in this thread's shard first, since most memory is freed where it was allocated.
-std::unique_ptr<Pointed> remove_if_live(void* pointer) noexcept {
+Pointed* remove_if_live(const void* pointer) noexcept {
   for (unsigned step = 0, own = thread_slot(); step < thread_slots; ++step) {
-    if (auto found = immortal<Table>()[(own + step) % thread_slots].remove(pointer)) return found;
+    const unsigned slot = (own + step) % thread_slots;
+    if (Pointed* const found = immortal<PointerTable>()[slot].remove(pointer, slot_locks[slot]))
+      return found;
   }
   return nullptr;
 }
 
-[[noreturn]] void abort_as_not_live(void* pointer) noexcept {
+[[noreturn, gnu::noinline]] void abort_as_not_live(void* pointer) noexcept {
   if (const auto label = freed_label(pointer)) say_and_abort("double free of " + quote(*label));
   say_and_abort(concat("double free or foreign pointer: ", pointer,
                        " is not live in a Larder space; LARDER_CHECK=on names the allocation"));
 }
 
+void* allocate_and_list(const Request& request, const Placement& placement) {
+  if (request.bytes == 0) return nullptr;
+  const unsigned slot = thread_slot();
+  Pointers& own = immortal<PointerTable>()[slot];
+  Pointed* const pointed = own.take_spare();
+  try {
+    pointed->whole_label.clear();
+    if (!ledger_enabled || request.label.size() > longest_label)
+      pointed->whole_label = request.label;
+    pointed->allocation.take(request, placement, nullptr);
+    pointed->address = pointed->allocation.address();
+    if (tool_is_listening())
+      announce_allocation(request.where, pointed->label(), pointed->address, request.bytes);
+    own.add(*pointed, slot_locks[slot]);
+  } catch (...) {
+    own.recycle(pointed);
+    throw;
+  }
+  return pointed->allocation.address();
+}
+
 }  // namespace
 
-void* allocate_pointer(const char* space_name, const Request& request, const Placement& placement) {
-  if (request.bytes == 0) return nullptr;
-  auto pointed = std::make_unique<Pointed>(space_name, request, placement);
-  void* const pointer = pointed->allocation.address();
-  if (tool_is_listening()) announce_allocation(space_name, pointed->label, pointer, request.bytes);
-  immortal<Table>()[thread_slot()].add(std::move(pointed));
-  return pointer;
+void* allocate_pointer(const Request& request, const Placement& placement) {
+  Request own = request;
+  own.provenance = Provenance::pooled;
+  return allocate_and_list(own, placement);
 }
 
-bool try_to_free_pointer(void* pointer) noexcept {
-  const auto pointed = remove_if_live(pointer);
-  if (pointed && tool_is_listening() && !has_finalized())
-    announce_free(pointed->space_name, pointed->label, pointer, pointed->allocation.bytes());
-  return pointed != nullptr;
+[[gnu::flatten]] void* allocate_pointer(std::string_view label, std::size_t bytes, Where where,
+                                        const Ordering& ordering, const Stream& named) {
+  return allocate_and_list(
+      {.label = label, .bytes = bytes, .where = where, .provenance = Provenance::pooled},
+      {named, ordering});
 }
 
-void free_pointer(const char* /*space_name*/, void* pointer) noexcept {
-  if (pointer != nullptr && !try_to_free_pointer(pointer)) abort_as_not_live(pointer);
+[[gnu::flatten]] bool try_to_free_pointer(void* pointer) noexcept {
+  Pointed* const pointed = pointer != nullptr ? remove_if_live(pointer) : nullptr;
+  if (pointed == nullptr) return false;
+  if (tool_is_listening() && !has_finalized())
+    announce_free(pointed->allocation.where(), pointed->label(), pointer,
+                  pointed->allocation.bytes());
+  immortal<PointerTable>()[thread_slot()].recycle(pointed);
+  return true;
 }
 
-void* reallocate_pointer(const char* space_name, void* pointer, std::size_t bytes) {
+void free_pointer(void* pointer) noexcept {
+  if (!try_to_free_pointer(pointer) && pointer != nullptr) abort_as_not_live(pointer);
+}
+
+void* reallocate_pointer(void* pointer, std::size_t bytes) {
   if (pointer == nullptr) throw UsageError("kokkos_realloc needs a pointer from kokkos_malloc");
-  auto removed = remove_if_live(pointer);
-  if (!removed) abort_as_not_live(pointer);
-  const Pointed& old = *removed;
-  immortal<Table>()[thread_slot()].add(std::move(removed));
-  const Where where = old.allocation.where();
-  void* const fresh = allocate_pointer(
-      space_name,
-      {.label = old.label, .bytes = bytes, .where = where, .provenance = Provenance::pooled}, {});
+  Pointed* const old = remove_if_live(pointer);
+  if (old == nullptr) abort_as_not_live(pointer);
+  immortal<PointerTable>()[thread_slot()].add(*old, slot_locks[thread_slot()]);
+  const Where where = old->allocation.where();
+  void* const fresh = allocate_pointer({old->label(), bytes, where}, {});
   Kokkos::fence("larder::spaces::kokkos_realloc");
-  pools().copy(where, old.allocation.device(), fresh, pointer,
-               std::min(bytes, old.allocation.bytes()));
-  free_pointer(space_name, pointer);
+  pools().copy(where, old->allocation.device(), fresh, pointer,
+               std::min(bytes, old->allocation.bytes()));
+  free_pointer(pointer);
   return fresh;
 }
 

@@ -34,12 +34,8 @@ std::size_t Pools::index_of(Where where, int device) const {
                                 : static_cast<std::size_t>(where);
 }
 
-Pool& Pools::pool(Where where, int device) {
-  devices_.note_in_use(device);
+[[gnu::noinline]] Pool& Pools::make_pool(Where where, int device) {
   std::atomic<Pool*>& known = pools_[index_of(where, device)];
-  if (Pool* const pool = known.load(std::memory_order_acquire)) [[likely]] {
-    return *pool;
-  }
   const std::scoped_lock lock(mutex_);
   if (known.load() == nullptr) {
     if (stack_watch_) stack_watch_->start(device);

@@ -35,7 +35,11 @@ class Pools {
     return where != Where::host && devices_.runtime() != nullptr;
   }
 
-  Pool& pool(Where where, int device);
+  Pool& pool(Where where, int device) {
+    devices_.note_in_use(device);
+    Pool* const known = pools_[index_of(where, device)].load(std::memory_order_acquire);
+    return known != nullptr ? *known : make_pool(where, device);
+  }
   void for_each(const std::function<void(Where, int device, Pool&)>& visit);
   PoolStats stats(Where where);
   std::size_t trim();
@@ -47,6 +51,7 @@ class Pools {
 
  private:
   std::size_t index_of(Where where, int device) const;
+  Pool& make_pool(Where where, int device);
 
   Devices devices_;
   std::optional<StackWatch> stack_watch_;
@@ -80,6 +85,8 @@ void forget_advice(const std::byte* address, std::size_t bytes) noexcept;
 
 // From the Kokkos adapter.
 HostWork host_work();
+/// Lets `HostWork::idle` look at the default instances, which it may only while Kokkos runs.
+void note_default_instances(bool are_alive);
 /// Keeps the record that owns a block from ever being destroyed.
 void make_immortal(void* record) noexcept;
 /// The bytes that a stock record keeps before a View's data.

@@ -13,13 +13,6 @@
 namespace larder::detail {
 namespace {
 
-const char* stock_name(Where where) {
-  static constexpr PerPlace<const char*> names{
-      {StockSpace<Where::host>::name(), StockSpace<Where::device>::name(),
-       StockSpace<Where::unified>::name(), StockSpace<Where::pinned>::name()}};
-  return names[where];
-}
-
 struct PooledStockView final : StockView {
   PooledStockView(const Request& request, const Placement& placement)
       : StockView(true), allocation(request, placement) {
@@ -93,7 +86,7 @@ Verdict reach_verdict(Where where) {
 bool is_view(const StockRequest& request) {
   if (request.bytes - request.data_bytes != stock_header_bytes()) return false;
   if (request.space_name != nullptr &&
-      std::string_view(request.space_name) != stock_name(request.where))
+      std::string_view(request.space_name) != handle_of(request.where).name)
     return false;
   if (request.data_bytes != 0) return true;
   const std::string_view label = request.label;
@@ -132,7 +125,7 @@ void* allocate_stock(const StockRequest& request) {
   void* const address = view->allocation.address() - header;
   add_stock_view(std::move(view));
   if (tool_is_listening()) {
-    announce_allocation(stock_name(request.where), request.label, address, bytes);
+    announce_allocation(request.where, request.label, address, bytes);
   }
   return address;
 }
@@ -142,7 +135,7 @@ bool free_stock(const char* label, void* address) {
   const std::unique_ptr<StockView> view = remove_stock_view(address, true);
   if (view != nullptr && tool_is_listening() && !has_finalized()) {
     const Allocation& allocation = static_cast<const PooledStockView&>(*view).allocation;
-    announce_free(stock_name(allocation.where()), label, address, allocation.bytes());
+    announce_free(allocation.where(), label, address, allocation.bytes());
   }
   return view != nullptr;
 }

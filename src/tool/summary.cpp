@@ -22,16 +22,15 @@ using detail::concat;
 constexpr std::size_t largest_shown = 3;
 constexpr std::size_t worst_shown = 5;
 
-std::string peak_lines(Report report) {
+std::string peak_lines(const Report& report) {
   std::string lines;
   for (const Where where : all_places) {
-    for (Report::View& view : report.places[where].at_peak)
-      view.region.clear();  // The shelf says it.
+    std::vector<detail::SitedView> views = views_at(report, where, detail::When::peak);
+    for (Report::View& view : views) view.region.clear();  // The shelf says it.
     const std::size_t peak = report.shelves.front().usage[where].peak;
     if (peak == 0) continue;
-    lines +=
-        concat("\n  ", name_of(where), " peak ", format_size(peak), " (", peak, " bytes), with\n",
-               detail::grouped_view_lines(report, report.places[where].at_peak, largest_shown));
+    lines += concat("\n  ", name_of(where), " peak ", format_size(peak), " (", peak,
+                    " bytes), with\n", detail::view_lines(report, views, largest_shown));
   }
   return lines;
 }

@@ -62,8 +62,8 @@ TEST_F(Trace, RefusesOtherFiles) {
   };
   bytes[16] = 3;
   EXPECT_THAT(complaint(), mentions("damaged at byte 16"));
-  bytes[8] = 2;
-  EXPECT_THAT(complaint(), mentions("version 2"));
+  bytes[8] = 3;
+  EXPECT_THAT(complaint(), mentions("version 3"));
   bytes[0] = 'x';
   EXPECT_THAT(complaint(), mentions("not a Larder trace"));
 }

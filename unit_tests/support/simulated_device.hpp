@@ -27,6 +27,7 @@ class SimulatedDevice final : public detail::Runtime {
 
   std::size_t capacity = std::size_t{64} << 30;
   bool has_markers = true;
+  bool has_virtual_memory = true;
   bool broken = false;
   /// Makes every marker claim to be done, which switches the reuse rule off.
   bool markers_lie = false;
@@ -35,6 +36,9 @@ class SimulatedDevice final : public detail::Runtime {
   Calls calls;
   /// Waits that left the device with nothing to do.
   int drains = 0;
+  int reserved_ranges = 0;
+  /// Under a running kernel, or of anything but one whole piece.
+  int bad_unmappings = 0;
 
   static constexpr std::size_t resident_threads = 270'336;
 
@@ -83,6 +87,41 @@ class SimulatedDevice final : public detail::Runtime {
     const std::scoped_lock lock(mutex_);
     ++calls.frees;
     used_ -= slabs_.extract(address).mapped();
+  }
+
+  std::size_t mapping_granularity(int /*device*/) override {
+    return has_virtual_memory ? 2 * detail::MiB : 0;
+  }
+
+  std::byte* reserve_addresses(int /*device*/, std::size_t bytes) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    ++reserved_ranges;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<std::byte*>(std::exchange(next_address_, next_address_ + bytes));
+  }
+  void release_addresses(int /*device*/, std::span<std::byte> /*range*/) noexcept override {
+    --reserved_ranges;
+  }
+
+  bool map(int /*device*/, std::span<std::byte> piece) override {
+    const std::scoped_lock lock(mutex_);
+    if (piece.size() > capacity - used_ || !pieces_.emplace(piece.data(), piece.size()).second)
+      return false;
+    used_ += piece.size();
+    return true;
+  }
+
+  void unmap(int /*device*/, std::span<std::byte> piece) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    if (!running_.empty() || pieces_.extract(piece.data()).mapped() != piece.size())
+      ++bad_unmappings;
+    used_ -= piece.size();
+  }
+
+  bool is_mapped(const std::byte* address, std::size_t bytes) const {
+    const std::byte* const end = address + bytes;
+    while (address < end && pieces_.contains(address)) address += pieces_.at(address);
+    return address >= end;
   }
 
   std::unique_ptr<detail::Marker> mark(int device) override {
@@ -140,6 +179,7 @@ class SimulatedDevice final : public detail::Runtime {
   Kernel newest_ = 0;
   std::map<Kernel, Place> running_;
   std::map<const std::byte*, std::size_t> slabs_;
+  std::map<const std::byte*, std::size_t> pieces_;
   std::size_t used_ = 0;
   // Where the sanitizers have shadow memory but nothing is mapped.
   std::uintptr_t next_address_ = std::uintptr_t{0x2000} << 32;

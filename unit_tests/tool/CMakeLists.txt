@@ -23,7 +23,7 @@ set(programs
   MOCK_KOKKOS=$<TARGET_FILE:larder_mock_kokkos> TOOL=$<TARGET_FILE:larder_recording_tool>
   HAS_LEDGER=$<BOOL:${Larder_ENABLE_LEDGER}> PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../programs
   OMP_NUM_THREADS=2 OMP_PROC_BIND=false OMP_WAIT_POLICY=passive KOKKOS_DISABLE_WARNINGS=1)
-set(suites run traces)
+set(suites run traces steps)
 
 if(Larder_ENABLE_KOKKOS)
   add_library(larder_plain_object OBJECT plain_program.cpp)
@@ -35,7 +35,21 @@ if(Larder_ENABLE_KOKKOS)
     add_dependencies(larder_tests larder_${variant})
   endforeach()
   target_link_libraries(larder_plain_autopool PRIVATE Larder::autopool)
-  list(APPEND suites plug_in pool)
+  add_library(larder_faulty_object OBJECT faulty_program.cpp)
+  larder_target_options(larder_faulty_object)
+  target_link_libraries(larder_faulty_object PUBLIC Kokkos::kokkos)
+  target_compile_options(larder_faulty_object PRIVATE -g1 -O1)
+  foreach(variant faulty faulty_pooled)
+    add_executable(larder_${variant})
+    target_link_libraries(larder_${variant} PRIVATE larder_faulty_object)
+    set_target_properties(larder_${variant} PROPERTIES ENABLE_EXPORTS ON) # For call stacks.
+    add_dependencies(larder_tests larder_${variant})
+  endforeach()
+  target_link_libraries(larder_faulty_pooled PRIVATE Larder::autopool)
+  string(REGEX MATCH "sanitize" sanitized "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}")
+  list(APPEND programs FAULTY=$<TARGET_FILE:larder_faulty> FAULTY_POOLED=$<TARGET_FILE:larder_faulty_pooled>
+    HAS_LINES=$<BOOL:${Larder_HAS_LIBBACKTRACE}> IS_SANITIZED=$<BOOL:${sanitized}>)
+  list(APPEND suites plug_in pool findings)
   string(REGEX MATCH "sanitize=[a-z,]*address" asan "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}")
   string(REGEX MATCH "CUDA|HIP|SYCL" device "${Kokkos_DEVICES}")
   list(APPEND programs

@@ -91,7 +91,7 @@ class Report(TraceTest):
             (b"", "Larder trace"),
             (b"some other file entirely", "Larder trace"),
             (good[:12], "truncated"),
-            (trace_bytes([], version=2), "version 2.*upgrade"),
+            (trace_bytes([], version=3), "version 3.*upgrade"),
             (good[:16] + b"\x07" + good[17:], "damaged at byte 16"),
             (held({b"a": 2**63}), "damaged at byte 16"),
             (twice, "damaged at byte 64"),

@@ -70,7 +70,6 @@ struct Report {
     std::string region;
     std::size_t shelf = 0;
     std::size_t bytes = 0;
-    CallSite site{};
   };
   struct Band {
     std::size_t shelf = 0;
@@ -86,8 +85,6 @@ struct Report {
     std::vector<View> at_peak;  ///< The largest Views, largest first.
     std::vector<View> live;
     std::vector<Moment> timeline;
-    std::vector<View> at_failure{};
-    std::size_t live_at_failure = 0;
   };
   struct Pool {
     std::string name;
@@ -125,6 +122,20 @@ struct Report {
     std::size_t global_bytes = 0;
   };
 
+  /// The last crash, or refusal of memory.
+  struct Failure {
+    std::string cause{};  ///< In a few words. Empty if there was none.
+    double seconds = 0;
+    PerPlace<std::size_t> live{};
+    PerPlace<std::vector<View>> views{};  ///< The largest that were live, largest first.
+  };
+  /// Where the Views of a place were made, in the order of their lists.
+  struct Sites {
+    std::vector<CallSite> at_peak{};
+    std::vector<CallSite> live{};
+    std::vector<CallSite> at_failure{};
+  };
+
   double seconds = 0;
   std::vector<Shelf> shelves;  ///< Each shelf comes before those under it.
   PerPlace<Place> places;
@@ -139,8 +150,8 @@ struct Report {
   PackingStats packing{};                 ///< Of all stores, closed ones too.
   bool sought_findings = false;
   std::vector<Finding> findings{};  ///< The worst first.
-  std::string failure{};            ///< The last crash or refusal of memory, in a few words.
-  double failure_seconds = 0;
+  Failure failure{};
+  PerPlace<Sites> sites{};
 
   std::string path(std::size_t shelf) const;
 };

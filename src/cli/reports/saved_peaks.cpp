@@ -40,7 +40,7 @@ SavedPeaks read_peaks(const std::filesystem::path& path) {
   SavedPeaks peaks{.of_shelf = {}, .shortfall = shortfall, .report = report};
   if (shortfall.empty() && !report.last_refusal.empty()) {
     peaks.shortfall = "the run of " + detail::quote(path.native()) + " was refused memory";
-  } else if (shortfall.empty() && !report.failure.empty()) {
+  } else if (shortfall.empty() && !report.failure.cause.empty()) {
     peaks.shortfall = "the run of " + detail::quote(path.native()) + " crashed";
   }
   for (std::size_t i = 0; i < report.shelves.size(); ++i) {

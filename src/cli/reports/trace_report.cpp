@@ -204,7 +204,7 @@ class Retelling {
   Report finish() {
     for (const Where where : all_places) {
       Report::Place& place = report_.places[where];
-      place.live = largest_views(where);
+      list_largest(where, place.live, report_.sites[where].live);
       if (!place.timeline.empty()) place.timeline.push_back(moment(where));
     }
     if (!survey_.shortfall.empty()) note_failure("the trace broke off");
@@ -220,11 +220,11 @@ class Retelling {
   };
 
   void note_failure(std::string_view cause) {
-    report_.failure = cause;
-    report_.failure_seconds = report_.seconds;
+    report_.failure.cause = cause;
+    report_.failure.seconds = report_.seconds;
     for (const Where where : all_places) {
-      report_.places[where].at_failure = largest_views(where);
-      report_.places[where].live_at_failure = report_.shelves.front().usage[where].live;
+      list_largest(where, report_.failure.views[where], report_.sites[where].at_failure);
+      report_.failure.live[where] = report_.shelves.front().usage[where].live;
     }
   }
 
@@ -283,7 +283,7 @@ class Retelling {
     place.timeline.push_back(moment(where));
     if (number != survey_.outlines[where].peak().event) return;
     place.peak_seconds = report_.seconds;
-    place.at_peak = largest_views(where);
+    list_largest(where, place.at_peak, report_.sites[where].at_peak);
     for (Report::Shelf& shelf : report_.shelves) shelf.at_peak[where] = shelf.usage[where].live;
   }
 
@@ -302,7 +302,8 @@ class Retelling {
     return now;
   }
 
-  std::vector<Report::View> largest_views(Where where) const {
+  void list_largest(Where where, std::vector<Report::View>& views,
+                    std::vector<CallSite>& sites) const {
     std::vector<const Held*> all;
     live_.for_each([&](const Held& held) {
       if (held.where == where) all.push_back(&held);
@@ -311,10 +312,12 @@ class Retelling {
     std::partial_sort(all.begin(), end, all.end(), [](const Held* a, const Held* b) {
       return std::tie(b->view->bytes, a->view->label) < std::tie(a->view->bytes, b->view->label);
     });
-    std::vector<Report::View> views;
-    for (const Held* const held : std::span(all.begin(), end))
-      views.emplace_back(*held->view).site = detail::names_of(held->known.site);
-    return views;
+    views.clear();
+    sites.clear();
+    for (const Held* const held : std::span(all.begin(), end)) {
+      views.push_back(*held->view);
+      sites.push_back(detail::names_of(held->known.site));
+    }
   }
 
   const Survey& survey_;

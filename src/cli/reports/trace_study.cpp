@@ -59,7 +59,7 @@ void TraceStudy::take(const TraceRecord& record) {
 }
 
 void TraceStudy::conclude(Report& report, bool is_complete) {
-  if (!has_notes_ && is_complete && report.failure.empty()) study_.finalize();
+  if (!has_notes_ && is_complete && report.failure.cause.empty()) study_.finalize();
   detail::add_findings(report, study_.findings());
 }
 

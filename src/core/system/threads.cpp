@@ -9,8 +9,7 @@ namespace {
 std::atomic<std::uint64_t> taken{0};
 std::atomic<unsigned> next_shared{0};
 
-// Apart from its lease, so that it can still be read after the thread's destructors have run.
-thread_local unsigned slot = thread_slots;
+unsigned holds = 0;  // Only a thread that forks changes it.
 
 class SlotLease {
  public:
@@ -19,9 +18,14 @@ class SlotLease {
     while (~seen != 0 && !taken.compare_exchange_weak(seen, seen | (seen + 1))) {
     }
     bit_ = ~seen & (seen + 1);
-    slot = bit_ != 0 ? static_cast<unsigned>(std::countr_zero(bit_)) : next_shared++ % thread_slots;
+    own_slot = {
+        bit_ != 0 ? static_cast<unsigned>(std::countr_zero(bit_)) : next_shared++ % thread_slots,
+        bit_ != 0};
   }
-  ~SlotLease() { taken &= ~bit_; }
+  ~SlotLease() {
+    own_slot.is_exclusive = false;
+    taken &= ~bit_;
+  }
 
  private:
   std::uint64_t bit_;
@@ -29,11 +33,19 @@ class SlotLease {
 
 }  // namespace
 
-unsigned thread_slot() noexcept {
-  if (slot == thread_slots) [[unlikely]] {
-    thread_local const SlotLease lease;
-  }
-  return slot;
+constinit thread_local OwnSlot own_slot;
+constinit std::array<SlotLock, thread_slots> slot_locks;
+
+void lease_slot() noexcept { thread_local const SlotLease lease; }
+
+void hold_slot_locks() noexcept {
+  if (holds++ != 0) return;
+  for (SlotLock& lock : slot_locks) lock.lock();
+}
+
+void release_slot_locks() noexcept {
+  if (--holds != 0) return;
+  for (SlotLock& lock : slot_locks) lock.unlock();
 }
 
 }  // namespace larder::detail

@@ -134,9 +134,9 @@ void watch_allocation(const Entry& entry) noexcept {
   });
 }
 
-void watch_free(const Entry& entry) noexcept {
+void watch_free(Series& series, const Entry& entry) noexcept {
   with_study([&](Study& study) {
-    study.free(*entry.series, entry.label, entry.bytes, number_of(entry.address));
+    study.free(series, entry.label, entry.bytes, number_of(entry.address));
   });
 }
 

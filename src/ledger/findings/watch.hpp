@@ -17,9 +17,9 @@ bool seeks_findings() noexcept;
 
 /// Before an entry opens: gives it its series and, if its turn has come, its call site.
 void prepare_to_watch(Entry& entry);
+void watch_free(Series& series, const Entry& entry) noexcept;
 /// These need the entry's series.
 void watch_allocation(const Entry& entry) noexcept;
-void watch_free(const Entry& entry) noexcept;
 /// The entry has a new label.
 void watch_move(Entry& entry) noexcept;
 

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "ledger/findings/patterns.hpp"
 #include "ledger/findings/sites.hpp"
+#include "ledger/report/render.hpp"
 
 namespace larder::detail {
 namespace {
@@ -58,30 +59,31 @@ std::pair<std::string, std::string> words_for(const Finding& finding) {
       break;
   }
   return {concat(subject, " lived beside its resized copy, which raised the peak by ", bytes),
-          "Use larder::resize, which grows a large View in place, or realloc if the values are not "
+          "Use larder::resize, which grows a large View with one owner in place, or realloc if the "
+          "values are not "
           "needed"};
 }
 
 // The allocations that are still there know better than their series, which has had others too.
 void narrow_leaks(Report& report) {
-  std::map<std::pair<Where, std::string>, std::vector<const Report::View*>> by_pattern;
+  std::map<std::pair<Where, std::string>, std::vector<SitedView>> by_pattern;
   for (const Where where : all_places) {
-    for (const Report::View& view : report.places[where].live)
-      by_pattern[{where, pattern_of(view.label)}].push_back(&view);
+    for (const SitedView& view : views_at(report, where, When::end))
+      by_pattern[{where, pattern_of(view.label)}].push_back(view);
   }
   for (Finding& finding : report.findings) {
     if (finding.kind != Kind::leak) continue;
     const auto& views = by_pattern[{finding.where, pattern_of(finding.label)}];
-    const auto is_like_the_first = [&](const Report::View* view) {
-      return view->label == views.front()->label;
+    const auto is_like_the_first = [&](const SitedView& view) {
+      return view.label == views.front().label;
     };
     if (views.size() == finding.count && std::ranges::all_of(views, is_like_the_first))
-      finding.label = views.front()->label;
+      finding.label = views.front().label;
     const auto placed =
-        std::ranges::find_if(views, [](const Report::View* view) { return view->site.is_known(); });
+        std::ranges::find_if(views, [](const SitedView& view) { return view.site.is_known(); });
     if (placed == views.end()) continue;
-    finding.site = (*placed)->site;
-    finding.region = (*placed)->region;
+    finding.site = placed->site;
+    finding.region = placed->region;
   }
 }
 

@@ -105,7 +105,7 @@ class ReportReader {
     report.rank = count_in(root, "rank");
     report.node = root.value("node", "");
     report.last_refusal = root.value("last_refusal", "");
-    report.failure = root.value("failure", "");
+    report.failure.cause = root.value("failure", "");
     report.sought_findings = root.value("sought_findings", false);
     for (const Json& finding : list_in(root, "findings")) add_finding(finding, report.findings);
     for (const Json& shelf : list_in(root, "shelves")) add_shelf(shelf, report.shelves);

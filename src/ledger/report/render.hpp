@@ -26,13 +26,15 @@ using Row = std::vector<std::string>;
 /// Indented lines, with the first column aligned left and the others right.
 std::string table(const std::vector<Row>& rows);
 
-/// The first `most` of `views`, a line each, with no final newline.
-std::string view_lines(const Report& report, const std::vector<Report::View>& views,
-                       std::size_t most);
+struct SitedView : Report::View {
+  CallSite site{};
+};
+enum class When : std::uint8_t { peak, end, failure };
+std::vector<SitedView> views_at(const Report& report, Where where, When when);
 
-/// The same, with one line for all whose labels differ only in numbers.
-std::string grouped_view_lines(const Report& report, const std::vector<Report::View>& views,
-                               std::size_t most);
+/// The first `most` of `views`, a line each, with no final newline. Many whose labels differ only
+/// in numbers share a line.
+std::string view_lines(const Report& report, const std::vector<SitedView>& views, std::size_t most);
 
 /// In the format that the ending names.
 void write_report(const std::filesystem::path& path, const Report& report);

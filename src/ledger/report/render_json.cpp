@@ -50,7 +50,7 @@ OrderedJson finding_json(const Finding& finding) {
           {"advice", finding.advice}};
 }
 
-OrderedJson view_json(const Report::View& view) {
+OrderedJson view_json(const SitedView& view) {
   return {{"label", view.label},         {"shelf", view.shelf},     {"bytes", view.bytes},
           {"type", view.type},           {"extents", view.extents}, {"region", view.region},
           {"site", site_json(view.site)}};
@@ -78,13 +78,14 @@ OrderedJson places_json(const Report& report) {
     const Report::Place& place = report.places[where];
     const Usage& total = report.shelves.front().usage[where];
     if (total.peak == 0 && total.count == 0) continue;
-    places[std::string(name_of(where))] = {{"peak", total.peak},
-                                           {"peak_seconds", to_nine_places(place.peak_seconds)},
-                                           {"at_peak", json_array(place.at_peak, view_json)},
-                                           {"live", json_array(place.live, view_json)},
-                                           {"at_failure", json_array(place.at_failure, view_json)},
-                                           {"live_at_failure", place.live_at_failure},
-                                           {"timeline", json_array(place.timeline, moment_json)}};
+    places[std::string(name_of(where))] = {
+        {"peak", total.peak},
+        {"peak_seconds", to_nine_places(place.peak_seconds)},
+        {"at_peak", json_array(views_at(report, where, When::peak), view_json)},
+        {"live", json_array(views_at(report, where, When::end), view_json)},
+        {"at_failure", json_array(views_at(report, where, When::failure), view_json)},
+        {"live_at_failure", report.failure.live[where]},
+        {"timeline", json_array(place.timeline, moment_json)}};
   }
   return places;
 }
@@ -189,8 +190,8 @@ std::string render_json(const Report& report) {
                              {"rank", report.rank},
                              {"node", report.node},
                              {"last_refusal", report.last_refusal},
-                             {"failure", report.failure},
-                             {"failure_seconds", to_nine_places(report.failure_seconds)},
+                             {"failure", report.failure.cause},
+                             {"failure_seconds", to_nine_places(report.failure.seconds)},
                              {"sought_findings", report.sought_findings},
                              {"findings", json_array(report.findings, finding_json)},
                              {"shelves", json_array(report.shelves, shelf_json)},

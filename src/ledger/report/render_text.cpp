@@ -37,12 +37,12 @@ std::string place_section(const Report& report, Where where) {
   std::string text = concat("\nShelves in ", name_of(where), " memory\n", table(rows));
   if (place.at_peak.empty()) return text;
   text += concat("Largest at the peak, ", format_seconds(place.peak_seconds), " into the run\n",
-                 grouped_view_lines(report, place.at_peak, listed_at_peak), '\n');
-  if (place.at_failure.empty()) return text;
-  return concat(text, "Live when ", printable(report.failure), ", ",
-                format_seconds(report.failure_seconds),
-                " into the run: ", format_size(place.live_at_failure), '\n',
-                grouped_view_lines(report, place.at_failure, listed_at_peak), '\n');
+                 view_lines(report, views_at(report, where, When::peak), listed_at_peak), '\n');
+  if (report.failure.views[where].empty()) return text;
+  return concat(text, "Live when ", printable(report.failure.cause), ", ",
+                format_seconds(report.failure.seconds),
+                " into the run: ", format_size(report.failure.live[where]), '\n',
+                view_lines(report, views_at(report, where, When::failure), listed_at_peak), '\n');
 }
 
 std::string findings_section(const Report& report) {
@@ -52,7 +52,7 @@ std::string findings_section(const Report& report) {
   return "\nFindings, the worst first\n" + finding_lines(report.findings, listed_findings) + '\n';
 }
 
-std::string view_line(const Report& report, const Report::View& view, std::size_t count) {
+std::string view_line(const Report& report, const SitedView& view, std::size_t count) {
   std::string text = concat(std::setw(11), format_size(view.bytes), "  ", quote(view.label));
   if (count > 1) text += concat(", ", count, " of them");
   if (!view.type.empty()) text += ", " + view.type;
@@ -64,7 +64,7 @@ std::string view_line(const Report& report, const Report::View& view, std::size_
 }
 
 // What they do not share is left out.
-void merge_into(Report::View& sum, const Report::View& view) {
+void merge_into(SitedView& sum, const SitedView& view) {
   sum.bytes += view.bytes;
   if (sum.label != view.label) sum.label = pattern_of(view.label);
   if (sum.type != view.type) sum.type.clear();
@@ -161,24 +161,15 @@ std::string table(const std::vector<Row>& rows) {
   return text;
 }
 
-std::string view_lines(const Report& report, const std::vector<Report::View>& views,
-                       std::size_t most) {
-  std::string text;
-  for (std::size_t i = 0; i < std::min(most, views.size()); ++i) {
-    text += (i == 0 ? "" : "\n") + view_line(report, views[i], 1);
-  }
-  return views.size() > most ? text + "\n  and smaller ones" : text;
-}
-
 // A few alike, such as u1 and u2, are clearer by their own names.
-std::string grouped_view_lines(const Report& report, const std::vector<Report::View>& views,
-                               std::size_t most) {
+std::string view_lines(const Report& report, const std::vector<SitedView>& views,
+                       std::size_t most) {
   constexpr std::size_t least_group = 4;
-  std::map<std::string, std::vector<const Report::View*>> by_pattern;
-  for (const Report::View& view : views) by_pattern[pattern_of(view.label)].push_back(&view);
-  std::vector<std::pair<Report::View, std::size_t>> lines;
+  std::map<std::string, std::vector<const SitedView*>> by_pattern;
+  for (const SitedView& view : views) by_pattern[pattern_of(view.label)].push_back(&view);
+  std::vector<std::pair<SitedView, std::size_t>> lines;
   for (const auto& [pattern, alike] : by_pattern) {
-    for (const Report::View* const view : alike) {
+    for (const SitedView* const view : alike) {
       if (alike.size() < least_group || view == alike.front()) {
         lines.emplace_back(*view, 0);
       } else {
@@ -201,8 +192,8 @@ std::string render_text(const Report& report) {
   if (!ledger_enabled && !report.memories.empty())
     text += "This build has no ledger (Larder_ENABLE_LEDGER=OFF).\n";
   if (!report.last_refusal.empty()) text += "\nOut of memory: " + report.last_refusal + '\n';
-  if (!report.failure.empty() && report.failure != refused_memory)
-    text += "\nThe run failed: " + printable(report.failure) + ".\n";
+  if (!report.failure.cause.empty() && report.failure.cause != refused_memory)
+    text += "\nThe run failed: " + printable(report.failure.cause) + ".\n";
   text += findings_section(report);
   for (const Where where : all_places) {
     const Usage& total = report.shelves.front().usage[where];

@@ -43,6 +43,20 @@ std::string detail::render_html(const Report& report) {
   return page.replace(page.find(slot), slot.size(), render_json(report));
 }
 
+std::vector<detail::SitedView> detail::views_at(const Report& report, Where where, When when) {
+  const Report::Place& place = report.places[where];
+  const Report::Sites& all = report.sites[where];
+  const auto [views, sites] = when == When::peak ? std::tie(place.at_peak, all.at_peak)
+                              : when == When::end
+                                  ? std::tie(place.live, all.live)
+                                  : std::tie(report.failure.views[where], all.at_failure);
+  std::vector<SitedView> sited;
+  sited.reserve(views.size());
+  for (std::size_t i = 0; i < views.size(); ++i)
+    sited.push_back({views[i], i < sites.size() ? sites[i] : CallSite()});
+  return sited;
+}
+
 ReportFormat detail::format_of(const std::filesystem::path& path) {
   const std::string ending = lowercase(path.extension().native());
   if (ending == ".txt") return ReportFormat::text;

@@ -35,8 +35,8 @@ class Copier {
     now_ = precise_time();
     report_.seconds = seconds(now_);
     report_.last_refusal = state_.last_refusal;
-    report_.failure = state_.failure.cause;
-    report_.failure_seconds = seconds(state_.failure.time);
+    report_.failure.cause = state_.failure.cause;
+    report_.failure.seconds = seconds(state_.failure.time);
     copy_shelves();
     for (const Where where : all_places) {
       copy_views(where);
@@ -47,7 +47,7 @@ class Copier {
 
   /// Needs the locks free.
   void name_sites() const {
-    for (const auto& [view, site] : sites_) view->site = names_of(site);
+    for (const auto& [names, site] : sites_) *names = names_of(site);
   }
 
  private:
@@ -75,9 +75,11 @@ class Copier {
     }
   }
 
-  void list_largest(std::vector<const Holding*> holdings, std::vector<Report::View>& views) {
+  void list_largest(std::vector<const Holding*> holdings, std::vector<Report::View>& views,
+                    std::vector<CallSite>& sites) {
     keep_largest(holdings);
     views.reserve(holdings.size());
+    sites.resize(holdings.size());
     for (const Holding* const held : holdings) {
       views.push_back({.label = held->label,
                        .type = type_name(held->element),
@@ -85,15 +87,16 @@ class Copier {
                        .region = held->region != nullptr ? *held->region : "",
                        .shelf = index_.at(held->account->shelf),
                        .bytes = held->bytes});
-      if (held->site != nullptr) sites_.emplace_back(&views.back(), held->site);
+      if (held->site != nullptr) sites_.emplace_back(&sites[views.size() - 1], held->site);
     }
   }
 
   void copy_failure(Where where) {
     std::vector<const Holding*> holdings;
     for (const Holding& held : state_.failure.largest[where]) holdings.push_back(&held);
-    list_largest(std::move(holdings), report_.places[where].at_failure);
-    report_.places[where].live_at_failure = state_.failure.live[where];
+    list_largest(std::move(holdings), report_.failure.views[where],
+                 report_.sites[where].at_failure);
+    report_.failure.live[where] = state_.failure.live[where];
   }
 
   void copy_views(Where where) {
@@ -130,8 +133,8 @@ class Copier {
           report_.spanning.push_back({held->label, where, held->bytes, held->global_bytes});
       }
     }
-    list_largest(std::move(live), report_.places[where].live);
-    list_largest(std::move(at_peak), report_.places[where].at_peak);
+    list_largest(std::move(live), report_.places[where].live, report_.sites[where].live);
+    list_largest(std::move(at_peak), report_.places[where].at_peak, report_.sites[where].at_peak);
   }
 
   Report::Moment moment(const Timeline::Sample& sample) const {
@@ -164,7 +167,7 @@ class Copier {
   LedgerState& state_;
   Report& report_;
   std::int64_t now_ = 0;
-  std::vector<std::pair<Report::View*, const Site*>> sites_;
+  std::vector<std::pair<CallSite*, const Site*>> sites_;
   std::unordered_map<const ShelfNode*, std::size_t> index_;
 };
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/immortal.hpp"
+#include "core/system/sanitizer.hpp"
 #include "spaces/pools.hpp"
 #include "spaces/tool_events.hpp"
 
@@ -33,13 +34,36 @@ Placement with_header(Placement placement) {
 // A kernel on a host instance holds that instance's mutex, so trying it tells whether one runs,
 // without the wait or the Tools event of a fence.
 template <class Instance>
-bool instances_idle() {
+[[gnu::noinline]] bool try_every_instance() {
   static SpinLock one_at_a_time;  // Or two threads that ask would look busy to each other.
   const std::scoped_lock lock(one_at_a_time);
   const std::unique_lock list(Instance::all_instances_mutex, std::try_to_lock);
   return list && std::ranges::all_of(Instance::all_instances, [](Instance* instance) {
            return std::unique_lock(instance->m_instance_mutex, std::try_to_lock).owns_lock();
          });
+}
+
+// ThreadSanitizer learns of no order from a mutex that is only looked at.
+bool is_plainly_free([[maybe_unused]] std::mutex& mutex) {
+#ifdef __GLIBC__
+  return !tsan_is_present() &&
+         __atomic_load_n(&mutex.native_handle()->__data.__lock, __ATOMIC_ACQUIRE) == 0;
+#else
+  return false;
+#endif
+}
+
+template <class Instance>
+std::atomic<Instance*> default_instance{nullptr};
+
+// Mostly there is only the default instance, and a look at its mutex is enough. An instance whose
+// kernel was under way at a free was listed before that, so even a stale count of them is safe.
+template <class Instance>
+bool instances_idle() {
+  Instance* const only = default_instance<Instance>.load(std::memory_order_acquire);
+  return (only != nullptr && is_plainly_free(Instance::all_instances_mutex) &&
+          Instance::all_instances.size() == 1 && is_plainly_free(only->m_instance_mutex)) ||
+         try_every_instance<Instance>();
 }
 
 #ifdef KOKKOS_ENABLE_SERIAL
@@ -111,15 +135,15 @@ void exercise(const std::function<void()>& after_each) {
 
 }  // namespace
 
-PooledRecord::PooledRecord(const char* space_name, const std::string& label, const Request& request,
+PooledRecord::PooledRecord(const std::string& label, const Request& request,
                            const Placement& placement, function_type destroy)
     : Allocation(request, with_header(placement), this),
       BaseRecord(
 #ifdef KOKKOS_ENABLE_DEBUG
           &immortal<RootRecord>(),
 #endif
-          reinterpret_cast<Header*>(address()) - 1, sizeof(Header) + request.bytes, destroy, label),
-      space_name_(space_name) {
+          reinterpret_cast<Header*>(address()) - 1, sizeof(Header) + request.bytes, destroy,
+          label) {
   if constexpr (header_bytes != 0) {
     struct {
       BaseRecord* record;
@@ -132,7 +156,7 @@ PooledRecord::PooledRecord(const char* space_name, const std::string& label, con
   if (const Allocation* const old = placement.succession.predecessor;
       old != nullptr && old->is_taken_over())
     static_cast<const PooledRecord*>(old)->announce_end();
-  if (tool_is_listening()) announce_allocation(space_name_, m_label, m_alloc_ptr, bytes());
+  if (tool_is_listening()) announce_allocation(where(), m_label, m_alloc_ptr, bytes());
 }
 
 PooledRecord::~PooledRecord() {
@@ -140,7 +164,7 @@ PooledRecord::~PooledRecord() {
 }
 
 void PooledRecord::announce_end() const {
-  if (tool_is_listening()) announce_free(space_name_, m_label, m_alloc_ptr, bytes());
+  if (tool_is_listening()) announce_free(where(), m_label, m_alloc_ptr, bytes());
 }
 
 void note_extents(BaseRecord* record, std::span<const std::size_t> extents,
@@ -162,6 +186,17 @@ void exercise_stock_records(Where where, const std::function<void()>& after_each
       {exercise<StockSpace<Where::host>>, exercise<StockSpace<Where::device>>,
        exercise<StockSpace<Where::unified>>, exercise<StockSpace<Where::pinned>>}};
   of_place[where](after_each);
+}
+
+void note_default_instances([[maybe_unused]] bool are_alive) {
+#ifdef KOKKOS_ENABLE_OPENMP
+  default_instance<Kokkos::Impl::OpenMPInternal> =
+      are_alive ? Kokkos::OpenMP().impl_internal_space_instance() : nullptr;
+#endif
+#ifdef KOKKOS_ENABLE_SERIAL
+  default_instance<Kokkos::Impl::SerialInternal> =
+      are_alive ? Kokkos::Serial().impl_internal_space_instance() : nullptr;
+#endif
 }
 
 HostWork host_work() { return {host_is_idle, wait_for_host}; }

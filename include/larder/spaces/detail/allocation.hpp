@@ -45,10 +45,18 @@ struct Placement {
 class Allocation {
  public:
   /// Throws `OutOfMemory`, and then changes no count. `Pool::for_each_owner` yields `owner`.
-  Allocation(const Request& request, const Placement& placement, void* owner = nullptr);
+  Allocation(const Request& request, const Placement& placement, void* owner = nullptr) {
+    take(request, placement, owner);
+  }
+  Allocation() = default;
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
-  ~Allocation();
+  ~Allocation() { give_back(); }
+
+  /// For an object that is used again and again. It must hold no block.
+  void take(const Request& request, const Placement& placement, void* owner);
+  /// Does nothing if it holds none.
+  void give_back() noexcept;
 
   std::byte* address() const { return address_; }
   std::size_t bytes() const { return bytes_; }
@@ -59,6 +67,9 @@ class Allocation {
   Entry& entry() { return entry_; }
 
  private:
+  bool take_quickly(const Request& request, const Placement& placement, void* owner);
+  void take_slowly(const Request& request, const Placement& placement, void* owner);
+  void give_back_slowly() noexcept;
   void allocate(const Request& request, const Placement& placement, void* owner);
   bool take_over(Allocation& old, const Request& request, const Placement& placement, void* owner);
   void poison_around(std::size_t header_bytes) const;
@@ -66,22 +77,24 @@ class Allocation {
   Pool* pool_ = nullptr;
   Block* block_ = nullptr;
   std::byte* address_ = nullptr;
-  std::size_t bytes_;
+  std::size_t bytes_ = 0;
   std::uint64_t stream_ = 0;
   int device_ = 0;
-  Where where_;
+  Where where_ = Where::host;
   bool checked_ = false;
   Entry entry_;
 };
 
-/// Memory that is known by its address alone. Both tell Kokkos Tools, as `space_name`.
+/// Memory that is known by its address alone. Both tell Kokkos Tools.
 /// Freeing an address that is not live aborts with a message.
-void* allocate_pointer(const char* space_name, const Request& request, const Placement& placement);
-void free_pointer(const char* space_name, void* pointer) noexcept;
-/// Returns false, and does nothing, for an address that is not live. Tools hear the name that
-/// `allocate_pointer` was given.
+void* allocate_pointer(const Request& request, const Placement& placement);
+/// For the usual allocation, whose caller then has no `Placement` to fill.
+void* allocate_pointer(std::string_view label, std::size_t bytes, Where where,
+                       const Ordering& ordering, const Stream& named = {});
+void free_pointer(void* pointer) noexcept;
+/// Returns false, and does nothing, for an address that is not live.
 bool try_to_free_pointer(void* pointer) noexcept;
 /// Keeps the label and the bytes that fit. Fences.
-void* reallocate_pointer(const char* space_name, void* pointer, std::size_t bytes);
+void* reallocate_pointer(void* pointer, std::size_t bytes);
 
 }  // namespace larder::detail

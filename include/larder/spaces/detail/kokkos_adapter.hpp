@@ -21,16 +21,14 @@ using BaseRecord = Kokkos::Impl::SharedAllocationRecord<void, void>;
 // assumes, because it is the only base with virtual functions.
 class PooledRecord : public Allocation, public BaseRecord {
  public:
-  PooledRecord(const char* space_name, const std::string& label, const Request& request,
-               const Placement& placement, function_type destroy);
+  PooledRecord(const std::string& label, const Request& request, const Placement& placement,
+               function_type destroy);
   ~PooledRecord() override;
 
   std::string get_label() const override { return m_label; }
 
  private:
   void announce_end() const;
-
-  const char* space_name_;
 };
 
 /// Tells the ledger the extents of the View that `record` belongs to, if that is pooled.
@@ -170,7 +168,7 @@ class SharedAllocationRecord<larder::spaces::Space<place>, void>
     return space.allocate(label.c_str(), bytes);
   }
   static void* reallocate_tracked(void* pointer, std::size_t bytes) {
-    return larder::detail::reallocate_pointer(Space::name(), pointer, bytes);
+    return larder::detail::reallocate_pointer(pointer, bytes);
   }
   static void deallocate_tracked(void* pointer) { Space().deallocate(pointer, 0); }
 };
@@ -200,7 +198,7 @@ class SharedAllocationRecord<larder::spaces::Space<place>, Destroy>
   SharedAllocationRecord(const larder::detail::Stream& named, const Space& space,
                          const std::string& label, std::size_t bytes)
       : SharedAllocationRecord<Space, void>(
-            Space::name(), label,
+            label,
             {.label = label,
              .bytes = bytes,
              .where = place,

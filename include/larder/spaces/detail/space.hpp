@@ -46,7 +46,7 @@ class Space {
   void* allocate(std::size_t bytes) const { return allocate("[unlabeled]", bytes); }
 
   void* allocate(const char* label, std::size_t bytes, std::size_t /*logical_bytes*/ = 0) const {
-    return detail::allocate_pointer(name(), request_for(label, bytes), {.ordering = ordering_});
+    return detail::allocate_pointer(label, bytes, place, ordering_);
   }
 
   template <class ExecutionSpace>
@@ -59,25 +59,17 @@ class Space {
     requires Kokkos::is_execution_space_v<ExecutionSpace>
   void* allocate(const ExecutionSpace& exec, const char* label, std::size_t bytes,
                  std::size_t /*logical_bytes*/ = 0) const {
-    return detail::allocate_pointer(name(), request_for(label, bytes),
-                                    {detail::stream_of(exec), ordering_});
+    return detail::allocate_pointer(label, bytes, place, ordering_, detail::stream_of(exec));
   }
 
-  void deallocate(void* pointer, std::size_t /*bytes*/) const {
-    detail::free_pointer(name(), pointer);
-  }
+  void deallocate(void* pointer, std::size_t /*bytes*/) const { detail::free_pointer(pointer); }
 
   void deallocate(const char* /*label*/, void* pointer, std::size_t /*bytes*/,
                   std::size_t /*logical_bytes*/ = 0) const {
-    detail::free_pointer(name(), pointer);
+    detail::free_pointer(pointer);
   }
 
  private:
-  static detail::Request request_for(const char* label, std::size_t bytes) {
-    return {
-        .label = label, .bytes = bytes, .where = place, .provenance = detail::Provenance::pooled};
-  }
-
   detail::Ordering ordering_;
   detail::Succession succession_;
 };
