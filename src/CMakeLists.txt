@@ -13,7 +13,8 @@ endif()
 if(LARDER_HAS_JSON)
   list(APPEND json_sources
     array/zarr/codecs/parsing.cpp array/zarr/fill_value.cpp array/zarr/zarr_attributes.cpp
-    array/zarr/zarr_groups.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp)
+    array/zarr/zarr_groups.cpp array/zarr/zarr_parsing.cpp array/zarr/zarr_writing.cpp
+    array/zarr/structured.cpp)
 else()
   list(APPEND json_sources array/zarr/zarr_absent.cpp)
 endif()
@@ -34,21 +35,22 @@ add_library(larder_base SHARED
   pool/arena.cpp pool/heap.cpp pool/pool.cpp
   store/catalog.cpp store/open.cpp store/store.cpp
   store/blobs/blob_backing.cpp store/blobs/tag.cpp store/blobs/tag_moving.cpp
-  store/blobs/tag_forking.cpp store/blobs/tag_saving.cpp
+  store/blobs/tag_forking.cpp store/blobs/tag_saving.cpp store/blobs/unsaved_bytes.cpp
   store/home/groups.cpp store/home/lock_trial.cpp store/tiers/forking.cpp store/tiers/spill_file.cpp
   store/home/dir_home.cpp store/home/file_system.cpp store/home/keys.cpp store/home/s3_module.cpp
   store/packing/exact.cpp store/packing/rounded.cpp store/tiers/packed_tier.cpp
   store/tiers/level.cpp store/tiers/ram_tier.cpp store/tiers/rebalance.cpp
   store/tiers/spill_tier.cpp store/tiers/tiers.cpp store/tiers/yielding.cpp
   array/annotations.cpp array/array.cpp array/catalog.cpp array/chunk_backing.cpp
-  array/resizing.cpp array/snapshot.cpp array/standing.cpp
+  array/picking.cpp array/resizing.cpp array/snapshot.cpp array/standing.cpp
   array/checkpoint/checkpoint.cpp array/checkpoint/checkpoint_writing.cpp
   array/checkpoint/frozen_array.cpp array/checkpoint/history.cpp array/zarr/editions.cpp
   array/formats/dtype.cpp array/formats/formats.cpp array/formats/hdf5.cpp array/formats/netcdf.cpp
   array/formats/array_file.cpp array/formats/npy.cpp array/formats/numbers.cpp
+  array/formats/records.cpp
   array/generations/generations.cpp array/generations/stamps.cpp
   array/geometry/grid.cpp array/geometry/partition.cpp array/geometry/section_set.cpp
-  array/geometry/strided.cpp
+  array/geometry/picks.cpp array/geometry/strided.cpp
   array/io/decoding.cpp array/io/export.cpp array/io/export_group.cpp array/io/export_s3.cpp
   array/io/export_zarr.cpp array/io/flat_reader.cpp array/io/mapping_reader.cpp array/io/reader.cpp
   array/io/rechunk.cpp

@@ -40,7 +40,7 @@ add_test(NAME base COMMAND larder_base_tests --gtest_brief=1)
 # What processes and machines that share stores and files do to each other.
 larder_test_program(larder_sharing_tests store/fork_test.cpp store/network_test.cpp
   array/history_test.cpp array/rechunk_test.cpp array/replacing_test.cpp array/sparse_test.cpp
-  store/packed_test.cpp)
+  store/packed_test.cpp array/picks_test.cpp)
 target_link_libraries(larder_sharing_tests PRIVATE Larder::base GTest::gmock_main)
 set_target_properties(larder_sharing_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 add_test(NAME sharing COMMAND larder_sharing_tests --gtest_brief=1)

@@ -122,6 +122,48 @@ def against_library(
     run.compare("dir/durable_write", home.write, writers, rounds=5)
 
 
+def strided_writes(run: Run, folder: Path) -> None:
+    """`a[::2] = 2.0` over values that are stored, with the same chunks and codecs on both sides."""
+    larder, zarr = importlib.import_module("larder"), importlib.import_module("zarr")
+    values = np.random.default_rng(1).random(2_000_000)
+    expected = values.copy()
+    expected[::2] = 2.0
+
+    def write(array: Any, flush: Callable[[], object], counts_flush: bool = False) -> float:
+        array[:] = values
+        flush()
+        seconds = timed(lambda: array.__setitem__(slice(None, None, 2), 2.0))
+        flushing = timed(flush)
+        require(np.array_equal(array[:], expected), "a strided write")
+        return seconds + flushing if counts_flush else seconds
+
+    ours = larder.Store("ram").create("a", values.shape, page_shape=PAGE)
+    theirs = zarr.create_array({}, shape=values.shape, dtype="f8", chunks=(PAGE,), compressors=None)
+    run.compare(
+        "strided_write/ram",
+        partial(write, ours, ours.sync),
+        {"zarr-python": partial(write, theirs, lambda: None)},
+    )
+    store = larder.Store(empty(folder))
+    ours = store.create("ours", values.shape, page_shape=PAGE)
+    store.create("theirs", values.shape, page_shape=PAGE).close()
+    theirs = open_zarr(folder / "theirs")
+
+    def flush_theirs() -> None:
+        for path in (*(folder / "theirs").glob("[0-9]*"), folder / "theirs"):
+            descriptor = os.open(path, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)
+
+    for case, is_durable in (("dir_before_sync", False), ("dir_durable", True)):
+        run.compare(
+            f"strided_write/{case}",
+            partial(write, ours, ours.sync, is_durable),
+            {"zarr-python": partial(write, theirs, flush_theirs, is_durable)},
+            rounds=15,
+        )
+
+
 def open_zarr(path: Path) -> Any:
     return importlib.import_module("zarr").open_array(path)
 
@@ -172,6 +214,8 @@ def compare_stores(run: Run) -> None:
             against_library(run, name, home, folder, opener)
         else:
             run.missing.add(name)
+    if "zarr-python" not in run.missing:
+        strided_writes(run, folder)
     if "time" not in run.missing:
         small, large = (partial(convert, run, folder, home.pages // 4 * times) for times in (1, 10))
         run.compare("convert/tenfold", large, {"itself on a tenth": small}, rounds=3)

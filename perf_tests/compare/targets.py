@@ -95,6 +95,7 @@ TARGETS = (
     Target("a dir home, against fio", r"dir/.*\|fio", SPEED_0_9),
     Target("a dir home, against zarr-python", r"dir/.*\|zarr-python( and sync)?", 0.5),
     Target("a dir home, against TensorStore", r"dir/.*\|TensorStore( and sync)?", 1),
+    Target("a strided write, against zarr-python", r"strided_write/.*", 1),
     Target("convert at ten times the size", r"convert/tenfold\|.*", 11),
     Target("Gray-Scott on two ranks", r"ranks/.*", 1.15),
     Target("streaming from S3", r"s3/read(_filling_the_cache)?\|rclone", SPEED_0_9),

@@ -9,6 +9,8 @@
 
 namespace larder::detail {
 
+class PickedElements;
+
 /// How an array's extents are to change.
 struct Resizing {
   /// The new shape. The page shape is for an array that has no more than one page, and no home.
@@ -95,6 +97,10 @@ class Array final : public OpenArray {
   /// Changes the span's elements and nothing else, but that a packed tier may move any element of
   /// their pages by up to `tolerance`.
   void write(const StridedSpan& in, double tolerance = 0);
+  /// The same for elements that need be no box, on several threads. The second also announces the
+  /// change. In the home, it leaves the elements between them to whoever else writes those.
+  void read(const PickedElements& out) const;
+  void write(const PickedElements& in);
   void read_ahead(const Section& section) const;
   /// How many reads keep its home or its source busy.
   std::size_t requests_at_once() const;

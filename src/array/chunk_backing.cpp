@@ -57,7 +57,7 @@ class ChunkBacking final : public Backing {
     std::vector<ZarrArray::Write> writes;
     for (const Change& change : changes) {
       writes.push_back({page_of(change.name).value(), change.bytes,
-                        change.is_whole() ? std::vector<Run>() : change.runs});
+                        change.is_whole() ? std::span<const Run>() : std::span(change.runs)});
     }
     try {
       home_->write(writes);

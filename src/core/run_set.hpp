@@ -20,6 +20,7 @@ struct Run {
 class RunSet {
  public:
   bool empty() const { return begins_.empty(); }
+  std::size_t size() const { return begins_.size(); }
 
   /// The parts that lie in `run`, in order.
   std::vector<Run> within(Run run) const {

@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <deque>
 #include <set>
 
 #include <larder/config.hpp>
@@ -10,20 +11,25 @@
 #include <larder/core/size.hpp>
 
 #include "array/array.hpp"
+#include "array/checkpoint/checkpoint.hpp"
 #include "array/formats/dtype.hpp"
+#include "array/geometry/picks.hpp"
 #include "array/io/export.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
+#include "python/unlocked.hpp"
+#include "store/home/keys.hpp"
+#include "store/home/s3_module.hpp"
 
 namespace {
 
 namespace py = pybind11;
 using namespace larder;
+using namespace larder::python;
 using detail::Array;
 using Extents = std::vector<std::size_t>;
-using WithoutLock = py::call_guard<py::gil_scoped_release>;
 
-// The memory of an object that has no gaps, for as long as this lives.
+// The memory of an object, for as long as this lives.
 class Buffer {
  public:
   Buffer(const py::buffer& owner, int flags) {
@@ -33,6 +39,8 @@ class Buffer {
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() { PyBuffer_Release(&view_); }
 
+  const Py_buffer* operator->() const { return &view_; }
+  /// Of one that has no gaps.
   detail::ByteView bytes() const {
     return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)};
   }
@@ -41,52 +49,45 @@ class Buffer {
   Py_buffer view_{};
 };
 
-// The last owner of a store or an array saves it, and other Python threads go on meanwhile.
-template <class T>
-std::shared_ptr<T> for_python(std::shared_ptr<T> owner) {
-  T* const object = owner.get();
-  return {object, [kept = std::move(owner)](T* /*object*/) mutable {
-            const py::gil_scoped_release release;
-            kept.reset();
-          }};
-}
-
 Extents list_of(const Axes& axes) { return {axes.begin(), axes.end()}; }
 
 Array& writable(Array& array) {
   if (array.tiers() != nullptr) return array;
-  throw UsageError(detail::quote(array.name()) + " is a file, which is only read");
+  throw UsageError(detail::quote(array.name()) + " is a file or a checkpoint, which is only read");
 }
 
-// Calls `move` on several threads, with the part of a box that lies on each page.
+// Its axes, and then either the first index and the step, or the indices along each axis.
+using PickOfPython = std::tuple<Extents, std::size_t, std::size_t, std::vector<py::buffer>>;
+
+// `values` has an axis for each pick. Its items are the bytes from `offset` on in each element.
 template <class Move>
-void by_page(const Array& array, const Extents& begin, const Extents& end, const Buffer& buffer,
-             const Move& move) {
-  const detail::Grid& grid = array.grid();
-  if (begin.size() != grid.rank() || end.size() != grid.rank() ||
-      Section{begin, end}.within(grid.whole()) != Section{begin, end}) {
-    throw UsageError("the box is out of the array's bounds");
+void with_picked(const Array& array, const std::vector<PickOfPython>& given, std::size_t offset,
+                 const Buffer& values, const Move& move) {
+  if (std::cmp_not_equal(values->ndim, given.size()))
+    throw UsageError("the values must have an axis for each index");
+  std::deque<Buffer> lists;
+  std::vector<detail::Pick> picks;
+  for (const auto& [axes, first, step, indices] : given) {
+    const std::size_t axis = picks.size();
+    const auto count = static_cast<std::size_t>(values->shape[axis]);
+    picks.push_back({axes, count, {}, first, step, values->strides[axis]});
+    for (const py::buffer& list : indices) {
+      const detail::ByteView bytes = lists.emplace_back(list, PyBUF_SIMPLE).bytes();
+      picks.back().listed.emplace_back(reinterpret_cast<const std::int64_t*>(bytes.data()),
+                                       bytes.size() / sizeof(std::int64_t));
+    }
   }
-  const detail::StridedSpan span(
-      detail::StridedBox::dense({begin, end}, detail::c_order(grid.rank()), grid.element()),
-      buffer.bytes().data());
-  if (span.bytes() != buffer.bytes().size())
-    throw UsageError("the buffer has not the size of the box");
-  const py::gil_scoped_release release;
-  const std::size_t requests = std::max(array.requests_at_once(), detail::io_threads);
-  const Extents pages = grid.pages_of(span.section);
-  detail::in_parallel(
-      pages.size(), [&](std::size_t i) { move(grid.part_on(pages[i], span)); },
-      span.bytes() < detail::MiB && requests == detail::io_threads
-          ? 1
-          : detail::threads_for(grid.page_bytes(), requests));
+  const Unlocked unlocked;
+  move(detail::PickedElements(array.grid(), std::move(picks),
+                              {offset, offset + static_cast<std::size_t>(values->itemsize)},
+                              static_cast<std::byte*>(values->buf)));
 }
 
 std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
                                     const Extents& shape, const std::string& dtype,
-                                    const Extents& page_shape, const std::string& fill,
-                                    const std::string& compression, const Extents& shard_shape,
-                                    bool nested_keys) {
+                                    const std::string& numpy_dtype, const Extents& page_shape,
+                                    const std::string& fill, const std::string& compression,
+                                    const Extents& shard_shape, bool nested_keys) {
   using namespace detail;
   const ElementType type = parse_dtype(dtype).type;
   check_readable({type, shape});
@@ -106,7 +107,8 @@ std::shared_ptr<Array> create_array(const Store& store, const std::string& name,
                                    : compression == "blosc" ? Compression::blosc
                                                             : Compression::none,
                                    checked_shard_shape(shard_shape, grid, name),
-                                   nested_keys}));
+                                   nested_keys,
+                                   {.numpy_dtype = numpy_dtype}}));
 }
 
 // With what to warn of.
@@ -125,7 +127,8 @@ std::pair<std::shared_ptr<Array>, std::vector<std::string>> open_file(
                                    .big_endian = raw.swap_bytes,
                                    .fortran_order = fortran_order,
                                    .decode = decode,
-                                   .field = field},
+                                   .field = field,
+                                   .whole_records = true},
                                   Reading::in_any_order,
                                   [&](const std::string& text) { warnings.push_back(text); });
   const ArrayInfo& info = reader->info();
@@ -146,6 +149,69 @@ std::vector<std::string> arrays_in(const Store& store) {
   return {names.begin(), names.end()};
 }
 
+bool has_array(const Store& store, const std::string& name) {
+  return Array::exists(*store.tiers(), name);
+}
+
+std::shared_ptr<Store> held_by_python(Store store) {
+  save_at_exit(store.tiers());
+  return for_python(std::make_shared<Store>(std::move(store)));
+}
+
+// It means the same in any working folder, and has no credentials. Empty without a home.
+std::string address_of_home(const Store& store) {
+  if (!store.has_home()) return "";
+  const detail::Home& home = *store.tiers()->home();
+  return home.is_remote() ? home.url_of("") : '/' + home.whereabouts().folder;
+}
+
+// Unlike a list of tiers, an address may hold commas, and makes no folder.
+std::shared_ptr<Store> open_home(const std::string& address) {
+  using namespace detail;
+  const bool is_bucket = is_s3_url(address);
+  if (std::error_code ignored; !is_bucket && !std::filesystem::is_directory(address, ignored))
+    throw StoreError(concat("the home ", quote(address), " is no folder on this machine"));
+  return held_by_python(Store(
+      std::make_shared<Tiers>(std::vector<std::shared_ptr<Tier>>(),
+                              is_bucket ? make_s3_home(S3Address::parse(address), Listing::required)
+                                        : make_dir_home(address))));
+}
+
+std::vector<std::int64_t> checkpoint_steps(const Store& store, const std::string& name) {
+  std::vector<std::int64_t> steps;
+  for (const detail::Checkpoint& each : detail::Checkpoint::list(*store.tiers(), name)) {
+    std::erase(steps, each.manifest().step);
+    steps.push_back(each.manifest().step);
+  }
+  return steps;
+}
+
+// Its step, its folder and its fields.
+std::optional<std::tuple<std::int64_t, std::string, std::vector<std::string>>> choose_checkpoint(
+    const Store& store, const std::string& name, std::optional<std::int64_t> step) {
+  const auto chosen = detail::Checkpoint::choose(*store.tiers(), name, step);
+  if (!chosen) return std::nullopt;
+  std::vector<std::string> fields;
+  for (const auto& each : chosen->manifest().fields)
+    fields.push_back(detail::unescape_name(each.first));
+  return std::tuple(chosen->manifest().step, chosen->folder(), fields);
+}
+
+std::shared_ptr<Array> open_field(const Store& store, const std::string& folder,
+                                  const std::string& field) {
+  using namespace detail;
+  const std::shared_ptr<Home>& home = home_for_checkpoints(*store.tiers());
+  const auto checkpoint = Checkpoint::at(home, folder);
+  if (!checkpoint)
+    throw StoreError(
+        concat("the checkpoint ", quote(folder), " has been removed from ", home->name()));
+  const auto saved = ZarrArray::open(home, join(folder, escape_name(field)));
+  if (!saved)
+    throw FormatError(concat("the checkpoint ", quote(folder), " has lost ", quote(field)));
+  checkpoint->require_whole(field, *saved);
+  return for_python(Array::over(field, saved->grid(), make_zarr_reader(saved)));
+}
+
 void bind_errors(py::module_& module) {
   const auto& error = py::register_exception<Error>(module, "Error");
   py::register_exception<UsageError>(module, "UsageError", error.ptr());
@@ -156,6 +222,11 @@ void bind_errors(py::module_& module) {
 void bind_array(py::module_& module) {
   py::class_<Array, std::shared_ptr<Array>>(module, "Array")
       .def("dtype", [](const Array& array) { return detail::dtype_code(array.spec().type); })
+      .def("numpy_dtype", [](const Array& array) { return array.spec().annotations.numpy_dtype; })
+      .def("fill",
+           [](const Array& array) {
+             return py::bytes(std::string(detail::text_of(array.spec().fill)));
+           })
       .def("shape", [](const Array& array) { return list_of(array.grid().shape()); })
       .def("page_shape", [](const Array& array) { return list_of(array.grid().page_shape()); })
       .def("page_count", [](const Array& array) { return array.grid().page_count(); })
@@ -167,17 +238,16 @@ void bind_array(py::module_& module) {
              return std::pair(list_of(box.begin), list_of(box.end));
            })
       .def("read",
-           [](const Array& array, const Extents& begin, const Extents& end, const py::buffer& out) {
-             by_page(array, begin, end, Buffer(out, PyBUF_WRITABLE),
-                     [&](const detail::StridedSpan& part) { array.read(part); });
+           [](const Array& array, const std::vector<PickOfPython>& picks, std::size_t offset,
+              const py::buffer& out) {
+             with_picked(array, picks, offset, Buffer(out, PyBUF_STRIDED),
+                         [&](const detail::PickedElements& picked) { array.read(picked); });
            })
       .def("write",
-           [](Array& array, const Extents& begin, const Extents& end, const py::buffer& in) {
-             by_page(writable(array), begin, end, Buffer(in, PyBUF_SIMPLE),
-                     [&](const detail::StridedSpan& part) {
-                       array.write(part);
-                       array.announce(part.section);
-                     });
+           [](Array& array, const std::vector<PickOfPython>& picks, std::size_t offset,
+              const py::buffer& in) {
+             with_picked(writable(array), picks, offset, Buffer(in, PyBUF_STRIDED_RO),
+                         [&](const detail::PickedElements& picked) { array.write(picked); });
            })
       .def(
           "attributes",
@@ -208,6 +278,13 @@ void bind_array(py::module_& module) {
           WithoutLock())
       .def("sync", &Array::sync, WithoutLock())
       .def(
+          "share",
+          [](const Array& array) {
+            array.sync();
+            array.refresh();
+          },
+          WithoutLock())
+      .def(
           "snapshot",
           [](const Array& array, const std::string& name) {
             return for_python(array.snapshot(name));
@@ -218,21 +295,21 @@ void bind_array(py::module_& module) {
 void bind_store(py::module_& module) {
   py::class_<Store, std::shared_ptr<Store>>(module, "Store")
       .def(py::init([](const std::string& tiers) {
-        const py::gil_scoped_release release;
-        return for_python(std::make_shared<Store>(Store::open(tiers)));
+        const Unlocked unlocked;
+        return held_by_python(Store::open(tiers));
       }))
       .def("put",
            [](const Store& store, const std::string& tag, const std::string& name,
               const py::buffer& data) {
              const Buffer buffer(data, PyBUF_SIMPLE);
-             const py::gil_scoped_release release;
+             const Unlocked unlocked;
              store.put(tag, name, buffer.bytes());
            })
       .def("get",
            [](const Store& store, const std::string& tag, const std::string& name) -> py::object {
              std::optional<Blob> blob;
              {
-               const py::gil_scoped_release release;
+               const Unlocked unlocked;
                blob = store.get(tag, name);
              }
              if (!blob) return py::none();
@@ -253,12 +330,21 @@ void bind_store(py::module_& module) {
           },
           WithoutLock())
       .def("create", create_array, WithoutLock())
+      .def("has_array", has_array, WithoutLock())
+      .def("home", [](const Store& store) { return py::bytes(address_of_home(store)); })
+      .def("checkpoint_steps", checkpoint_steps, WithoutLock())
+      .def("choose_checkpoint", choose_checkpoint, WithoutLock())
+      .def("open_field", open_field, WithoutLock())
       .def("stats", [](const Store& store) {
         py::list all;
         for (const TierStats& tier : store.stats()) {
-          all.append(py::make_tuple(tier.name, tier.capacity, tier.used, tier.blobs,
-                                    tier.bytes_read, tier.bytes_written, tier.score,
-                                    tier.promotions, tier.demotions));
+          const PackingStats& packing = tier.packing;
+          all.append(py::make_tuple(
+              py::make_tuple(tier.name, tier.capacity, tier.used, tier.blobs, tier.bytes_read,
+                             tier.bytes_written, tier.score, tier.promotions, tier.demotions),
+              tier.unpacked,
+              py::make_tuple(packing.bytes_in, packing.bytes_out, packing.passed_on,
+                             packing.pack_seconds, packing.unpack_seconds)));
         }
         return all;
       });
@@ -268,9 +354,11 @@ void bind_store(py::module_& module) {
 
 PYBIND11_MODULE(_native, module) {
   module.attr("version") = LARDER_VERSION_STRING;
+  watch_for_exit();
   bind_errors(module);
   bind_array(module);
   bind_store(module);
+  module.def("open_home", open_home, WithoutLock());
   module.def("open_file", open_file, WithoutLock());
   module.def(
       "list_datasets", [](const std::string& path) { return list_datasets(path); }, WithoutLock());

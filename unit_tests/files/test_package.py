@@ -1,7 +1,9 @@
 """The Python package, against NumPy and zarr-python."""
 
+import json
 import multiprocessing
 import os
+import pickle
 import random
 import unittest
 import warnings
@@ -40,7 +42,7 @@ class Package(FileTest):
                 key = random_key(draw, model.shape)
                 self.assert_same(np.asarray(array[key]), np.asarray(model[key]))
             self.assert_same(np.asarray(array), model)
-            for key in (7, (0, 0, 0, 0), [1, 2], 1.0, (..., ...)):
+            for key in (7, (0, 0, 0, 0), [1, 7], 1.0, (..., ...)):
                 self.assertRaises(IndexError, array.__getitem__, key)
 
     def test_attributes_and_dimension_names(self):
@@ -86,6 +88,68 @@ class Package(FileTest):
                 found = xarray.open_zarr(home).load()
             self.assertEqual(set(found), {"old", "wide", "long", "structs"})
             self.assertEqual((found.wide.sum(), found.long[0], found.old.units), (15, 0, "m"))
+
+    def test_a_store_is_a_mapping_of_arrays(self):
+        for store in (larder.Store("ram"), larder.Store(self.folder)):
+            self.assertTrue(store)
+            store["g/a"] = sample((6, 5), "i2")
+            store.put("blobs", "b", b"x")
+            self.assertEqual((list(store), len(store), list(dict(store))), (["g/a"], 1, ["g/a"]))
+            with store["g/a"] as array:
+                self.assertEqual((array.size, array.nbytes, array.chunks), (30, 60, (6, 5)))
+                self.assert_same(array[...], sample((6, 5), "i2"))
+            self.assertRaisesRegex(larder.UsageError, "exists", store.__setitem__, "g/a", [1])
+            del store["g/a"]
+            for name in ("g/a", "g", "blobs", "", 0):
+                self.assertRaises(KeyError, store.__getitem__, name)
+
+    def test_stats_have_the_packing_beside_a_tuple_of_nine(self):
+        store = larder.Store("packed:1MiB")
+        store["a"] = np.arange(2**14)
+        (tier,) = pickle.loads(pickle.dumps(store.stats()))
+        name, _, used, *others = tier
+        self.assertEqual((name, len(others), tier.used), ("packed", 6, used))
+        self.assertEqual((tier.unpacked, tier.packing.bytes_in), (2**17, 2**17))
+        self.assertEqual(tier.packing.ratio, 2**17 / tier.packing.bytes_out)
+        self.assertGreater(tier.packing.ratio, 4)
+
+    def test_checkpoints(self):
+        self.run_program("WRITE_CHECKPOINTS", "dir:.", "runs/heat", 1, 2, 30, 4)
+        self.run_program("WRITE_CHECKPOINTS", "dir:.", "wave", -1)
+        store = larder.Store(self.folder)
+        store["plain/step-1/u"] = [1]
+        self.assertEqual(store.checkpoint_names(), ["runs/heat", "wave"])
+        self.assertEqual(store.checkpoint_steps("runs/heat"), [2, 30, 4])
+        latest = pickle.loads(pickle.dumps(store.open_checkpoint("runs/heat")))
+        self.assertEqual((latest.step, list(latest)), (4, ["solver/v", "u"]))
+        self.assert_same(latest["u"][...], np.arange(400.0, 424).reshape(4, 6))
+        earlier = store.open_checkpoint("runs/heat", 2)["solver/v"]
+        pickled = pickle.dumps(earlier)
+        self.assertEqual(pickle.loads(pickled)[1, 1], 207)
+        self.assertRaisesRegex(larder.UsageError, "only read", earlier.__setitem__, 0, 1)
+        self.assertRaises(KeyError, latest.__getitem__, "w")
+        self.assertRaisesRegex(larder.UsageError, "2, 30, 4", store.open_checkpoint, "runs/heat", 1)
+        self.assertRaisesRegex(larder.UsageError, "'wave'", store.open_checkpoint, "heat")
+        self.run_program("WRITE_CHECKPOINTS", "dir:.", "runs/heat", 5)
+        self.assertRaises(larder.StoreError, earlier.__getitem__, 0)
+        self.assertRaisesRegex(larder.StoreError, "removed", pickle.loads, pickled)
+        (self.folder / "runs/heat/step-4/u/1.0").unlink()
+        self.assertRaisesRegex(larder.FormatError, "chunk files", latest.__getitem__, "u")
+
+    def test_the_findings_and_places_of_a_report(self):
+        def load(**more):
+            root = {"name": "", "parent": 0, "places": {}}
+            data = {"format": "larder-report", "version": 1, "shelves": [root], **more}
+            (self.folder / "run.json").write_text(json.dumps(data))
+            return larder.load_report(self.folder / "run.json")
+
+        self.assertEqual(load().findings, [])
+        (found,) = load(findings=[{"kind": "growth", "label": "history", "bytes": 9}]).findings
+        self.assertEqual((found.kind, found.label, found["bytes"]), ("growth", "history", 9))
+        for damaged in (3, ["growth"], [{"kind": "growth"}]):
+            self.assertRaises(larder.FormatError, load, findings=damaged)
+        self.assertEqual(load().usage("", "pinned"), larder.Usage())
+        self.assertRaisesRegex(larder.UsageError, "'devise'.*device", load().usage, "", "devise")
 
     def test_a_page_is_a_blob(self):
         with larder.Store(self.folder) as store, store.create("y", 10, page_shape=4) as y:

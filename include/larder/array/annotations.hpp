@@ -63,6 +63,9 @@ struct Annotations {
   std::vector<std::string> dimension_names{};
   /// The `element_name` of a struct.
   std::string element_name{};
+  /// What NumPy makes of opaque elements, as a .npy header spells it, such as
+  /// `[('mass', '<f8'), ('id', '<i4')]`. Empty if that is not known.
+  std::string numpy_dtype{};
 
   bool operator==(const Annotations&) const = default;
 };

@@ -42,8 +42,10 @@ struct FileOptions {
   /// of `float` or `double`. Without it, values are as stored, and such an attribute gets a
   /// warning.
   bool decode = false;
-  /// Which field of the records in a `.npy` or HDF5 array, such as `mass` or `position.x`.
+  /// Which field of the records in a `.npy`, Zarr or HDF5 array, such as `position.x`.
   std::string field{};
+  /// Without a `field`, lets the records of a `.npy` array be read whole, as opaque elements.
+  bool whole_records = false;
 };
 
 /// What an array file holds. The format is recognised by content; see docs/files.md. Throws

@@ -34,8 +34,10 @@ class ZarrFile final : public ArrayFile {
   std::shared_ptr<Reader> open(const std::string& name, const std::string& field,
                                Reading /*reading*/) const override {
     std::shared_ptr<ZarrArray> array = open_listed_array(home_, name);
-    if (array && !field.empty()) throw_no_field(field, {});
-    return array ? make_zarr_reader(std::move(array)) : nullptr;
+    if (!array) return nullptr;
+    if (field.empty()) return make_zarr_reader(array);
+    const RecordType record = parse_record(array->metadata().annotations.numpy_dtype);
+    return make_member_reader(make_zarr_reader(array), member_of(record, field));
   }
 
  private:
@@ -72,15 +74,16 @@ class NetcdfFile final : public ArrayFile {
   NetcdfHeader header_;
 };
 
+// With no field at all, records are read whole.
 std::shared_ptr<Reader> open_npy(std::shared_ptr<Object> file, const NpyHeader& header,
-                                 const std::string& field) {
-  const auto member = header.fields.find(field);
-  if (member == header.fields.end() && !(field.empty() && header.fields.empty()))
-    throw_no_field(field, keys_of(header.fields));
-  std::shared_ptr<Reader> whole = make_flat_reader(std::move(file), header.layout);
-  if (field.empty()) return whole;
-  if (!member->second) throw FormatError(concat("its field ", quote(field), " is not numbers"));
-  return make_member_reader(std::move(whole), *member->second);
+                                 const std::optional<std::string>& field) {
+  if (field && !(field->empty() && header.record.empty())) {
+    const Member member = member_of(header.record, *field);
+    return make_member_reader(make_flat_reader(std::move(file), header.layout), member);
+  }
+  FlatLayout layout = header.layout;
+  if (!header.record.empty()) layout.annotations.numpy_dtype = record_text(header.record);
+  return make_flat_reader(std::move(file), layout);
 }
 
 class NpyFile final : public ArrayFile {
@@ -90,11 +93,19 @@ class NpyFile final : public ArrayFile {
   std::vector<std::string> names() const override { return {""}; }
   std::shared_ptr<Reader> open(const std::string& name, const std::string& field,
                                Reading /*reading*/) const override {
+    return open_only(name, field);
+  }
+  std::shared_ptr<Reader> open_whole(const std::string& name, Reading /*reading*/) const override {
+    return open_only(name, std::nullopt);
+  }
+
+ private:
+  std::shared_ptr<Reader> open_only(const std::string& name,
+                                    const std::optional<std::string>& field) const {
     if (name.empty()) return open_npy(file_, read_npy_header(*file_), field);
     throw FormatError("it holds one unnamed array, and no dataset " + quote(name));
   }
 
- private:
   std::shared_ptr<Object> file_;
 };
 
@@ -118,6 +129,16 @@ class NpzFile final : public ArrayFile {
 
   std::shared_ptr<Reader> open(const std::string& name, const std::string& field,
                                Reading reading) const override {
+    return open_member(name, field, reading);
+  }
+  std::shared_ptr<Reader> open_whole(const std::string& name, Reading reading) const override {
+    return open_member(name, std::nullopt, reading);
+  }
+
+ private:
+  std::shared_ptr<Reader> open_member(const std::string& name,
+                                      const std::optional<std::string>& field,
+                                      Reading reading) const {
     std::shared_ptr<Object> member = archive_->open_in_parts(concat(name, ending));
     if (!member && name.ends_with(ending)) member = archive_->open_in_parts(name);
     if (!member) return nullptr;
@@ -133,7 +154,6 @@ class NpzFile final : public ArrayFile {
     return reader;
   }
 
- private:
   static constexpr std::string_view ending = ".npy";
   static constexpr std::size_t checked_at_once = 16 * MiB;
 

@@ -24,6 +24,10 @@ class ArrayFile {
   /// Null unless an array has exactly that name.
   virtual std::shared_ptr<Reader> open(const std::string& name, const std::string& field,
                                        Reading reading) const = 0;
+  /// The same with no field, but records are read whole where the format allows it.
+  virtual std::shared_ptr<Reader> open_whole(const std::string& name, Reading reading) const {
+    return open(name, "", reading);
+  }
   /// The attributes of each group, by its name. The root is "".
   virtual std::map<std::string, Attributes> groups() const { return {}; }
   /// Empty unless the array is text.

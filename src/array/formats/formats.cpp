@@ -180,14 +180,18 @@ std::shared_ptr<Reader> open_stored(const fs::path& path, const FileOptions& opt
   if (auto reader = open_own_format(path, options)) return reader;
   if (options.offset != 0) throw FormatError("an offset is for a raw file, which needs a type too");
   const std::unique_ptr<ArrayFile> file = open_array_file(path);
-  if (auto reader = file->open(wanted, options.field, reading)) return reader;
+  const auto open = [&](const std::string& name) {
+    return options.whole_records && options.field.empty()
+               ? file->open_whole(name, reading)
+               : file->open(name, options.field, reading);
+  };
+  if (auto reader = open(wanted)) return reader;
   const std::vector<std::string> names = file->names();
   if (names.empty()) {
     throw FormatError(file->home() != nullptr ? "it is a folder with no Zarr array in it"
                                               : "it holds no array");
   }
-  if (auto reader = file->open(choose_dataset(names, wanted), options.field, reading))
-    return reader;
+  if (auto reader = open(choose_dataset(names, wanted))) return reader;
   throw FormatError("its array has just been removed");
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 
-#include "array/io/reader.hpp"
+#include "array/formats/records.hpp"
 
 // The header of NumPy's .npy format, versions 1 to 3.
 namespace larder::detail {
@@ -13,14 +12,13 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
 struct NpyHeader {
   FlatLayout layout;
-  /// Of a record, with dots between nested names. One that is not of numbers has none.
-  std::map<std::string, std::optional<Member>> fields{};
+  RecordType record{};  ///< Empty unless its elements are records.
 };
 
 /// Throws `FormatError`.
 NpyHeader read_npy_header(const Object& file);
 
-/// The header of an array in C order.
-std::string npy_header(const ArrayInfo& info);
+/// The header of an array in C order. `numpy_dtype` is as in `Annotations`.
+std::string npy_header(const ArrayInfo& info, const std::string& numpy_dtype);
 
 }  // namespace larder::detail

@@ -46,7 +46,7 @@ void export_npy(const Reader& from, const fs::path& path, const ExportOptions& o
   remove_dead_drafts(folder);
   require_room(folder, path, stored.bytes(), Compression::none);
   Replacement out(path);
-  const std::string header = npy_header(info);
+  const std::string header = npy_header(info, from.annotations().numpy_dtype);
   out.file().write(0, bytes_of(header));
   const auto write = [&](const Section& section, const Reader& source) {
     const StridedBox dense = StridedBox::dense(section, c_order(rank), info.type.bytes);

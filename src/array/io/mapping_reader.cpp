@@ -94,7 +94,13 @@ class MemberReader final : public Reader {
   }
   std::size_t requests_at_once() const override { return records_->requests_at_once(); }
   bool has_chunks() const override { return records_->has_chunks(); }
-  Annotations annotations() const override { return records_->annotations(); }
+
+  Annotations annotations() const override {
+    Annotations all = records_->annotations();
+    all.element_name.clear();
+    all.numpy_dtype.clear();
+    return all;
+  }
 
   Axes unit() const override {
     Axes unit = records_->unit();

@@ -207,11 +207,12 @@ Encoded ZarrArray::encode_page(const Write& write, const Object* old,
   const StridedSpan inside = StridedSpan(padded, chunk.data()).part(dense.section);
   if (merges) {
     decode_chunk(*old, *where, chunk);
-    Bytes page(dense.bytes());
-    copy({dense, page.data()}, inside);
+    Bytes unpadded(dense.matches(padded) ? 0 : dense.bytes());
+    if (!unpadded.empty()) copy({dense, unpadded.data()}, inside);
+    std::byte* const page = unpadded.empty() ? chunk.data() : unpadded.data();
     for (const Run run : write.runs)
-      std::memcpy(&page[run.begin], &write.bytes[run.begin], run.size());
-    copy(inside, {dense, page.data()});
+      std::memcpy(page + run.begin, &write.bytes[run.begin], run.size());
+    if (!unpadded.empty()) copy(inside, {dense, page});
   } else {
     fill(chunk, metadata_.fill);
     copy(inside, {dense, write.bytes.data()});
@@ -267,9 +268,11 @@ void ZarrArray::write(std::span<const Write> writes, Writers writers) const {
     } else {
       home_->update(key, [&](const Object* old) {
         if (metadata_.sharding) return pack_shard(writes, old);
+        const Encoded encoded = encode_page(
+            first, old, old != nullptr ? std::optional(Run{0, old->size()}) : std::nullopt);
         Bytes bytes;
-        encode_page(first, old, old != nullptr ? std::optional(Run{0, old->size()}) : std::nullopt)
-            .append_to(bytes);
+        bytes.reserve(encoded.body.size() + encoded.checksum.size());
+        encoded.append_to(bytes);
         return bytes;
       });
     }
@@ -279,7 +282,7 @@ void ZarrArray::write(std::span<const Write> writes, Writers writers) const {
 }
 
 ZarrArray::Pages ZarrArray::pages_from(std::size_t page, const Reader& source,
-                                       const std::vector<Run>& runs) const {
+                                       std::span<const Run> runs) const {
   Pages pages;
   for (const std::size_t member : group_of(page)) {
     const StridedBox layout = grid().strided_box_of(member);
@@ -301,7 +304,8 @@ void ZarrArray::complete(const Reader& source) const {
 
 // A patch of no bytes leaves a stored chunk as it is, even one that is stored meanwhile.
 void ZarrArray::rewrite(std::size_t page, const Reader& source) const {
-  write(pages_from(page, source, {Run()}).writes);
+  const Run nothing;
+  write(pages_from(page, source, {&nothing, 1}).writes);
 }
 
 }  // namespace larder::detail

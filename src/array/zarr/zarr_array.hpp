@@ -60,7 +60,7 @@ class ZarrArray {
   struct Write {
     std::size_t page = 0;
     ByteView bytes{};
-    std::vector<Run> runs{};
+    std::span<const Run> runs{};
   };
   /// Changes pages of one object, at once.
   enum class Writers : std::uint8_t { many, one };
@@ -71,7 +71,7 @@ class ZarrArray {
     std::vector<Write> writes;
     std::vector<Bytes> bytes;
   };
-  Pages pages_from(std::size_t page, const Reader& source, const std::vector<Run>& runs = {}) const;
+  Pages pages_from(std::size_t page, const Reader& source, std::span<const Run> runs = {}) const;
   /// Writes only the chunks that it lacks, but always makes a new object, which shares nothing.
   void rewrite(std::size_t page, const Reader& source) const;
   /// Writes every chunk that the array lacks.

@@ -6,6 +6,7 @@
 
 #include "array/formats/numbers.hpp"
 #include "array/zarr/fill_value.hpp"
+#include "array/zarr/structured.hpp"
 #include "core/text.hpp"
 
 namespace larder::detail {
@@ -92,6 +93,25 @@ Json unpacked_mark(const Json& mark) {
   return json_of_real(std::bit_cast<double>(read_little_endian(*bytes)));
 }
 
+std::string stated_dtype(const Json& root) {
+  const RecordType record = read_structure(root);
+  return record.empty() ? "" : record_text(record);
+}
+
+// Larder's own note says more than Zarr's types can: padding, shapes and extended precision.
+std::string numpy_dtype_in(const Json& root, const Json& own, ElementType type) {
+  if (type.kind != ElementType::Kind::opaque) return "";
+  if (!own.is_object() || !own.contains("dtype")) return stated_dtype(root);
+  const auto noted = own["dtype"].get<std::string>();
+  const RecordType record = parse_record(noted);
+  const ElementType meant = record.empty() ? parse_dtype(Literal(noted).string()).type
+                                           : ElementType{type.kind, bytes_of_record(record)};
+  if (meant.bytes != type.bytes)
+    throw FormatError(
+        concat("its noted dtype ", quote(noted), " has not the size of its elements"));
+  return record.empty() ? concat('\'', dtype_code(meant), '\'') : record_text(record);
+}
+
 }  // namespace
 
 Attributes read_attributes(const Json& object) {
@@ -122,6 +142,7 @@ Annotations read_annotations(const Json& root, const Json& attributes, ElementTy
   forget_default_names(all, root.at("shape").get<std::vector<std::size_t>>());
   const Json own = member("larder");
   if (own.is_object()) all.element_name = own.value("element", "");
+  all.numpy_dtype = numpy_dtype_in(root, own, type);
 
   // In version 2, xarray keeps it as the fill value.
   const bool marks_by_fill = is_version2 && !names.is_null() && own.is_null();
@@ -139,6 +160,8 @@ Json write_annotations(Json& root, const Annotations& annotations, ElementType t
   Json attributes = write_attributes(annotations.attributes);
   Json& own = attributes["larder"] = {{"format", array_format}};
   if (!annotations.element_name.empty()) own["element"] = annotations.element_name;
+  if (!annotations.numpy_dtype.empty() && annotations.numpy_dtype != stated_dtype(root))
+    own["dtype"] = annotations.numpy_dtype;
   if (lineage.revision != 0) own["revision"] = {std::to_string(lineage.origin), lineage.revision};
   const Json names =
       dimension_names_of(annotations, root.at("shape").get<std::vector<std::size_t>>());

@@ -9,6 +9,7 @@
 #include "array/io/reader.hpp"
 #include "array/zarr/codecs/parsing.hpp"
 #include "array/zarr/fill_value.hpp"
+#include "array/zarr/structured.hpp"
 #include "array/zarr/zarr_attributes.hpp"
 #include "core/text.hpp"
 
@@ -48,8 +49,16 @@ char separator_of(const Json& value) {
   return value == "." ? '.' : '/';
 }
 
-ElementType data_type_of(const Json& item) {
+ElementType structured_type_of(const Json& root) {
+  const std::size_t bytes = bytes_of_record(read_structure(root));
+  if (bytes == 0) throw FormatError("its records have no bytes");
+  return {ElementType::Kind::opaque, bytes};
+}
+
+ElementType data_type_of(const Json& root) {
+  const Json& item = root.at("data_type");
   const std::string name = name_of(item);
+  if (name == "structured") return structured_type_of(root);
   std::size_t bits = 0;
   if (name == "raw_bytes") {
     bits = 8 * std::min(configuration_of(item).at("length_bytes").get<std::size_t>(), GiB);
@@ -68,7 +77,7 @@ ElementType data_type_of(const Json& item) {
 class Version3 {
  public:
   Version3(const Json& root, ZarrMetadata& metadata) : metadata_(metadata) {
-    info_ = {data_type_of(root.at("data_type")), numbers_of(root.at("shape"), "shape")};
+    info_ = {data_type_of(root), numbers_of(root.at("shape"), "shape")};
     check_readable(info_);
     check_extensions(root);
     const Json& grid = root.at("chunk_grid");
@@ -77,6 +86,8 @@ class Version3 {
     order_ = c_order(chunk_.size());
     read_keys(root.at("chunk_key_encoding"));
     read_codecs(root.at("codecs"), metadata_.codecs);
+    if (metadata_.swap_bytes && !read_structure(root).empty())
+      throw_unsupported("byte order of records", "big");
     metadata_.type = info_.type;
     metadata_.grid = Grid(info_.shape, chunk_, order_, info_.type.bytes);
   }
@@ -187,10 +198,8 @@ class Version3 {
 };
 
 void read_version2(const Json& root, ZarrMetadata& metadata) {
-  if (root.at("dtype").is_array()) {
-    throw FormatError("it has a structured dtype; save the fields that you need as a plain array");
-  }
-  const Dtype dtype = parse_dtype(root.at("dtype").get<std::string>());
+  const Dtype dtype = root.at("dtype").is_array() ? Dtype{structured_type_of(root)}
+                                                  : parse_dtype(root["dtype"].get<std::string>());
   const ArrayInfo info{dtype.type, numbers_of(root.at("shape"), "shape")};
   check_readable(info);
   const std::size_t rank = info.shape.size();

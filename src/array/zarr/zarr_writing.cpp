@@ -6,6 +6,7 @@
 #include "array/formats/dtype.hpp"
 #include "array/io/reader.hpp"
 #include "array/zarr/fill_value.hpp"
+#include "array/zarr/structured.hpp"
 #include "array/zarr/zarr_attributes.hpp"
 #include "core/text.hpp"
 
@@ -19,6 +20,16 @@ Json list_of(const Axes& axes) { return std::vector<std::size_t>(axes.begin(), a
 
 Json extension(const char* name, const Json& configuration) {
   return {{"name", name}, {"configuration", configuration}};
+}
+
+Json type_of(const ArraySpec& spec, int version) {
+  const RecordType record = parse_record(spec.annotations.numpy_dtype);
+  if (!record.empty() &&
+      spec.type == ElementType{ElementType::Kind::opaque, bytes_of_record(record)})
+    return write_structure(record, version);
+  if (version == 2) return dtype_code(spec.type);
+  return is_standard(spec.type) ? Json(spec.type.name())
+                                : extension("raw_bytes", {{"length_bytes", spec.type.bytes}});
 }
 
 Json version3_of(const ArraySpec& spec) {
@@ -50,9 +61,7 @@ Json version3_of(const ArraySpec& spec) {
   return {{"zarr_format", 3},
           {"node_type", "array"},
           {"shape", list_of(grid.shape())},
-          {"data_type", is_standard(spec.type)
-                            ? Json(spec.type.name())
-                            : extension("raw_bytes", {{"length_bytes", spec.type.bytes}})},
+          {"data_type", type_of(spec, 3)},
           {"chunk_grid",
            extension("regular",
                      {{"chunk_shape", list_of(sharded ? spec.shard_shape : grid.page_shape())}})},
@@ -75,7 +84,7 @@ Json version2_of(const ArraySpec& spec) {
       {"zarr_format", 2},
       {"shape", list_of(grid.shape())},
       {"chunks", list_of(grid.page_shape())},
-      {"dtype", dtype_code(spec.type)},
+      {"dtype", type_of(spec, 2)},
       {"order", grid.order() == c_order(grid.rank()) ? "C" : "F"},
       {"fill_value", without_zeros(spec.fill).empty() ? Json() : write_fill(spec.fill, spec.type)},
       {"filters", spec.compression != Compression::none ? Json::array({packer}) : Json()},

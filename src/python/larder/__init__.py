@@ -8,16 +8,22 @@ with _contextlib.suppress(ImportError):
     import _hashlib  # noqa: F401
     import pyexpat  # noqa: F401
 
-from ._array import Array, list_datasets, open_file
+from ._array import Array
+from ._checkpoint import Checkpoint
+from ._files import list_datasets, open_file
 from ._native import Error, FormatError, StoreError, UsageError, version
-from ._report import Report, Usage, load_report
-from ._store import Store, TierStats
+from ._report import Finding, Report, Usage, load_report
+from ._stats import PackingStats, TierStats
+from ._store import Store
 
 __version__: str = version
 __all__ = [
     "Array",
+    "Checkpoint",
     "Error",
+    "Finding",
     "FormatError",
+    "PackingStats",
     "Report",
     "Store",
     "StoreError",

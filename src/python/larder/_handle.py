@@ -27,6 +27,12 @@ class Handle(Generic[Native]):
             self._held.sync()
         self._held = None
 
+    def __copy__(self: Own) -> Own:
+        """Another handle on the same thing, which is closed apart."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
     def __enter__(self: Own) -> Own:
         return self
 

@@ -131,7 +131,7 @@ void Tag::note_unsaved(Locked& blob, std::span<const Run> runs) {
   if (!tiers_.home()) return;
   const std::size_t size = blob->placed->version->size();
   if (runs.front().size() == size) blob->unsaved = {};  // The old version may have been longer.
-  for (const Run run : runs) blob->unsaved.add(run);
+  blob->unsaved.add(runs, size);
   if (&blob->placed->level == tiers_.outbox()) tiers_.write_behind(shared_from_this(), blob.name);
 }
 
@@ -186,8 +186,8 @@ void Tag::change(const BlobName& name, const Patch& patch, const Origin& origin,
     }
     // The writer pays for the home itself, after any save of an older version has ended.
     if (!saving) continue;
-    RunSet runs = whole ? RunSet() : blob->unsaved;
-    for (const Run run : patch.runs) runs.add(run);
+    UnsavedBytes runs = whole ? UnsavedBytes() : blob->unsaved;
+    runs.add(patch.runs, patch.size);
     const Backing::Change saved{name, bytes, whole ? std::vector{patch.runs.front()} : runs.all()};
     backing()->save({&saved, 1});
     blob->placed.reset();
@@ -216,7 +216,9 @@ bool Tag::patch_memory(const BlobName& name, const Patch& patch,
   if (!version || version->memory() == nullptr) return false;
   write(version->memory());
   blob->placed->rounding = patch.rounding;
-  for (const Run run : patch.runs) blob->placed->level.bytes_written += run.size();
+  std::size_t written = 0;
+  for (const Run run : patch.runs) written += run.size();
+  blob->placed->level.bytes_written += written;
   note_unsaved(blob, patch.runs);
   return true;
 }

@@ -10,6 +10,7 @@
 #include "core/system/fork.hpp"
 #include "core/system/threads.hpp"
 #include "store/blobs/backing.hpp"
+#include "store/blobs/unsaved_bytes.hpp"
 #include "store/catalog.hpp"
 #include "store/tiers/level.hpp"
 
@@ -125,7 +126,7 @@ class Tag : public std::enable_shared_from_this<Tag> {
  private:
   struct Entry {
     std::shared_ptr<Placed> placed;  ///< Null while only its score is kept.
-    RunSet unsaved;
+    UnsavedBytes unsaved;
     bool saving = false;
     bool summoned = false;  ///< It is to come up from the home.
     std::optional<float> score;

@@ -48,7 +48,7 @@ void Tag::end_saving(Unsaved& taken, bool is_saved) {
     blob->saving = false;
     const std::size_t size = blob->placed->version->size();
     for (const Run run : is_saved ? std::vector<Run>() : change.runs) {
-      if (run.end <= size) blob->unsaved.add(run);
+      if (run.end <= size) blob->unsaved.add({&run, 1}, size);
     }
     // The home has merged a patch with what other processes wrote, so it knows better.
     const bool outdone = !change.is_whole() || &blob->placed->level == tiers_.outbox();
