@@ -140,6 +140,7 @@ add_library(larder ${larder_linkage}
   spaces/advice.cpp spaces/allocation.cpp spaces/checker.cpp spaces/detail/kokkos_adapter.cpp
   spaces/field_layout.cpp spaces/lifetime.cpp spaces/limits.cpp spaces/mapped.cpp spaces/memory_resource.cpp spaces/pools.cpp
   spaces/pointer_table.cpp spaces/spaces.cpp spaces/stock_pool.cpp spaces/tool_hooks.cpp
+  spaces/tensor.cpp
   ${paged_sources})
 add_library(Larder::larder ALIAS larder)
 larder_library_options(larder)

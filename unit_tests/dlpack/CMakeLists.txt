@@ -1,0 +1,41 @@
+find_path(Larder_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+if(NOT Larder_ENABLE_KOKKOS OR NOT Larder_DLPACK_INCLUDE_DIR)
+  message(STATUS "The tests of DLPack are left out: they need Kokkos and <dlpack/dlpack.h>")
+  return()
+endif()
+
+larder_test_program(larder_dlpack_tests ../support/kokkos_main.cpp dlpack_test.cpp)
+target_include_directories(larder_dlpack_tests SYSTEM PRIVATE "${Larder_DLPACK_INCLUDE_DIR}")
+target_link_libraries(larder_dlpack_tests PRIVATE Larder::larder GTest::gmock)
+set_target_properties(larder_dlpack_tests PROPERTIES UNITY_BUILD ON)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT "CUDA" IN_LIST Kokkos_DEVICES)
+  target_compile_options(larder_dlpack_tests PRIVATE -O0)
+endif()
+add_test(NAME dlpack COMMAND larder_dlpack_tests --gtest_brief=1)
+set_tests_properties(dlpack PROPERTIES ENVIRONMENT "${quiet_threads}")
+
+# Python can load only a shared Kokkos.
+get_target_property(linkage larder TYPE)
+if(NOT TARGET larder_python OR NOT linkage STREQUAL "SHARED_LIBRARY")
+  return()
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.10 CONFIG REQUIRED)
+pybind11_add_module(larder_lender NO_EXTRAS lender.cpp)
+larder_target_options(larder_lender)
+target_include_directories(larder_lender SYSTEM PRIVATE "${Larder_DLPACK_INCLUDE_DIR}")
+target_link_libraries(larder_lender PRIVATE Larder::larder)
+target_compile_options(larder_lender PRIVATE $<$<CXX_COMPILER_ID:GNU>:-O0>)
+add_dependencies(larder_tests larder_lender)
+
+# A Kokkos that comes with a C library of its own names that library's loader, and Python needs it too.
+get_target_property(link_options Kokkos::kokkoscore INTERFACE_LINK_OPTIONS)
+set(python "${Python_EXECUTABLE}")
+if(link_options MATCHES "--dynamic-linker=(([^;]*)/[^;/]*)")
+  list(PREPEND python "${CMAKE_MATCH_1}" --library-path "${CMAKE_MATCH_2}")
+endif()
+list(JOIN python "|" python_words)
+add_test(NAME dlpack_numpy COMMAND ${python} -B -m unittest -v test_numpy
+         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(dlpack_numpy PROPERTIES TIMEOUT 600
+                     ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};PYTHON_WORDS=${python_words};${quiet_threads}")
