@@ -62,7 +62,9 @@ class Indexing(FileTest):
             shape = [draw.choice([extent, extent, 1]) for extent in expected.shape]
             values = sample(shape[draw.choice([0, 0, 1, 9]) :], "i2") + step % 100
             values = draw.choice([np.copy, np.asfortranarray, np.flip])(values) if shape else values
-            model[key] = array[key] = values
+            array[key] = values
+            # Of repeated indices NumPy keeps the last, but only for values in C order.
+            model[key] = np.broadcast_to(values, expected.shape).copy()
             self.assertEqual(array[...].tolist(), model.tolist(), key)
 
     def test_any_key_in_any_tier(self):

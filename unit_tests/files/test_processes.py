@@ -75,6 +75,9 @@ class Pickles(FileTest):
         for loaded in pickle.loads(pickle.dumps(pickle.loads(first))):
             self.assertEqual(loaded[...].tolist(), VALUES.tolist())
         self.assertEqual(pickle.loads(pickle.dumps(store)).get("tag", "blob"), b"bytes")
+        loaded = pickle.loads(pickle.dumps(store))
+        store.put("tag", "later", b"too")
+        self.assertEqual(loaded.get("tag", "later"), b"too")
         self.assertEqual(os.listdir(), ["here, now"])
 
     def test_each_side_sees_the_others_later_writes(self):

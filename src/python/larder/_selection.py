@@ -53,7 +53,7 @@ class Selection:
 def _parsed(item: Any) -> _Parsed:
     if item is None or isinstance(item, slice | EllipsisType):
         return item
-    if isinstance(item, SupportsIndex) and not isinstance(item, bool | np.bool_ | np.ndarray):
+    if hasattr(item, "__index__") and not isinstance(item, bool | np.bool_ | np.ndarray):
         if getattr(item, "ndim", 0) == 0:
             return operator.index(item)
     indices = np.asarray(item)

@@ -58,7 +58,7 @@ class Store(Handle[_native.Store]):
     """
 
     _is_shared = False
-    """Whether it came from a pickle. Its process may then end unannounced, so no write waits."""
+    """Whether it is in a pickle, or from one. No write then waits for a sync that may not come."""
 
     def __init__(self, tiers: str | os.PathLike[str]) -> None:
         text = os.fspath(tiers)
@@ -138,6 +138,7 @@ class Store(Handle[_native.Store]):
                 " give it one, such as dir:FOLDER"
             )
         self.sync()
+        self._is_shared = True
         return _reopen_store, (home,)
 
     def create(
