@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 # All that is installed, without the examples and the tests.
 add_custom_target(larder_installed)
-foreach(target larder larder_mpi larder_cli larder_check larder_autopool_object)
+foreach(target larder larder_mpi larder_c larder_fortran larder_cli larder_check larder_autopool_object)
   if(TARGET ${target})
     add_dependencies(larder_installed ${target})
   endif()

@@ -25,3 +25,9 @@ function(larder_library_options target)
     target_compile_options(${target} PRIVATE -Werror)
   endif()
 endfunction()
+
+# The warnings for a target's Fortran.
+function(larder_fortran_options target)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-Wall;-Wextra;-Wno-compare-reals;-Wno-function-elimination>")
+endfunction()

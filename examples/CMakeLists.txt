@@ -4,6 +4,11 @@ project(LarderExamples LANGUAGES CXX)
 
 if(NOT TARGET Larder::larder)
   set(CMAKE_CXX_EXTENSIONS OFF)
+  include(CheckLanguage)
+  check_language(Fortran)
+  if(CMAKE_Fortran_COMPILER)
+    enable_language(Fortran)
+  endif()
   find_package(Larder REQUIRED)
 endif()
 
@@ -30,3 +35,11 @@ foreach(example IN LISTS examples)
     larder_target_options(${example})
   endif()
 endforeach()
+
+if(TARGET Larder::fortran AND CMAKE_Fortran_COMPILER_LOADED)
+  add_executable(larder_heat fortran/heat.f90 fortran/laplacian.cpp)
+  target_link_libraries(larder_heat PRIVATE Larder::fortran)
+  if(NOT CMAKE_Fortran_COMPILER_ID MATCHES "GNU|Flang") # Their `main` is not in the object.
+    set_target_properties(larder_heat PROPERTIES LINKER_LANGUAGE Fortran)
+  endif()
+endif()

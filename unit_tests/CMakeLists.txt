@@ -73,6 +73,12 @@ endif()
 set_tests_properties(spaces PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
 
 add_subdirectory(paged)
+if(LARDER_HAS_C AND Larder_ENABLE_LEDGER)
+  add_subdirectory(c)
+  if(LARDER_HAS_FORTRAN)
+    add_subdirectory(fortran)
+  endif()
+endif()
 
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
   add_subdirectory(manual)

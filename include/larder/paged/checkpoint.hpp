@@ -67,6 +67,17 @@ class CheckpointField {
                }};
   }
 
+  /// For front ends, which know an array's type and rank only at run time.
+  static CheckpointField of_memory(std::string name, InMemory memory) {
+    CheckpointField field(std::move(name), true, {});
+    field.memory_.emplace(std::move(memory));
+    return field;
+  }
+  static CheckpointField of_paged(std::string name, const detail::ArrayHandle& paged,
+                                  bool writable) {
+    return {std::move(name), writable, paged};
+  }
+
   const std::string& name() const { return name_; }
   bool is_writable() const { return writable_; }
   std::string_view element_name() const { return element_name_; }
@@ -74,6 +85,9 @@ class CheckpointField {
   const detail::ArrayHandle& paged() const { return paged_; }
 
  private:
+  CheckpointField(std::string name, bool writable, const detail::ArrayHandle& paged)
+      : name_(std::move(name)), writable_(writable), paged_(paged) {}
+
   template <class T>
   static constexpr bool is_plain = std::is_trivially_copyable_v<T> || detail::is_complex<T>;
 
