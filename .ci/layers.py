@@ -15,7 +15,9 @@ FRONT_ENDS = {
     "tool": PARTS[: PARTS.index("paged")],
     "mpi": PARTS,
     "check": PARTS,
+    "c": PARTS,
 }
+PUBLIC_INCLUDES = ("larder/", "Kokkos", "dlpack/dlpack.h")
 VENDOR = re.compile(r"KOKKOS_ENABLE_(CUDA|HIP|SYCL)|\b(cuda|hip)[A-Z]\w+\(|\bsycl::")
 
 
@@ -35,7 +37,7 @@ def breaches_in(path: Path) -> Iterator[str]:
         if name.startswith("Kokkos") and part in WITHOUT_KOKKOS:
             yield f"{part} may not use Kokkos"
         is_standard = re.fullmatch(r"[a-z_]+", name) or (name == "mpi.h" and part == "mpi")
-        if is_public and not (name.startswith(("larder/", "Kokkos")) or is_standard):
+        if is_public and not (name.startswith(PUBLIC_INCLUDES) or is_standard):
             yield f"a public header may not include {name}"
     if "Kokkos::Impl" in code and path.parent.parts[-2:] != ("spaces", "detail"):
         yield "Kokkos::Impl belongs in the adapter"

@@ -13,8 +13,9 @@ function(larder_add_fortran target)
   set_target_properties(${target} PROPERTIES
     Fortran_MODULE_DIRECTORY "${modules}" Fortran_FORMAT FREE POSITION_INDEPENDENT_CODE ON)
   if(CMAKE_Fortran_COMPILER_ID STREQUAL "GNU")
-    # Threads may call it. Its loops are over a few axes, so -O3 would only add to the build.
-    target_compile_options(${target} PRIVATE -frecursive -fno-semantic-interposition
+    # Threads may call it, and it takes an address past an array's end. Its loops are over a few
+    # axes, so -O3 would only add to the build.
+    target_compile_options(${target} PRIVATE -frecursive -fcheck=no-bounds -fno-semantic-interposition
                                              $<$<CONFIG:Release>:-O1>)
   endif()
 endfunction()

@@ -45,24 +45,46 @@
     end select
   end subroutine
 
-  ! Through a pointer of that rank: within SELECT RANK, gfortran 12 takes a section such as
-  ! particles%x to be contiguous.
   type(c_ptr) function address_at(array, i)
     ELEMENT, pointer, intent(in) :: array(..)
     integer(int64), intent(in) :: i(most_rank)
-    ELEMENT, pointer :: p1(:), p2(:, :), p3(:, :, :), p4(:, :, :, :), p5(:, :, :, :, :)
-    ELEMENT, pointer :: p6(:, :, :, :, :, :), p7(:, :, :, :, :, :, :)
     select rank (array)
-    rank (1); p1 => array; address_at = c_loc(p1(i(1)))
-    rank (2); p2 => array; address_at = c_loc(p2(i(1), i(2)))
-    rank (3); p3 => array; address_at = c_loc(p3(i(1), i(2), i(3)))
-    rank (4); p4 => array; address_at = c_loc(p4(i(1), i(2), i(3), i(4)))
-    rank (5); p5 => array; address_at = c_loc(p5(i(1), i(2), i(3), i(4), i(5)))
-    rank (6); p6 => array; address_at = c_loc(p6(i(1), i(2), i(3), i(4), i(5), i(6)))
-    rank (7); p7 => array; address_at = c_loc(p7(i(1), i(2), i(3), i(4), i(5), i(6), i(7)))
+    rank (1); address_at = c_loc(array(i(1)))
+    rank (2); address_at = c_loc(array(i(1), i(2)))
+    rank (3); address_at = c_loc(array(i(1), i(2), i(3)))
+    rank (4); address_at = c_loc(array(i(1), i(2), i(3), i(4)))
+    rank (5); address_at = c_loc(array(i(1), i(2), i(3), i(4), i(5)))
+    rank (6); address_at = c_loc(array(i(1), i(2), i(3), i(4), i(5), i(6)))
+    rank (7); address_at = c_loc(array(i(1), i(2), i(3), i(4), i(5), i(6), i(7)))
     rank default; address_at = c_loc(array)
     end select
   end function
+
+#ifdef __GFORTRAN__
+  ! gfortran passes particles%id as if it were the records' first component, with no sign of that.
+  ! It also leaves out the size of a record within SELECT RANK, and so such a section can be told.
+  logical function is_of_records(array, corner)
+    ELEMENT, pointer, intent(in) :: array(..)
+    integer(int64), intent(in) :: corner(most_rank)
+    ELEMENT, pointer :: p1(:), p2(:, :), p3(:, :, :), p4(:, :, :, :), p5(:, :, :, :, :)
+    ELEMENT, pointer :: p6(:, :, :, :, :, :), p7(:, :, :, :, :, :, :)
+    integer(int64) :: i(most_rank)
+    type(c_ptr) :: second
+    i = corner
+    i(1) = i(1) + 1
+    select rank (array)
+    rank (1); p1 => array; second = c_loc(p1(i(1)))
+    rank (2); p2 => array; second = c_loc(p2(i(1), i(2)))
+    rank (3); p3 => array; second = c_loc(p3(i(1), i(2), i(3)))
+    rank (4); p4 => array; second = c_loc(p4(i(1), i(2), i(3), i(4)))
+    rank (5); p5 => array; second = c_loc(p5(i(1), i(2), i(3), i(4), i(5)))
+    rank (6); p6 => array; second = c_loc(p6(i(1), i(2), i(3), i(4), i(5), i(6)))
+    rank (7); p7 => array; second = c_loc(p7(i(1), i(2), i(3), i(4), i(5), i(6), i(7)))
+    rank default; second = c_loc(array)
+    end select
+    is_of_records = .not. c_associated(second, address_at(array, i))
+  end function
+#endif
 
   ! The pointer makes the compiler demand a TARGET, and pass no temporary copy.
   type(larder_array) function describe(array, place) result(described)
@@ -82,6 +104,10 @@
       described%shape(axis) = size(array, axis, int64)
     end do
     if (any(described%shape <= 0)) return
+#ifdef __GFORTRAN__
+    if (is_of_records(array, corner)) error stop "larder: gfortran cannot pass a component of " // &
+      "an array of records, such as particles%x, in place; copy it to an array"
+#endif
     described%data = address_at(array, corner)
     do axis = 1, rank(array)
       if (described%shape(axis) == 1) cycle

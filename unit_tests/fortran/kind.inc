@@ -5,13 +5,13 @@
     ELEMENT :: plain(n(1), n(2))
     type(larder_paged) :: paged
     nullify(p1, p2, p3, p4, p5, p6, p7)
-    call larder_allocate(p1, NAME, n(:1), l(:1))
-    call larder_allocate(p2, NAME, n(:2), l(:2))
-    call larder_allocate(p3, NAME, n(:3), l(:3))
-    call larder_allocate(p4, NAME, n(:4), l(:4))
-    call larder_allocate(p5, NAME, n(:5), l(:5))
-    call larder_allocate(p6, NAME, n(:6), l(:6))
-    call larder_allocate(p7, NAME, n(:7), l(:7))
+    call larder_allocate(p1, NAME // "/p", n(:1), l(:1))
+    call larder_allocate(p2, NAME // "/p", n(:2), l(:2))
+    call larder_allocate(p3, NAME // "/p", n(:3), l(:3))
+    call larder_allocate(p4, NAME // "/p", n(:4), l(:4))
+    call larder_allocate(p5, NAME // "/p", n(:5), l(:5))
+    call larder_allocate(p6, NAME // "/p", n(:6), l(:6))
+    call larder_allocate(p7, NAME // "/p", n(:7), l(:7))
     call check(all([lbound(p1), lbound(p2), lbound(p3), lbound(p4), lbound(p5), lbound(p6), &
                     lbound(p7)] == [(l(:r), r=1, 7)]), NAME // ": lower bounds")
     call check(all([shape(p1), shape(p2), shape(p3), shape(p4), shape(p5), shape(p6), &

@@ -23,11 +23,25 @@ program main
       call larder_allocate(u, "tight/u", [1000], errmsg=message)
     end if
     if (suite == "free_without_stat") call larder_free(u)
+    if (suite == "component") call test_component()
     call larder_finalize()
   end select
   call report_checks()
 
 contains
+
+  ! It is described rightly, or the program stops.
+  subroutine test_component()
+    use, intrinsic :: iso_c_binding
+    type :: particle
+      real :: x, y
+    end type
+    type(particle), target :: particles(1, 1)
+    type(larder_array) :: described
+    particles = particle(1, 2)
+    described = larder_describe(particles%y)
+    call check(c_associated(described%data, c_loc(particles(1, 1)%y)), "a component's address")
+  end subroutine
 
   subroutine test_lifetime()
     type(larder_store) :: store

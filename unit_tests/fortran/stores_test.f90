@@ -6,8 +6,8 @@ subroutine test_stores(folder)
   implicit none
   character(*), intent(in) :: folder
   type :: particle
-    real(real64) :: x
     integer(int32) :: id
+    real(real64) :: x
   end type
   type(larder_store) :: store, copy
   type(larder_paged) :: paged
@@ -56,7 +56,7 @@ contains
     call larder_read(paged, whole(7:1:-2, 1::3, 2), first=[2, 2, 5])
     call check(all(whole(7:1:-2, 1::3, 2) == model(2:5, 2:3, 5)), "into a reversed section")
     call check(count(whole /= 0) == 8, "and nowhere else")
-    particles = particle(0, 9)
+    particles = particle(9, 0)
     call larder_read(paged, particles%x, first=[2, 1, 1])
     call check(all(particles%x == model(2:, 1, 1) .and. particles%id == 9), "into a component")
     xs => particles%x
@@ -223,20 +223,20 @@ contains
   end subroutine
 
   subroutine checkpoints_of_sections()
-    type(particle), target :: particles(2, 3)
-    particles = reshape([(particle(0.5_real64 * i, i), i=1, 6)], [2, 3])
+    type :: state
+      real(real64) :: time
+      integer :: ids(2, 3)
+    end type
+    type(state), target :: now
+    now = state(0, reshape([1, 2, 3, 4, 5, 6], [2, 3]))
     call larder_checkpoint(store, "parts", 1, [larder_field("inner", model(2:6, 2:5, 2:4)), &
-      larder_field("back", model(7:1:-3, 2, :)), larder_field("x", particles%x), &
-      larder_field("id", particles%id)])
+      larder_field("back", model(7:1:-3, 2, :)), larder_field("id", now%ids)])
     whole = 0
-    particles = particle(-1, -1)
     call larder_restore(store, "parts", [larder_field("inner", whole(2:6, 2:5, 2:4)), &
-      larder_field("back", whole(7:1:-3, 1, :)), larder_field("x", particles%x)])
+      larder_field("back", whole(7:1:-3, 1, :))])
     call check(all(whole(2:6, 2:5, 2:4) == model(2:6, 2:5, 2:4)), "an interior is restored")
     call check(all(whole(::3, 1, :) == model(::3, 2, :)), "a reversed section is restored")
     call check(count(whole /= 0) == 75, "and nothing else")
-    call check(all([particles%x] == [(0.5_real64 * i, i=1, 6)]), "a component is restored")
-    call check(all(particles%id == -1), "and not its neighbour")
   end subroutine
 
   ! larder_finalize has to store the window, and sync the array.

@@ -94,6 +94,10 @@ class Fortran(unittest.TestCase):
             self.assertEqual(done.returncode, 1, done.stderr)
             self.assertRegex(done.stderr, f"larder: .*{words}")
 
+    def test_a_component_of_records_is_right_or_refused(self):
+        done = self.start(os.environ["SUITES"], "component", self.folder)
+        self.assertRegex(done.stdout + done.stderr, "1 checks passed|cannot pass a component")
+
     def test_the_first_program(self):
         done = self.start(os.environ["FIRST"])
         self.assertEqual((done.returncode, done.stdout.split()), (0, [str(11 * 13 * 17 * 8)]))
