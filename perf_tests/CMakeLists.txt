@@ -4,7 +4,8 @@ add_library(larder_timing OBJECT comparison.cpp)
 larder_target_options(larder_timing)
 target_link_libraries(larder_timing PUBLIC benchmark::benchmark)
 # Or a short loop that happens to cross a cache line decides a ratio.
-target_compile_options(larder_timing INTERFACE $<$<CXX_COMPILER_ID:GNU>:-falign-loops=32>)
+target_compile_options(larder_timing INTERFACE
+  "$<$<OR:$<COMPILE_LANG_AND_ID:CXX,GNU>,$<COMPILE_LANG_AND_ID:Fortran,GNU>>:-falign-loops=32>")
 
 add_executable(larder_benchmarks main.cpp allocation.cpp chains.cpp flat_costs.cpp ledger.cpp
                                  loops.cpp operations.cpp packing.cpp peers.cpp streams.cpp sweeps.cpp
@@ -65,8 +66,17 @@ if(TARGET Larder::mpi)
   larder_target_options(larder_rank_benchmarks)
   target_link_libraries(larder_rank_benchmarks PRIVATE Larder::mpi larder_timing)
 endif()
-foreach(target larder_benchmarks larder_rank_benchmarks larder_cli larder_python larder_plain
-               larder_plain_autopool larder_demo larder_gray_scott)
+if(TARGET Larder::fortran)
+  add_executable(larder_fortran_benchmarks fortran.cpp fortran_work.F90)
+  target_link_libraries(larder_fortran_benchmarks PRIVATE Larder::fortran larder_timing)
+  larder_fortran_options(larder_fortran_benchmarks)
+  if(YAKL_FOUND)
+    target_link_libraries(larder_fortran_benchmarks PRIVATE YAKL::fortran)
+    target_compile_definitions(larder_fortran_benchmarks PRIVATE LARDER_HAS_YAKL)
+  endif()
+endif()
+foreach(target larder_benchmarks larder_rank_benchmarks larder_fortran_benchmarks larder_cli
+               larder_python larder_plain larder_plain_autopool larder_demo larder_gray_scott)
   if(TARGET ${target})
     add_dependencies(larder_comparison ${target})
   endif()

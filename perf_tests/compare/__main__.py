@@ -11,13 +11,13 @@ from pathlib import Path
 from .buckets import compare_buckets
 from .files import compare_files
 from .loops import compare_loops
-from .native import in_one_process, on_ranks
+from .native import from_fortran, in_one_process, on_ranks
 from .output import save
 from .results import Disagreement, Run
 from .stores import compare_stores
 from .unedited import compare_unedited
 
-PARTS = ("memory", "loops", "ranks", "unedited", "stores", "files", "s3")
+PARTS = ("memory", "loops", "ranks", "fortran", "unedited", "stores", "files", "s3")
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -62,6 +62,7 @@ def main() -> int:
         lambda run: in_one_process(run, options),
         compare_loops,
         on_ranks,
+        from_fortran,
         compare_unedited,
         compare_stores,
         compare_files,

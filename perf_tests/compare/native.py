@@ -1,4 +1,4 @@
-"""Runs the benchmarks that are written in C++."""
+"""Runs the benchmarks that are written in C++ and Fortran."""
 
 import ctypes.util
 import json
@@ -111,3 +111,11 @@ def on_ranks(run: Run) -> None:
         run.missing.add("MPI")
         return
     run.rows += benchmark(run, ["mpiexec", "-n", 2, program], [], LAUNCHING)
+
+
+def from_fortran(run: Run) -> None:
+    program = run.build / "perf_tests/larder_fortran_benchmarks"
+    if not program.exists():
+        run.missing.add("a Fortran compiler")
+        return
+    run.rows += benchmark(run, [program], [], LIKE_A_POOL)

@@ -96,6 +96,10 @@ TARGETS = (
     Target("a dir home, against zarr-python", r"dir/.*\|zarr-python( and sync)?", 0.5),
     Target("a dir home, against TensorStore", r"dir/.*\|TensorStore( and sync)?", 1),
     Target("convert at ten times the size", r"convert/tenfold\|.*", 11),
+    Target("a Fortran step with temporaries", r"fortran/step/.*\|preallocated", 1.05),
+    Target("allocating from Fortran, against YAKL", r"fortran/allocation/.*\|YAKL", 1),
+    Target("the same, against Larder from C++", r"fortran/allocation/.*\|Larder.*", 1.25),
+    Target("a Fortran loop over a pooled array", r"fortran/loop/.*", 1.02),
     Target("Gray-Scott on two ranks", r"ranks/.*", 1.15),
     Target("streaming from S3", r"s3/read(_filling_the_cache)?\|rclone", SPEED_0_9),
 )

@@ -15,7 +15,7 @@ namespace larder::c {
 namespace {
 
 const char* space_name_of(Where where) {
-  constexpr PerPlace<const char*> names{
+  static constexpr PerPlace<const char*> names{
       {HostSpace::name(), DeviceSpace::name(), UnifiedSpace::name(), PinnedSpace::name()}};
   return names[where];
 }
@@ -57,12 +57,22 @@ void copy(const Elements& to, const Elements& from) {
 
 void* allocate(std::string_view label, std::size_t bytes, int place, const Type* type) {
   const Where where = where_of(place);
-  require_running();
-  if (type == nullptr) return detail::allocate_pointer(space_name_of(where), {label, bytes, where}, {});
-  return detail::allocate_pointer(
-      space_name_of(where), {label, bytes, where, type->in_reports},
-      {.holds_floats = type->stored == element_type_of<float>() ||
-                       type->stored == element_type_of<std::complex<float>>()});
+  if (bytes == 0) require_running();
+  try {
+    return detail::allocate_pointer(
+        space_name_of(where), {label, bytes, where, type != nullptr ? type->in_reports : nullptr},
+        {.holds_floats = type != nullptr && type->holds_floats});
+  } catch (const UsageError&) {
+    require_running();  // Its message suits these callers better.
+    throw;
+  }
+}
+
+int deallocate(void* data) noexcept {
+  if (detail::try_to_free_pointer(data)) [[likely]] {
+    return LARDER_OK;
+  }
+  return guarded([&] { refuse_free(data); });
 }
 
 larder_array allocated(std::string_view label, larder_array array) {
@@ -94,10 +104,7 @@ int larder_allocate_array(const char* label, int type, int rank, const int64_t* 
   });
 }
 
-int larder_free(void* data) {
-  if (data == nullptr || larder::detail::try_to_free_pointer(data)) return LARDER_OK;
-  return larder::c::guarded([&] { larder::c::refuse_free(data); });
-}
+int larder_free(void* data) { return data != nullptr ? larder::c::deallocate(data) : LARDER_OK; }
 
 int larder_trim(size_t* bytes) {
   return larder::c::guarded([&] {

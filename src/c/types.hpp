@@ -12,6 +12,7 @@ struct Type {
   std::size_t bytes;
   ElementType stored;
   const std::type_info* in_reports;
+  bool holds_floats = false;
 
   /// Whether its elements are wider in memory than in a store.
   bool is_wide_logical() const { return bytes != stored.bytes; }

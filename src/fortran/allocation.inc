@@ -1,15 +1,70 @@
 ! Allocating and freeing, pairs of a host and a device array, and fields.
 
-  subroutine allocate_32(array, label, extents, lower, place, stat, errmsg)
-    integer(int32), intent(in) :: extents(:)
-    integer(int32), intent(in), optional :: lower(:)
-#include "allocate.inc"
-  end subroutine
+#define AXES 1
+#define ALLOCATE_RANKED allocate_1d
+#define FREE_RANKED free_1d
+#define COLONS :
+#define FROM_LOWER lower(1):
+#include "ranked.inc"
+
+#define AXES 2
+#define ALLOCATE_RANKED allocate_2d
+#define FREE_RANKED free_2d
+#define COLONS :, :
+#define FROM_LOWER lower(1):, lower(2):
+#include "ranked.inc"
+
+#define AXES 3
+#define ALLOCATE_RANKED allocate_3d
+#define FREE_RANKED free_3d
+#define COLONS :, :, :
+#define FROM_LOWER lower(1):, lower(2):, lower(3):
+#include "ranked.inc"
+
+#define AXES 4
+#define ALLOCATE_RANKED allocate_4d
+#define FREE_RANKED free_4d
+#define COLONS :, :, :, :
+#define FROM_LOWER lower(1):, lower(2):, lower(3):, lower(4):
+#include "ranked.inc"
+
+#define AXES 5
+#define ALLOCATE_RANKED allocate_5d
+#define FREE_RANKED free_5d
+#define COLONS :, :, :, :, :
+#define FROM_LOWER lower(1):, lower(2):, lower(3):, lower(4):, lower(5):
+#include "ranked.inc"
+
+#define AXES 6
+#define ALLOCATE_RANKED allocate_6d
+#define FREE_RANKED free_6d
+#define COLONS :, :, :, :, :, :
+#define FROM_LOWER lower(1):, lower(2):, lower(3):, lower(4):, lower(5):, lower(6):
+#include "ranked.inc"
+
+#define AXES 7
+#define ALLOCATE_RANKED allocate_7d
+#define FREE_RANKED free_7d
+#define COLONS :, :, :, :, :, :, :
+#define FROM_LOWER lower(1):, lower(2):, lower(3):, lower(4):, lower(5):, lower(6):, lower(7):
+#include "ranked.inc"
 
   subroutine allocate_64(array, label, extents, lower, place, stat, errmsg)
+    ELEMENT, pointer, intent(inout) :: array(..)
+    character(*), intent(in) :: label
     integer(int64), intent(in) :: extents(:)
     integer(int64), intent(in), optional :: lower(:)
-#include "allocate.inc"
+    integer, intent(in), optional :: place
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(int64) :: sizes(most_rank), corner(most_rank)
+    type(c_ptr) :: address
+    address = memory_for_64(label, CODE, rank(array), extents, lower, place, stat, errmsg)
+    if (.not. c_associated(address)) return
+    sizes(:size(extents)) = extents
+    corner = 1
+    if (present(lower)) corner(:size(lower)) = lower
+    call point(array, address, sizes, corner)
   end subroutine
 
   subroutine allocate_32_64(array, label, extents, lower, place, stat, errmsg)
@@ -32,21 +87,6 @@
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call allocate_64(array, label, extents, int(lower, int64), place, stat, errmsg)
-  end subroutine
-
-  subroutine free_array(array, stat, errmsg)
-    ELEMENT, pointer, intent(inout) :: array(..)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    type(c_ptr) :: address
-    logical :: is_whole
-    address = c_null_ptr
-    is_whole = .true.
-    if (associated(array)) then
-      address = c_loc(array)
-      is_whole = is_contiguous(array) .and. rank(array) > 0
-    end if
-    if (gave_back(address, is_whole, stat, errmsg)) call forget(array)
   end subroutine
 
   subroutine map(device, host, label, stat, errmsg)

@@ -86,9 +86,10 @@ module larder_bindings
       integer(c_int64_t), intent(in) :: shape(*)
       type(c_ptr), intent(inout) :: data
     end function
-    integer(c_int) function c_free(data) bind(c, name="larder_free")
+    integer(c_int) function c_free(data, is_whole) bind(c, name="larder_fortran_free")
       import
       type(c_ptr), value :: data
+      integer(c_int), value :: is_whole
     end function
     type(c_ptr) function c_nowhere() bind(c, name="larder_fortran_nowhere")
       import

@@ -5,7 +5,8 @@ module larder_memory
   use larder_outcomes
   implicit none
   private
-  public :: most_rank, takes_bounds, took_memory, gave_back, somewhere, larder_release
+  public :: most_rank, takes_bounds, memory_for_32, memory_for_64, gave_back, refuse_unassociated
+  public :: somewhere, larder_release
 
   integer, parameter :: most_rank = 7
 
@@ -46,44 +47,83 @@ contains
     if (.not. c_associated(address)) somewhere = c_nowhere()
   end function
 
-  logical function took_memory(address, label, code, rank, extents, lower, place, stat, errmsg)
-    type(c_ptr), intent(out) :: address
+  !> Null after a failure.
+  type(c_ptr) function memory_for_32(label, code, rank, extents, lower, place, stat, errmsg) &
+      result(address)
     character(*), intent(in) :: label
-    integer, intent(in) :: code, rank
-    integer(int64), intent(in) :: extents(rank), lower(rank)
+    integer, value :: code, rank
+    integer(int32), intent(in) :: extents(:)
+    integer(int32), intent(in), optional :: lower(:)
     integer, intent(in), optional :: place
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer(int64) :: sizes(most_rank)
+    integer :: lowers, axis
     address = c_null_ptr
-    took_memory = all(lower <= huge(lower) - max(extents, 0_int64))
-    if (.not. took_memory) then
-      call refuse("an upper bound of '" // trim(label) // "' overflows", stat, errmsg)
-      return
-    end if
-    took_memory = succeeded(c_allocate(label, len_trim(label, c_size_t), code, rank, extents, &
-                                       or_else(place, larder_host), address), stat, errmsg)
-    address = somewhere(address)
+    lowers = rank
+    if (present(lower)) lowers = size(lower)
+    if (.not. takes_bounds(label, rank, size(extents), lowers, stat, errmsg)) return
+    do axis = 1, rank
+      sizes(axis) = extents(axis)
+    end do
+    call take(address, label, code, rank, sizes, place, stat, errmsg)
   end function
 
-  !> `address` is null for a pointer that is not associated.
-  logical function gave_back(address, is_whole, stat, errmsg)
-    type(c_ptr), intent(in) :: address
-    logical, intent(in) :: is_whole
+  type(c_ptr) function memory_for_64(label, code, rank, extents, lower, place, stat, errmsg) &
+      result(address)
+    character(*), intent(in) :: label
+    integer, value :: code, rank
+    integer(int64), intent(in) :: extents(:)
+    integer(int64), intent(in), optional :: lower(:)
+    integer, intent(in), optional :: place
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    gave_back = .false.
-    if (.not. c_associated(address)) then
-      call refuse("double free, or a pointer that was never allocated: it is not associated", &
-                  stat, errmsg)
-    else if (c_associated(address, c_nowhere())) then
-      gave_back = succeeded(larder_ok, stat, errmsg)
-    else if (.not. is_whole) then
-      call refuse("cannot free a section of an array; give the pointer that larder_allocate set", &
-                  stat, errmsg)
-    else
-      gave_back = succeeded(c_free(address), stat, errmsg)
+    integer :: lowers
+    address = c_null_ptr
+    lowers = rank
+    if (present(lower)) lowers = size(lower)
+    if (.not. takes_bounds(label, rank, size(extents), lowers, stat, errmsg)) return
+    if (present(lower)) then
+      if (any(lower > huge(lower) - max(extents, 0_int64))) then
+        call refuse("an upper bound of '" // trim(label) // "' overflows", stat, errmsg)
+        return
+      end if
     end if
+    call take(address, label, code, rank, extents, place, stat, errmsg)
   end function
+
+  subroutine take(address, label, code, rank, extents, place, stat, errmsg)
+    type(c_ptr), intent(inout) :: address
+    character(*), intent(in) :: label
+    integer, intent(in) :: code, rank
+    integer(int64), intent(in) :: extents(rank)
+    integer, intent(in), optional :: place
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: where, status
+    where = larder_host
+    if (present(place)) where = place
+    status = c_allocate(label, len(label, c_size_t), code, rank, extents, where, address)
+    if (status /= larder_ok .or. present(stat)) call conclude(status, stat, errmsg)
+  end subroutine
+
+  logical function gave_back(address, is_whole, stat, errmsg)
+    type(c_ptr), value :: address
+    logical, value :: is_whole
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
+    status = c_free(address, merge(1, 0, is_whole))
+    gave_back = status == larder_ok
+    if (.not. gave_back .or. present(stat)) call conclude(status, stat, errmsg)
+  end function
+
+  subroutine refuse_unassociated(stat, errmsg)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call refuse("double free, or a pointer that was never allocated: it is not associated", &
+                stat, errmsg)
+  end subroutine
 
   subroutine larder_release(array, stat, errmsg)
     type(larder_array), intent(inout) :: array

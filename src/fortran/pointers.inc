@@ -1,4 +1,4 @@
-! Between addresses and pointers. This is all that depends on the rank.
+! Between addresses and pointers.
 
   subroutine point(array, address, extents, lower)
     ELEMENT, pointer, intent(inout) :: array(..)

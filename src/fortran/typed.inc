@@ -1,5 +1,5 @@
 ! The body of one type's module: ELEMENT is the type, and CODE its number in larder.h. Every such
-! module extends the same generic names, and each procedure serves all ranks.
+! module extends the same generic names.
   use, intrinsic :: iso_fortran_env
   use larder_bindings
   use larder_checkpoints
@@ -13,12 +13,13 @@
   public :: larder_map, larder_to_device, larder_to_host, larder_get_field, larder_reorder
   public :: larder_create, larder_read, larder_write, larder_next, larder_field
 
-  ! The numbers are the bits of the integers that they take.
+  ! 32 and 64 are the bits of the integers that they take.
   interface larder_allocate
-    module procedure allocate_32, allocate_64, allocate_32_64, allocate_64_32
+    module procedure allocate_1d, allocate_2d, allocate_3d, allocate_4d, allocate_5d, allocate_6d
+    module procedure allocate_7d, allocate_64, allocate_32_64, allocate_64_32
   end interface
   interface larder_free
-    module procedure free_array
+    module procedure free_1d, free_2d, free_3d, free_4d, free_5d, free_6d, free_7d
   end interface
   interface larder_describe
     module procedure describe

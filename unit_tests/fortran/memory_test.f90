@@ -79,7 +79,7 @@ contains
     call check_refused(larder_usage_error, "has rank 3, but the number of extents is 2")
     call larder_allocate(u, "bad/u", [2, 2, 2], lower=[0], stat=status, errmsg=message)
     call check_refused(larder_usage_error, "the number of lower bounds is 1")
-    call larder_allocate(scalar, "bad/u", [integer ::], stat=status, errmsg=message)
+    call larder_allocate(scalar, "bad/u", [integer(int64) ::], stat=status, errmsg=message)
     call check_refused(larder_usage_error, "has rank 0")
     call larder_allocate(u, "bad/u", [2, 2, 2], place=9, stat=status, errmsg=message)
     call check_refused(larder_usage_error, "9 is not a place")
