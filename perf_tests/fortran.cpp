@@ -20,6 +20,8 @@ void bench_step(int who);
 void bench_sweep(int who);
 void bench_sweep_contiguous();
 void bench_sweep_allocatable();
+void bench_pass_contiguous();
+void bench_pass_allocatable();
 std::int64_t bench_churn(int nx, int times);
 std::int64_t bench_churn_yakl(int nx, int times);
 void gatorInit();
@@ -74,7 +76,8 @@ void time_step(benchmark::State& state, std::size_t bytes) {
   const Arrays arrays(bytes);
   const int times = times_for(bytes);
   const auto steps = [&](Who who) { return repeated(times, [=] { bench_step(who); }); };
-  compare_on_this_thread(state, times, steps(pooled), {{"preallocated", steps(plain)}, {"ALLOCATE", steps(fresh)}});
+  compare_on_this_thread(state, times, steps(pooled),
+                         {{"preallocated", steps(plain)}, {"ALLOCATE", steps(fresh)}});
   for (const Who who : {pooled, plain, fresh})
     require(state, bench_is_after(who, times * static_cast<int>(calls_in(state))), "a step");
 }
@@ -90,11 +93,12 @@ void time_pointer_loop(benchmark::State& state, std::size_t bytes) {
 }
 
 // What a code sees that turns its allocatables into contiguous pointers.
-void time_contiguous_loop(benchmark::State& state, std::size_t bytes) {
+template <void (*over_pointers)(), void (*over_allocatables)()>
+void time_former_allocatables(benchmark::State& state, std::size_t bytes) {
   const Arrays arrays(bytes);
   const int times = times_for(bytes);
-  compare_on_this_thread(state, times, repeated(times, bench_sweep_contiguous),
-          {{"ALLOCATABLE", repeated(times, bench_sweep_allocatable)}});
+  compare_on_this_thread(state, times, repeated(times, over_pointers),
+                         {{"ALLOCATABLE", repeated(times, over_allocatables)}});
   require(state, bench_dense_is_after(times * static_cast<int>(calls_in(state))), "ALLOCATABLE");
 }
 
@@ -150,7 +154,12 @@ int main(int argc, char** argv) {
   add_sizes("step", time_step, {16 * MiB});
   add_sizes("allocation", time_allocation, {8 * KiB, 16 * MiB});
   add_sizes("loop/pointer", time_pointer_loop, {256 * KiB, 16 * MiB});
-  add_sizes("loop/contiguous", time_contiguous_loop, {256 * KiB, 16 * MiB});
+  add_sizes("loop/argument",
+            time_former_allocatables<bench_pass_contiguous, bench_pass_allocatable>,
+            {256 * KiB, 16 * MiB});
+  add_sizes("loop/inline",
+            time_former_allocatables<bench_sweep_contiguous, bench_sweep_allocatable>,
+            {256 * KiB, 16 * MiB});
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   return 0;

@@ -123,6 +123,23 @@ contains
     end do; end do; end do
   end subroutine
 
+  subroutine sweep_of(u, v)
+    real(c_double), intent(inout) :: u(n(1), n(2), n(3))
+    real(c_double), intent(in) :: v(n(1), n(2), n(3))
+    integer :: i, j, k
+    do k = 1, n(3); do j = 1, n(2); do i = 1, n(1)
+      SWEEP(u, v)
+    end do; end do; end do
+  end subroutine
+
+  subroutine pass_contiguous() bind(c, name="bench_pass_contiguous")
+    call sweep_of(dense_u, dense_v)
+  end subroutine
+
+  subroutine pass_allocatable() bind(c, name="bench_pass_allocatable")
+    call sweep_of(own_u, own_v)
+  end subroutine
+
   !> These two return the elements that they were given.
   integer(c_int64_t) function churn(nx, times) bind(c, name="bench_churn")
     integer(c_int), value :: nx, times

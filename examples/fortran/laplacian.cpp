@@ -11,8 +11,8 @@ Field laplacian(const Kokkos::View<const double**, Kokkos::LayoutLeft, larder::U
       "heat::laplacian",
       Kokkos::MDRangePolicy<Kokkos::Rank<2>>({0, 0}, {out.extent_int(0), out.extent_int(1)}),
       KOKKOS_LAMBDA(int i, int j) {
-        out(i, j) = u(i, j + 1) + u(i + 2, j + 1) + u(i + 1, j) + u(i + 1, j + 2) -
-                    4 * u(i + 1, j + 1);
+        out(i, j) =
+            u(i, j + 1) + u(i + 2, j + 1) + u(i + 1, j) + u(i + 1, j + 2) - 4 * u(i + 1, j + 1);
       });
   Kokkos::fence("heat::laplacian");  // Fortran reads it next.
   return out;

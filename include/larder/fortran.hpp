@@ -61,8 +61,8 @@ constexpr bool can_show(Where place) {
 }  // namespace detail
 
 /// An unmanaged View of an array from Fortran's `larder_describe`, whose first element is at index
-/// zero. A logical that is wider than `bool` is seen as a signed integer. Throws `UsageError` unless
-/// the type and the rank match, the array is contiguous, and `Space` can show its place.
+/// zero. A logical that is wider than `bool` is seen as a signed integer. Throws `UsageError`
+/// unless the type and the rank match, the array is contiguous, and `Space` can show its place.
 template <class DataType, class Space = Kokkos::HostSpace>
 auto view_of(const larder_array& array) {
   using View = Kokkos::View<DataType, Kokkos::LayoutLeft, typename Space::memory_space,

@@ -99,7 +99,8 @@ TARGETS = (
     Target("a Fortran step with temporaries", r"fortran/step/.*\|preallocated", 1.05),
     Target("allocating from Fortran, against YAKL", r"fortran/allocation/.*\|YAKL", 1),
     Target("the same, against Larder from C++", r"fortran/allocation/.*\|Larder.*", 1.25),
-    Target("a Fortran loop over a pooled array", r"fortran/loop/.*", 1.02),
+    Target("a Fortran loop over a pooled array", r"fortran/loop/(pointer|argument)/.*", 1.02),
+    Target("the same, a pointer against an allocatable", r"fortran/loop/inline/.*", 1.02),
     Target("Gray-Scott on two ranks", r"ranks/.*", 1.15),
     Target("streaming from S3", r"s3/read(_filling_the_cache)?\|rclone", SPEED_0_9),
 )

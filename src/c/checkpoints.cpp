@@ -68,9 +68,9 @@ int larder_restore(larder_store* store, const char* name, const larder_field* fi
   using namespace larder::c;
   using larder::detail::concat;
   return guarded([&] {
-    const auto restored =
-        larder::restore(behind<HeldStore>(store)->store, given(name, "name"),
-                        fields_of(fields, count), at != nullptr ? std::optional(*at) : std::nullopt);
+    const auto restored = larder::restore(behind<HeldStore>(store)->store, given(name, "name"),
+                                          fields_of(fields, count),
+                                          at != nullptr ? std::optional(*at) : std::nullopt);
     if (!restored && found == nullptr) {
       throw larder::UsageError(concat("there is no checkpoint ", larder::detail::quote(name),
                                       at != nullptr ? concat(" of step ", *at) : "",

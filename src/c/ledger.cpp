@@ -27,8 +27,9 @@ thread_local std::unique_ptr<PushedShelf> innermost_shelf;
 
 int larder_push_shelf(const char* path) {
   using namespace larder::c;
-  return guarded(
-      [&] { innermost_shelf = std::make_unique<PushedShelf>(given(path, "path"), innermost_shelf); });
+  return guarded([&] {
+    innermost_shelf = std::make_unique<PushedShelf>(given(path, "path"), innermost_shelf);
+  });
 }
 
 int larder_pop_shelf() {

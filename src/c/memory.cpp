@@ -126,8 +126,8 @@ int larder_map(const char* label, const larder_array* host, int order, larder_ar
   return guarded([&] {
     given(device, "device");
     const Elements from(given(label, "label"), *given(host, "host"));
-    const larder_array made = allocated(
-        label, dense_array(label, host->type, from.shape(), is_fortran_order(order), LARDER_DEVICE));
+    const larder_array made = allocated(label, dense_array(label, host->type, from.shape(),
+                                                           is_fortran_order(order), LARDER_DEVICE));
     std::unique_ptr<void, decltype(&larder_free)> memory(made.data, larder_free);
     copy(Elements(label, made), from);
     *device = made;

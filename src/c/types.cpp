@@ -20,7 +20,7 @@ namespace {
 template <class T>
 constexpr Type plain(const char* name) {
   return {name, sizeof(T), element_type_of<T>(), &typeid(T),
- std::is_same_v<T, float> || std::is_same_v<T, std::complex<float>>};
+          std::is_same_v<T, float> || std::is_same_v<T, std::complex<float>>};
 }
 
 // In the order of `larder_type`.

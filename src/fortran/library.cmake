@@ -16,6 +16,6 @@ function(larder_add_fortran target)
     # Threads may call it, and it takes an address past an array's end. Its loops are over a few
     # axes, so -O3 would only add to the build.
     target_compile_options(${target} PRIVATE -frecursive -fcheck=no-bounds -fno-semantic-interposition
-                                             $<$<CONFIG:Release>:-O2>)
+                                             $<$<CONFIG:Release>:-O1>)
   endif()
 endfunction()

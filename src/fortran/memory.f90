@@ -5,7 +5,7 @@ module larder_memory
   use larder_outcomes
   implicit none
   private
-  public :: most_rank, takes_bounds, memory_for_32, memory_for_64, gave_back, refuse_unassociated
+  public :: most_rank, takes_bounds, refuse_bounds, memory_for_64, refuse_unassociated
   public :: somewhere, larder_release
 
   integer, parameter :: most_rank = 7
@@ -48,31 +48,10 @@ contains
   end function
 
   !> Null after a failure.
-  type(c_ptr) function memory_for_32(label, code, rank, extents, lower, place, stat, errmsg) &
-      result(address)
-    character(*), intent(in) :: label
-    integer, value :: code, rank
-    integer(int32), intent(in) :: extents(:)
-    integer(int32), intent(in), optional :: lower(:)
-    integer, intent(in), optional :: place
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    integer(int64) :: sizes(most_rank)
-    integer :: lowers, axis
-    address = c_null_ptr
-    lowers = rank
-    if (present(lower)) lowers = size(lower)
-    if (.not. takes_bounds(label, rank, size(extents), lowers, stat, errmsg)) return
-    do axis = 1, rank
-      sizes(axis) = extents(axis)
-    end do
-    call take(address, label, code, rank, sizes, place, stat, errmsg)
-  end function
-
   type(c_ptr) function memory_for_64(label, code, rank, extents, lower, place, stat, errmsg) &
       result(address)
     character(*), intent(in) :: label
-    integer, value :: code, rank
+    integer, intent(in) :: code, rank
     integer(int64), intent(in) :: extents(:)
     integer(int64), intent(in), optional :: lower(:)
     integer, intent(in), optional :: place
@@ -89,33 +68,8 @@ contains
         return
       end if
     end if
-    call take(address, label, code, rank, extents, place, stat, errmsg)
-  end function
-
-  subroutine take(address, label, code, rank, extents, place, stat, errmsg)
-    type(c_ptr), intent(inout) :: address
-    character(*), intent(in) :: label
-    integer, intent(in) :: code, rank
-    integer(int64), intent(in) :: extents(rank)
-    integer, intent(in), optional :: place
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    integer(c_int) :: where, status
-    where = larder_host
-    if (present(place)) where = place
-    status = c_allocate(label, len(label, c_size_t), code, rank, extents, where, address)
-    if (status /= larder_ok .or. present(stat)) call conclude(status, stat, errmsg)
-  end subroutine
-
-  logical function gave_back(address, is_whole, stat, errmsg)
-    type(c_ptr), value :: address
-    logical, value :: is_whole
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    integer(c_int) :: status
-    status = c_free(address, merge(1, 0, is_whole))
-    gave_back = status == larder_ok
-    if (.not. gave_back .or. present(stat)) call conclude(status, stat, errmsg)
+    call conclude(c_allocate(label, len(label, c_size_t), code, rank, extents, &
+                             or_else(place, larder_host), address), stat, errmsg)
   end function
 
   subroutine refuse_unassociated(stat, errmsg)

@@ -1,5 +1,5 @@
 ! The usual larder_allocate, and larder_free, for the rank AXES. They are on the path of every
-! temporary, where SELECT RANK would cost a fifth of the call.
+! temporary, so they avoid SELECT RANK, which copies descriptors, and call C themselves.
 
   subroutine ALLOCATE_RANKED(array, label, extents, lower, place, stat, errmsg)
     ELEMENT, pointer, intent(inout) :: array(COLONS)
@@ -11,13 +11,25 @@
     character(*), intent(inout), optional :: errmsg
     ELEMENT, pointer :: fresh(COLONS)
     type(c_ptr) :: address
-    address = memory_for_32(label, CODE, AXES, extents, lower, place, stat, errmsg)
-    if (.not. c_associated(address)) return
+    integer(int64) :: sizes(AXES)
+    integer(c_int) :: lowers, chosen, status
+    lowers = AXES
+    if (present(lower)) lowers = size(lower)
+    if (size(extents) /= AXES .or. lowers /= AXES) then
+      call refuse_bounds(label, AXES, size(extents), lowers, stat, errmsg)
+      return
+    end if
+    sizes = extents
+    chosen = larder_host
+    if (present(place)) chosen = place
+    status = c_allocate(label, len(label, c_size_t), CODE, AXES, sizes, chosen, address)
+    if (status /= larder_ok .or. present(stat)) call conclude(status, stat, errmsg)
+    if (status /= larder_ok) return
     if (present(lower)) then
-      call c_f_pointer(address, fresh, extents(:AXES))
+      call c_f_pointer(address, fresh, sizes)
       array(FROM_LOWER) => fresh
     else
-      call c_f_pointer(address, array, extents(:AXES))
+      call c_f_pointer(address, array, sizes)
     end if
   end subroutine
 
@@ -25,11 +37,14 @@
     ELEMENT, pointer, intent(inout) :: array(COLONS)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: status
     if (.not. associated(array)) then
       call refuse_unassociated(stat, errmsg)
-    else if (gave_back(c_loc(array), is_contiguous(array), stat, errmsg)) then
-      nullify(array)
+      return
     end if
+    status = c_free(c_loc(array), merge(1, 0, is_contiguous(array)))
+    if (status /= larder_ok .or. present(stat)) call conclude(status, stat, errmsg)
+    if (status == larder_ok) nullify(array)
   end subroutine
 
 #undef AXES
