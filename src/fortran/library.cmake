@@ -17,5 +17,7 @@ function(larder_add_fortran target)
     # axes, so -O3 would only add to the build.
     target_compile_options(${target} PRIVATE -frecursive -fcheck=no-bounds -fno-semantic-interposition
                                              $<$<CONFIG:Release>:-O1>)
+  elseif(CMAKE_Fortran_COMPILER_ID STREQUAL "LLVMFlang" AND CMAKE_Fortran_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+    target_compile_options(${target} PRIVATE -Wno-interoperability) # Of C_LOC on a default logical.
   endif()
 endfunction()

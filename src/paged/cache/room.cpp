@@ -70,7 +70,8 @@ Room::Room(Where where, std::size_t bytes) : where_(where), size_(bytes), bus_(B
     Registered() { add_yielder(Yielder::Kind::windows, instance); }
     std::shared_ptr<Yielder> instance = std::make_shared<WindowYielder>();
   };
-  immortal<Registered>();
+  // LeakSanitizer reports an object whose only pointer was optimised away.
+  [[gnu::used]] static const Registered* const kept = &immortal<Registered>();
 }
 
 std::size_t Room::capacity(const Request& request) const {
