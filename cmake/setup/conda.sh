@@ -15,7 +15,7 @@ from_conda_forge() {
 # The Python whose zarr, h5py and netCDF4 the tests compare with.
 install_test_python() {
   from_conda_forge "${deps:?}/python" python=3.11 numpy 'zarr>=3' h5py hdf5plugin netcdf4 \
-    xarray s3fs mypy matplotlib-base pip scikit-build-core pybind11
+    xarray dask-core s3fs mypy matplotlib-base pip scikit-build-core pybind11
 }
 
 # The S3 server of the tests, and the client that the benchmarks compare with.

@@ -14,12 +14,6 @@
 namespace larder::c {
 namespace {
 
-const char* space_name_of(Where where) {
-  static constexpr PerPlace<const char*> names{
-      {HostSpace::name(), DeviceSpace::name(), UnifiedSpace::name(), PinnedSpace::name()}};
-  return names[where];
-}
-
 [[noreturn]] void refuse_free(void* data) {
   if (const auto label = detail::freed_label(data))
     throw UsageError("double free of " + detail::quote(*label));
@@ -60,7 +54,7 @@ void* allocate(std::string_view label, std::size_t bytes, int place, const Type*
   if (bytes == 0) require_running();
   try {
     return detail::allocate_pointer(
-        space_name_of(where), {label, bytes, where, type != nullptr ? type->in_reports : nullptr},
+        {label, bytes, where, type != nullptr ? type->in_reports : nullptr},
         {.holds_floats = type != nullptr && type->holds_floats});
   } catch (const UsageError&) {
     require_running();  // Its message suits these callers better.

@@ -137,7 +137,7 @@ void* allocate_and_list(const Request& request, const Placement& placement) {
 
 }  // namespace
 
-void* allocate_pointer(const Request& request, const Placement& placement) {
+[[gnu::flatten]] void* allocate_pointer(const Request& request, const Placement& placement) {
   Request own = request;
   own.provenance = Provenance::pooled;
   return allocate_and_list(own, placement);
