@@ -1,17 +1,10 @@
 """Reports, read by Python's JSON parser and by a real browser."""
 
-import html
 import json
-import os
 import re
-import shutil
-import subprocess
-import unittest
 
+from browser import in_browser, needs_browser
 from programs import ProgramTest, needs_ledger
-
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
-needs_browser = unittest.skipUnless(BROWSER or os.environ.get("CI"), "Chromium is not installed")
 
 
 @needs_ledger
@@ -19,25 +12,6 @@ class Reports(ProgramTest):
     def report(self, name, program, *arguments):
         self.run_program(program, *arguments, LARDER_REPORT=name)
         return (self.folder / name).read_text()
-
-    def in_browser(self, page, expression, actions=""):
-        """The value of a JavaScript expression once the page has drawn itself."""
-        probe = f"{actions}; document.body.dataset.probe = JSON.stringify({expression})"
-        path = self.folder / "probed.html"
-        path.write_text(page.replace("</body>", f"<script>{probe}</script></body>"))
-        quiet = "gpu quic background-networking component-update sync".split()
-        dom = subprocess.run(
-            [BROWSER, "--headless", "--no-first-run", f"--user-data-dir={self.folder}/profile"]
-            + [f"--disable-{feature}" for feature in quiet]
-            + (["--no-sandbox"] if os.geteuid() == 0 else [])
-            + ["--dump-dom", path.as_uri()],
-            env={"PATH": os.environ["PATH"], "HOME": str(self.folder)},
-            capture_output=True,
-            text=True,
-            timeout=120,
-            check=True,
-        ).stdout
-        return json.loads(html.unescape(re.search('data-probe="([^"]*)"', dom)[1]))
 
     def test_json_adds_up(self):
         report = json.loads(self.report("r.json", "SHELVES"))
@@ -70,7 +44,8 @@ class Reports(ProgramTest):
     def test_the_page_draws_sorts_and_searches(self):
         page = self.report("r.html", "SHELVES")
         self.assertNotRegex(page, r"(src|href)=|url\(|@import")
-        found = self.in_browser(
+        found = in_browser(
+            self.folder,
             page,
             "{bands: $$('#timeline .band').length, peaks: $$('#timeline .peak').length,"
             " tiles: $$('#treemap .view').length, memories: $$('#memories tbody tr').length,"
@@ -88,7 +63,8 @@ class Reports(ProgramTest):
 
     @needs_browser
     def test_the_page_runs_no_label(self):
-        title, images, text = self.in_browser(
+        title, images, text = in_browser(
+            self.folder,
             self.report("r.html", "SCENARIOS", "hostile_labels"),
             "[document.title, document.images.length, document.getElementById('views').innerText]",
         )

@@ -5,6 +5,7 @@ import signal
 import unittest
 from pathlib import Path
 
+from browser import in_browser, needs_browser
 from commands import CommandTest, shelves_of
 from programs import needs_ledger
 
@@ -187,6 +188,25 @@ class Failures(FindingsTest):
         for report in (self.saved("r.json"), self.printed("report", "r.trace")):
             self.assert_failure(report, "refused")
             self.assertEqual(report["places"][PLACE]["live"], [])
+
+
+class Page(FindingsTest):
+    @needs_browser
+    def test_findings_are_listed_and_marked_on_the_timeline(self):
+        flaws = ("growth", "resize", "regions")
+        self.watch("FAULTY", *flaws, options=["--report", "r.html"])
+        found = in_browser(
+            self.folder,
+            (self.folder / "r.html").read_text(),
+            "{items: $$('#findings li').map(item => item.innerText),"
+            " marks: $$('#timeline .finding').map(mark => mark.id),"
+            " chosen: $$('.chosen').map(node => node.id).sort()}",
+            "const $$ = query => [...document.querySelectorAll(query)];"
+            "$$('#findings button')[1].click()",
+        )
+        self.assertEqual(found["marks"], ["mark-0", "mark-1"])
+        self.assertEqual(found["chosen"], ["finding-1", "mark-1"])
+        self.assertRegex(found["items"][1], "(?s)growth.*history_#.*faulty::run.*region step")
 
 
 class Gates(FindingsTest):
