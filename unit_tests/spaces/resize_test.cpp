@@ -46,7 +46,7 @@ struct Resize : testing::Test {
 TEST_F(Resize, KeepsItsPagesAndNeverHoldsTwoArrays) {
   SKIP_WITHOUT_LEDGER();
   Rows u = numbered(Rows("in place/u", rows));
-  for (const std::size_t more : {1, 700, 4000}) resize(u, rows + more);
+  for (const std::size_t more : {1, 700, 4000}) larder::resize(u, rows + more);
   EXPECT_TRUE(has_numbers(u, rows * 1024));
   EXPECT_EQ(u.label(), "in place/u");
   EXPECT_EQ(u.use_count(), 1);
@@ -58,23 +58,23 @@ TEST_F(Resize, KeepsItsPagesAndNeverHoldsTwoArrays) {
 
 TEST_F(Resize, ShrinkingReturnsTheMemoryAndWhatGrowsBackIsZero) {
   Rows u = numbered(Rows("u", rows));
-  resize(u, 3);
+  larder::resize(u, 3);
   EXPECT_LT(reserved(), MiB);
-  resize(u, rows);
+  larder::resize(u, rows);
   EXPECT_TRUE(has_numbers(u, 3 * 1024));
   EXPECT_EQ(slabs(), 1U);
-  resize(u, 0);
+  larder::resize(u, 0);
   EXPECT_LT(reserved(), MiB);
 }
 
 TEST_F(Resize, ASecondOwnerKeepsTheOldArray) {
   Rows u = numbered(Rows("u", rows));
   const Rows old = u;
-  resize(u, rows + 5);
+  larder::resize(u, rows + 5);
   EXPECT_TRUE(has_numbers(u, rows * 1024));
   u(0, 0) = -1;
   EXPECT_TRUE(has_numbers(old, rows * 1024));
-  resize(u, rows + 900);
+  larder::resize(u, rows + 900);
   EXPECT_EQ(slabs(), 2U);
 }
 
@@ -83,7 +83,7 @@ TEST_F(Resize, AViewThatSharesItsSlabIsCopiedOnce) {
   Rows u = numbered(Rows("u", rows));
   const Rows neighbour = numbered(Rows("neighbour", rows));
   ASSERT_EQ(slabs(), 1U);
-  for (const std::size_t more : {100, 200, 300}) resize(u, rows + more);
+  for (const std::size_t more : {100, 200, 300}) larder::resize(u, rows + more);
   EXPECT_EQ(slabs(), 2U);
   EXPECT_TRUE(has_numbers(u, rows * 1024));
   EXPECT_TRUE(has_numbers(neighbour, rows * 1024));
@@ -94,14 +94,16 @@ TEST_F(Resize, AFailureLeavesTheViewAsItWas) {
   Rows u = numbered(Rows("bounded/u", rows));
   const int* const address = u.data();
   shelf("bounded").set_budget(Where::host, (rows + 100) * row_bytes);
-  EXPECT_THAT(thrown<OutOfMemory>([&] { resize(u, rows + 101); }), mentions("bounded", "budget"));
+  EXPECT_THAT(thrown<OutOfMemory>([&] { larder::resize(u, rows + 101); }),
+              mentions("bounded", "budget"));
   shelf("bounded").set_budget(Where::host, unlimited);
   {
     const ScopedSettings limited({.pool_limit = {before.reserved + 22 * MiB}});
-    EXPECT_THAT(thrown<OutOfMemory>([&] { resize(u, 2 * rows); }), mentions("LARDER_POOL_LIMIT"));
+    EXPECT_THAT(thrown<OutOfMemory>([&] { larder::resize(u, 2 * rows); }),
+                mentions("LARDER_POOL_LIMIT"));
     EXPECT_EQ(std::pair(static_cast<const int*>(u.data()), u.extent(0)), std::pair(address, rows));
     shelf("bounded").set_budget(Where::host, (rows + 100) * row_bytes);
-    resize(u, rows + 100);
+    larder::resize(u, rows + 100);
   }
   EXPECT_TRUE(has_numbers(u, rows * 1024));
 }
@@ -130,7 +132,7 @@ struct Particle {
 TEST_F(Resize, NewElementsAreConstructed) {
   Kokkos::View<Particle*, HostSpace> particles("particles", rows * 512);
   particles(7).mass = 1;
-  resize(particles, rows * 512 + 3);
+  larder::resize(particles, rows * 512 + 3);
   EXPECT_EQ(std::pair(particles(7).mass, particles(rows * 512 + 2).mass), std::pair(1.0, 2.5));
   EXPECT_EQ(slabs(), 1U);
 }
@@ -147,15 +149,16 @@ TEST_F(Resize, WaitsForAKernelThatStillWrites) {
     });
   });
   while (!has_started) std::this_thread::yield();
-  resize(Kokkos::view_alloc(Kokkos::DefaultHostExecutionSpace(), Kokkos::WithoutInitializing), u,
-         40 * rows);
+  larder::resize(
+      Kokkos::view_alloc(Kokkos::DefaultHostExecutionSpace(), Kokkos::WithoutInitializing), u,
+      40 * rows);
   EXPECT_EQ(u(rows - 1, 0), 7);
 }
 
 TEST_F(Resize, CopiesWhereItIsTurnedOff) {
   const ScopedSettings off({.resize_in_place = false});
   Rows u = numbered(Rows("u", rows));
-  resize(u, rows + 1);
+  larder::resize(u, rows + 1);
   EXPECT_EQ(slabs(), 2U);
   EXPECT_TRUE(has_numbers(u, rows * 1024));
 }

@@ -28,11 +28,11 @@ void relax(const Vector& u) {
 // As Kokkos tells its tools of a copy on a GPU.
 void announce_copy(const char* to_space, void* to, const char* from_space, const void* from) {
   using Kokkos::Tools::make_space_handle;
-  Kokkos::Tools::beginDeepCopy(
-      make_space_handle(to_space), to_space == std::string("Cuda") ? "table" : "table_mirror",
-      to,  // copy
-      make_space_handle(from_space), from_space == std::string("Cuda") ? "table" : "table_mirror",
-      from, 8000);
+  const auto label_in = [](std::string_view space) {
+    return space == "Cuda" ? "table" : "table_mirror";
+  };
+  Kokkos::Tools::beginDeepCopy(make_space_handle(to_space), label_in(to_space), to,
+                               make_space_handle(from_space), label_in(from_space), from, 8000);
   Kokkos::Tools::endDeepCopy();
 }
 
@@ -65,9 +65,9 @@ void run() {
     relax(blocks.emplace_back("block_" + std::to_string(block), 1000));
   {
     Vector start("start", large);
-    const Vector saved = flaws.contains("zeroing")
-                             ? Vector("saved", large)  // zeroing
-                             : Vector(view_alloc(WithoutInitializing, "saved"), large);
+    Vector saved;
+    if (flaws.contains("zeroing")) saved = Vector("saved", large);  // zeroing
+    if (!saved.is_allocated()) saved = Vector(view_alloc(WithoutInitializing, "saved"), large);
     Kokkos::deep_copy(saved, start);
     if (flaws.contains("resize")) Kokkos::resize(start, 2 * large);  // resize_peak
   }

@@ -54,7 +54,9 @@ class Steps {
 
   /// Whether a rise went on step after step, rather than in a set-up, a warm-up or a last output.
   bool run_through(const Rise& rise) const {
-    if (const double steps = between(rise.first.tick, rise.last.tick); steps >= least_steps - 1.5)
+    // By its ticks alone, one busy step would pass for several.
+    if (const double steps = between(rise.first.tick, rise.last.tick);
+        steps >= least_steps - 1.5 && rise.after_turns + 2 >= least_steps)
       return between(rise.last.tick, end_.tick) <= steps && is_last_loop(rise);
     if (beat_.span() > rise.span() || beat_.first.tick > rise.last.tick) return false;
     const std::uint64_t kernels = rise.last.kernels - rise.first.kernels;

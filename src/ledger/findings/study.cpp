@@ -38,6 +38,7 @@ void Rise::look(std::size_t live, const Mark& allocated) {
   if (count == 0) start = live;
   if (count == 1) first_trough = trough;
   if (count > 0 && allocated.kernels > last.kernels) ++after_kernels;
+  if (count > 0 && allocated.turns > last.turns) ++after_turns;
   add(allocated);
   earlier_trough = trough;
   high = trough = low = live;
@@ -75,6 +76,7 @@ void Study::allocate(Series& series, const Allocation& made) {
   if (made.site != nullptr) series.site = made.site;
   if (series.region != made.region) series.region = made.region;
   if (series.frees > series.cycles.count) {
+    ++now_.turns;
     series.cycles.add(now_);
     if (made.provenance == Provenance::stock) {
       series.stock_cycles.add(now_);
@@ -148,6 +150,7 @@ void Study::move(Series& from, Series& to, std::size_t bytes) {
 
 void Study::enter_region(std::string_view name, unsigned thread) {
   ++now_.tick;
+  ++now_.turns;
   last_work_ = now_;
   OpenRegions& open = open_regions_[thread];
   if (open.depth++ >= deepest_step) return;

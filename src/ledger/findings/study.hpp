@@ -27,6 +27,7 @@ inline constexpr std::size_t large_view = MiB;
 struct Mark {
   std::uint64_t tick = 0;
   std::uint64_t kernels = 0;
+  std::uint64_t turns = 0;  ///< Events that may begin a step: regions, and temporaries made again.
   std::uint64_t nanoseconds = 0;
 };
 
@@ -52,6 +53,7 @@ struct Waste : Beat {
 /// moment in which an array and its successor both live, or neither does, is not seen.
 struct Rise : Beat {
   std::size_t after_kernels = 0;  ///< The rises that came at least one kernel after the last.
+  std::size_t after_turns = 0;    ///< And one turn after it.
   std::uint64_t pause = 0;        ///< The ticks between an earlier rise and the first that counts.
   std::size_t start = 0;
   std::size_t high = 0;

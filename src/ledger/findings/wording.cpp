@@ -60,8 +60,7 @@ std::pair<std::string, std::string> words_for(const Finding& finding) {
   }
   return {concat(subject, " lived beside its resized copy, which raised the peak by ", bytes),
           "Use larder::resize, which grows a large View with one owner in place, or realloc if the "
-          "values are not "
-          "needed"};
+          "values are not needed"};
 }
 
 // The allocations that are still there know better than their series, which has had others too.

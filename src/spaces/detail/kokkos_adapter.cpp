@@ -199,7 +199,8 @@ void note_default_instances([[maybe_unused]] bool are_alive) {
 #endif
 }
 
-HostWork host_work() { return {host_is_idle, wait_for_host}; }
+// Weak, so that a test of `larder check` can plant a bug here.
+[[gnu::weak]] HostWork host_work() { return {host_is_idle, wait_for_host}; }
 
 void make_immortal(void* record) noexcept {
   BaseRecord::increment(static_cast<PooledRecord*>(record));
