@@ -62,7 +62,7 @@ endif()
 
 larder_test_program(larder_spaces_tests support/kokkos_main.cpp spaces/check_test.cpp
   spaces/conformance_test.cpp spaces/containers_test.cpp spaces/interface_test.cpp
-  spaces/resize_test.cpp spaces/reuse_test.cpp)
+  spaces/pointer_index_test.cpp spaces/resize_test.cpp spaces/reuse_test.cpp)
 target_link_libraries(larder_spaces_tests PRIVATE Larder::larder GTest::gmock)
 set_target_properties(larder_spaces_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 add_test(NAME spaces COMMAND larder_spaces_tests --gtest_brief=1)

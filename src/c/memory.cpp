@@ -53,9 +53,9 @@ void* allocate(std::string_view label, std::size_t bytes, int place, const Type*
   const Where where = where_of(place);
   if (bytes == 0) require_running();
   try {
-    return detail::allocate_pointer(
-        {label, bytes, where, type != nullptr ? type->in_reports : nullptr},
-        {.holds_floats = type != nullptr && type->holds_floats});
+    return detail::allocate_pointer(label, bytes, where,
+                                    type != nullptr ? type->in_reports : nullptr,
+                                    type != nullptr && type->holds_floats);
   } catch (const UsageError&) {
     require_running();  // Its message suits these callers better.
     throw;

@@ -15,8 +15,9 @@ MemoryResource::MemoryResource(std::string label, Where where)
 }
 
 void* MemoryResource::do_allocate(std::size_t bytes, std::size_t alignment) {
-  return detail::allocate_pointer({label_, std::max<std::size_t>(bytes, 1), where_},
-                                  {.alignment = alignment});
+  return detail::allocate_pointer(
+      detail::pointer_request(label_, std::max<std::size_t>(bytes, 1), where_),
+      {.alignment = alignment});
 }
 
 void MemoryResource::do_deallocate(void* pointer, std::size_t /*bytes*/,

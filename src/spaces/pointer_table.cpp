@@ -5,8 +5,8 @@
 
 #include "core/immortal.hpp"
 #include "core/text.hpp"
-#include "ledger/address_table.hpp"
 #include "spaces/checker.hpp"
+#include "spaces/pointer_index.hpp"
 #include "spaces/pools.hpp"
 #include "spaces/tool_events.hpp"
 
@@ -19,10 +19,16 @@ struct Pointed {
   }
 
   const void* address = nullptr;
-  Pointed* next = nullptr;
+  Pointed* next = nullptr;  ///< Among the spares.
   Allocation allocation;
   std::string whole_label;  ///< Empty where the entry has it.
 };
+
+template <class T>
+void prefetch_whole(const T* object) {
+  for (std::size_t at = 0; at < sizeof(T) + cache_line - 1; at += cache_line)
+    __builtin_prefetch(reinterpret_cast<const char*>(object) + std::min(at, sizeof(T) - 1));
+}
 
 /// The pointers that one thread has allocated. Any thread may remove one.
 class alignas(cache_line) Pointers {
@@ -78,21 +84,22 @@ class alignas(cache_line) Pointers {
 
   [[gnu::noinline]] void add_to_rest(Pointed& pointed, SpinLock& lock) {
     const std::scoped_lock held(lock);
-    rest_.add(pointed);
+    rest_.add(pointed.address, {&pointed, pointed.allocation.block()});
   }
 
   [[gnu::noinline]] Pointed* remove_from_rest(const void* address, SpinLock& lock) noexcept {
     const std::scoped_lock held(lock);
-    Pointed* const pointed = rest_.remove(address);
-    // Among many live blocks, each of its lines would otherwise miss the cache in turn.
-    for (std::size_t at = cache_line; pointed != nullptr && at < sizeof *pointed; at += cache_line)
-      __builtin_prefetch(reinterpret_cast<const char*>(pointed) + at);
+    const auto [pointed, block] = rest_.remove(address);
+    if (pointed == nullptr) return nullptr;
+    // Among many live blocks, each of these lines would otherwise miss the cache in turn.
+    prefetch_whole(pointed);
+    prefetch_whole(block);
     return pointed;
   }
 
   Pointed* spares_ = nullptr;
   std::size_t spare_count_ = 0;
-  AddressTable<Pointed> rest_;
+  PointerIndex<std::pair<Pointed*, const Block*>> rest_;
   std::array<Recent, std::size_t{1} << recent_bits> recent_;
 };
 
@@ -138,16 +145,15 @@ void* allocate_and_list(const Request& request, const Placement& placement) {
 }  // namespace
 
 [[gnu::flatten]] void* allocate_pointer(const Request& request, const Placement& placement) {
-  Request own = request;
-  own.provenance = Provenance::pooled;
-  return allocate_and_list(own, placement);
+  return allocate_and_list(request, placement);
 }
 
 [[gnu::flatten]] void* allocate_pointer(std::string_view label, std::size_t bytes, Where where,
-                                        const Ordering& ordering, const Stream& named) {
-  return allocate_and_list(
-      {.label = label, .bytes = bytes, .where = where, .provenance = Provenance::pooled},
-      {named, ordering});
+                                        const std::type_info* element, bool holds_floats) {
+  static constexpr std::array<Placement, 2> plain{Placement{}, Placement{.holds_floats = true}};
+  Request request = pointer_request(label, bytes, where);
+  request.element = element;
+  return allocate_and_list(request, plain[holds_floats ? 1 : 0]);
 }
 
 [[gnu::flatten]] bool try_to_free_pointer(void* pointer) noexcept {
@@ -170,7 +176,7 @@ void* reallocate_pointer(void* pointer, std::size_t bytes) {
   if (old == nullptr) abort_as_not_live(pointer);
   immortal<PointerTable>()[thread_slot()].add(*old, slot_locks[thread_slot()]);
   const Where where = old->allocation.where();
-  void* const fresh = allocate_pointer({old->label(), bytes, where}, {});
+  void* const fresh = allocate_pointer(old->label(), bytes, where);
   Kokkos::fence("larder::spaces::kokkos_realloc");
   pools().copy(where, old->allocation.device(), fresh, pointer,
                std::min(bytes, old->allocation.bytes()));

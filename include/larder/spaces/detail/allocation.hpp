@@ -64,6 +64,7 @@ class Allocation {
   int device() const { return device_; }
   /// Whether a successor has its block.
   bool is_taken_over() const { return block_ == nullptr; }
+  const Block* block() const { return block_; }
   Entry& entry() { return entry_; }
 
  private:
@@ -85,12 +86,16 @@ class Allocation {
   Entry entry_;
 };
 
+inline Request pointer_request(std::string_view label, std::size_t bytes, Where where) {
+  return {.label = label, .bytes = bytes, .where = where, .provenance = Provenance::pooled};
+}
+
 /// Memory that is known by its address alone. Both tell Kokkos Tools.
 /// Freeing an address that is not live aborts with a message.
 void* allocate_pointer(const Request& request, const Placement& placement);
-/// For the usual allocation, whose caller then has no `Placement` to fill.
+/// For the usual allocation, on no stream, whose caller then has no `Placement` to fill.
 void* allocate_pointer(std::string_view label, std::size_t bytes, Where where,
-                       const Ordering& ordering, const Stream& named = {});
+                       const std::type_info* element = nullptr, bool holds_floats = false);
 void free_pointer(void* pointer) noexcept;
 /// Returns false, and does nothing, for an address that is not live.
 bool try_to_free_pointer(void* pointer) noexcept;

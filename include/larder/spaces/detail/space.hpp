@@ -46,7 +46,10 @@ class Space {
   void* allocate(std::size_t bytes) const { return allocate("[unlabeled]", bytes); }
 
   void* allocate(const char* label, std::size_t bytes, std::size_t /*logical_bytes*/ = 0) const {
-    return detail::allocate_pointer(label, bytes, place, ordering_);
+    if (ordering_.stream == 0 && ordering_.device < 0)
+      return detail::allocate_pointer(label, bytes, place);
+    return detail::allocate_pointer(detail::pointer_request(label, bytes, place),
+                                    {.ordering = ordering_});
   }
 
   template <class ExecutionSpace>
@@ -59,7 +62,8 @@ class Space {
     requires Kokkos::is_execution_space_v<ExecutionSpace>
   void* allocate(const ExecutionSpace& exec, const char* label, std::size_t bytes,
                  std::size_t /*logical_bytes*/ = 0) const {
-    return detail::allocate_pointer(label, bytes, place, ordering_, detail::stream_of(exec));
+    return detail::allocate_pointer(detail::pointer_request(label, bytes, place),
+                                    {detail::stream_of(exec), ordering_});
   }
 
   void deallocate(void* pointer, std::size_t /*bytes*/) const { detail::free_pointer(pointer); }
