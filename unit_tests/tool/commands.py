@@ -10,9 +10,11 @@ ALLOCATE, FREE, ENTER, LEAVE, REFUSE, CLOSED = 1, 2, 3, 4, 5, 255
 PLACES = ("host", "device", "unified", "pinned")
 
 
-def trace_record(kind, *, place=0, time=0, key=0, size=0, label=b"", shelf=b"", element=b""):
+def trace_record(
+    kind, *, place=0, time=0, key=0, size=0, label=b"", shelf=b"", region=b"", element=b""
+):
     """One record, written from docs/reports.md rather than by Larder."""
-    texts = (label, shelf, b"", element)
+    texts = (label, shelf, region, element)
     body = struct.pack("<BBHQQQQ4H", kind, place, 0, time, key, 0, size, *map(len, texts))
     body += b"".join(texts)
     body += bytes(-(len(body) + 4) % 8)

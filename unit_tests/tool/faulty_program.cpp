@@ -26,13 +26,15 @@ void relax(const Vector& u) {
 }
 
 // As Kokkos tells its tools of a copy on a GPU.
-void announce_copy(const char* to_space, void* to, const char* from_space, const void* from) {
+template <class Table>
+[[gnu::noinline]] void announce_copy(const char* to_space, Table& to, const char* from_space,
+                                     const Table& from) {
   using Kokkos::Tools::make_space_handle;
   const auto label_in = [](std::string_view space) {
     return space == "Cuda" ? "table" : "table_mirror";
   };
-  Kokkos::Tools::beginDeepCopy(make_space_handle(to_space), label_in(to_space), to,
-                               make_space_handle(from_space), label_in(from_space), from, 8000);
+  Kokkos::Tools::beginDeepCopy(make_space_handle(to_space), label_in(to_space), &to,
+                               make_space_handle(from_space), label_in(from_space), &from, 8000);
   Kokkos::Tools::endDeepCopy();
 }
 
@@ -40,10 +42,10 @@ void exchange(int step, const Vector& u) {
   static std::array<std::array<double, 1000>, 3> tables{};
   auto& [input, on_device, output] = tables;
   if (!flaws.contains("upload")) input[999] = step;
-  announce_copy("Cuda", on_device.data(), "Host", input.data());
+  announce_copy("Cuda", on_device, "Host", input);
   relax(u);
-  announce_copy("Host", output.data(), "Cuda", on_device.data());
-  if (flaws.contains("download")) announce_copy("Host", output.data(), "Cuda", on_device.data());
+  announce_copy("Host", output, "Cuda", on_device);
+  if (flaws.contains("download")) announce_copy("Host", output, "Cuda", on_device);
 }
 
 void fail() {

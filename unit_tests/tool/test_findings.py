@@ -108,7 +108,7 @@ class Kinds(FindingsTest):
         self.assertEqual(self.only("repeated_copy", "table", "upload")["count"], 22)
         finding = self.only("repeated_copy", "table", "download")
         self.assertEqual((finding["count"], finding["bytes"]), (24, 24 * 8000))
-        self.assertIn("faulty::announce_copy", finding["site"]["function"])
+        self.assertIn("faulty::announce_copy<>(", finding["site"]["function"])
 
     def test_a_peak_of_a_resize(self):
         finding = self.only("resize_peak", "start", "resize")

@@ -14,9 +14,14 @@ class Script:
         self.time += 1000
         self.records.append(trace_record(kind, time=self.time, **fields))
 
-    def make(self, label, size=8000):
+    def make(self, label, size=8000, region=""):
         key = next(self.keys)
-        self.live[key] = {"key": key, "label": label.encode(), "size": size}
+        self.live[key] = {
+            "key": key,
+            "label": label.encode(),
+            "size": size,
+            "region": region.encode(),
+        }
         self.add(ALLOCATE, **self.live[key])
         return key
 
@@ -82,6 +87,12 @@ class Steps(CommandTest):
                     self.script.make("a", chance.randrange(8, 10**5)), self.script.make("b")
                 )
             self.assertEqual(self.found(), [("churn", "a"), ("churn", "b")], seed)
+
+    def test_a_few_calls_from_different_regions_are_no_churn(self):
+        for regions, expected in (("abcdef", []), ("123456", [("churn", "keys")])):
+            for region in regions:
+                self.script.drop(self.script.make("keys", region=region))
+            self.assertEqual(self.found(), expected)
 
     def test_a_rare_buffer_is_no_churn(self):
         for step in self.script.loop(100):

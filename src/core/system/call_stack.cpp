@@ -79,9 +79,24 @@ std::vector<Caller> callers_at(const void* return_address) {
   return callers;
 }
 
+// They would often fill all the room that a name has.
+std::string without_template_arguments(std::string_view name) {
+  std::string kept;
+  std::size_t depth = 0;
+  for (const char letter : name) {
+    const bool is_operator =
+        depth == 0 && (kept.ends_with("operator") || kept.ends_with("operator<"));
+    if (letter == '>' && depth > 0) --depth;
+    if (depth == 0) kept += letter;
+    if (letter == '<' && !is_operator) ++depth;
+  }
+  return depth == 0 ? kept : std::string(name);
+}
+
 // `demangle` would take a function called f for the type float.
 std::string readable(const std::string& symbol) {
-  return shorten(symbol.starts_with("_Z") ? demangle(symbol.c_str()) : symbol);
+  return shorten(symbol.starts_with("_Z") ? without_template_arguments(demangle(symbol.c_str()))
+                                          : symbol);
 }
 
 }  // namespace

@@ -34,6 +34,11 @@ bool has_risen_for_good(const Rise& rise) {
          std::min(rise.trough, rise.earlier_trough) >= rise.first_trough + gain / 4;
 }
 
+// A few calls of one routine, from different parts of the program, are no loop.
+bool is_only_a_helper(const Series& series) {
+  return series.has_changed_region && series.cycles.count + 1 < 2 * least_steps;
+}
+
 }  // namespace
 
 /// The run's main loop: the region that repeats over most of it, or else such a temporary.
@@ -107,7 +112,8 @@ std::vector<Study::Found> Study::findings() const {
     rise.look(series.live, series.last_allocation);
     if (has_risen_for_good(rise) && steps.run_through(rise)) {
       all.push_back(found_in(series, Kind::growth, rise, rise.high - rise.start));
-    } else if (const Waste& cycles = series.stock_cycles; steps.all_have(cycles)) {
+    } else if (const Waste& cycles = series.stock_cycles;
+               steps.all_have(cycles) && !is_only_a_helper(series)) {
       all.push_back(
           found_in(series, Kind::churn, cycles, cycles.bytes / cycles.count, series.stock_seconds));
     }

@@ -74,8 +74,13 @@ void Study::allocate(Series& series, const Allocation& made) {
   ++series.live_count;
   ++series.allocations;
   if (made.site != nullptr) series.site = made.site;
-  if (series.region != made.region) series.region = made.region;
-  if (series.frees > series.cycles.count) {
+  const bool is_cycle = series.frees > series.cycles.count;
+  if (series.region != made.region) {
+    if (is_cycle && !series.has_changed_region)
+      series.has_changed_region = pattern_of(series.region) != pattern_of(made.region);
+    series.region = made.region;
+  }
+  if (is_cycle) {
     ++now_.turns;
     series.cycles.add(now_);
     if (made.provenance == Provenance::stock) {

@@ -83,7 +83,8 @@ struct Series {
   Mark last_allocation{};
   Rise rise{};
 
-  Beat cycles{};  ///< Allocations that took the place of one that was freed.
+  Beat cycles{};                    ///< Allocations that took the place of one that was freed.
+  bool has_changed_region = false;  ///< Between those, and by more than a number.
   Waste stock_cycles{};
   double stock_seconds = 0;
   Waste zeroing{};
