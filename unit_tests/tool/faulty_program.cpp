@@ -93,6 +93,8 @@ void run() {
     exchange(step, u);
     if (flaws.contains("regions")) Kokkos::Profiling::popRegion();
   }
+  for (int probe = 0; probe < (flaws.contains("probes") ? 500 : 0); ++probe)
+    blocks.emplace_back("probe_" + std::to_string(probe), 10);
   if (flaws.contains("dynamic")) relax(Vector("top", 3 * large));
   fail();
 }

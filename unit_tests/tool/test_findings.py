@@ -82,6 +82,11 @@ class Kinds(FindingsTest):
         self.assert_site(finding, "churn")
         self.assertRegex(self.result.stderr, "churn: 'work/flux'.*pooling would save")
 
+    def test_many_views_after_the_loop_hide_nothing(self):
+        for flaws in ([], ["regions"]):
+            report = self.study("churn", "growth", "probes", *flaws)
+            self.assertEqual(kinds_of(report), [("churn", "work/flux"), ("growth", "history_#")])
+
     def test_pooled_temporaries_are_no_churn(self):
         self.run_program("FAULTY_POOLED", "churn", "growth", "zeroing", LARDER_REPORT="r.json")
         self.assertEqual(

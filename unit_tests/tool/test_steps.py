@@ -94,10 +94,17 @@ class Steps(CommandTest):
                 self.script.drop(self.script.make("keys", region=region))
             self.assertEqual(self.found(), expected)
 
+    def test_churn_in_an_earlier_loop_counts_if_it_is_dear(self):
+        for size, expected in ((8000, []), (2**23, [("churn", "work")])):
+            for _ in self.script.loop(50, "equilibrate"):
+                self.script.drop(self.script.make("work", size))
+            list(self.script.loop(500))
+            self.assertEqual(self.found(), expected)
+
     def test_a_rare_buffer_is_no_churn(self):
-        for step in self.script.loop(100):
+        for step in self.script.loop(1000):
             if step % 10 == 0:
-                self.script.drop(self.script.make("output"))
+                self.script.drop(self.script.make("output", 2**23))
         self.assertEqual(self.found(), [])
 
     def test_growth_is_seen_by_a_temporary_alone(self):

@@ -9,7 +9,8 @@ namespace larder::detail {
 namespace {
 
 constexpr std::size_t least_steps = 5;
-constexpr std::size_t least_rises_without_steps = 32;
+constexpr std::size_t many_steps = 32;
+constexpr double least_seconds_in_another_loop = 0.01;
 constexpr std::size_t least_growth = KiB;
 constexpr std::size_t least_repeats = 3;
 
@@ -71,16 +72,18 @@ class Steps {
              3 * kernels >= rise.first.kernels;
     // With no sign of steps, only the time can tell growth from a set-up that the host then works
     // on.
-    return rise.count >= least_rises_without_steps && end_.kernels < least_steps &&
+    return rise.count >= many_steps && end_.kernels < least_steps &&
            rise.last.nanoseconds - rise.first.nanoseconds >
                4 * (std::max(rest_.nanoseconds, rise.last.nanoseconds) - rise.last.nanoseconds);
   }
 
-  bool all_have(const Beat& cycles) const {
-    const bool spans_them =
-        2 * between(cycles.first.tick, cycles.last.tick) >= static_cast<double>(beat_.count);
-    return cycles.count + 1 >= least_steps && 4 * cycles.count >= beat_.count && spans_them &&
-           is_last_loop(cycles);
+  /// A loop other than the main one must be long and dear to count.
+  bool all_have(const Beat& cycles, double seconds) const {
+    const bool is_dear = cycles.count >= many_steps && seconds >= least_seconds_in_another_loop;
+    const double steps = between(cycles.first.tick, cycles.last.tick);
+    if (is_dear && static_cast<double>(4 * cycles.count) >= steps) return true;
+    return cycles.count + 1 >= least_steps && 4 * cycles.count >= beat_.count &&
+           2 * steps >= static_cast<double>(beat_.count) && is_last_loop(cycles);
   }
 
  private:
@@ -92,10 +95,16 @@ class Steps {
                         : 0;
   }
 
-  // Much work after a loop shows that it was only the set-up.
+  // Much work after a loop shows that it was only the set-up. After one with kernels, allocations
+  // alone are no such work.
   bool is_last_loop(const Beat& loop) const {
-    const std::uint64_t over = std::max(loop.last.tick, beat_.last.tick);
-    return end_.tick <= over + loop.span() / 2 + least_steps;
+    const Mark& over = loop.last.tick > beat_.last.tick ? loop.last : beat_.last;
+    const auto little_follows = [&](std::uint64_t Mark::* count) {
+      return end_.*count <= over.*count + (loop.last.*count - loop.first.*count) / 2 + least_steps;
+    };
+    return little_follows(&Mark::tick) ||
+           (loop.last.kernels >= loop.first.kernels + least_steps - 1 &&
+            little_follows(&Mark::kernels) && little_follows(&Mark::turns));
   }
 
   Beat beat_;
@@ -113,7 +122,7 @@ std::vector<Study::Found> Study::findings() const {
     if (has_risen_for_good(rise) && steps.run_through(rise)) {
       all.push_back(found_in(series, Kind::growth, rise, rise.high - rise.start));
     } else if (const Waste& cycles = series.stock_cycles;
-               steps.all_have(cycles) && !is_only_a_helper(series)) {
+               steps.all_have(cycles, series.stock_seconds) && !is_only_a_helper(series)) {
       all.push_back(
           found_in(series, Kind::churn, cycles, cycles.bytes / cycles.count, series.stock_seconds));
     }
