@@ -94,8 +94,7 @@ void note_fence(std::string_view name) noexcept {
     if (chunks.empty()) return;
     const std::string label = label_of_table(state, chunks, where);
     for (const Chunk& chunk : chunks) relabel_entry(*chunk.entry, label);
-  } catch (
-      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): they still count, with no label.
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): they count, with no label.
   }
 }
 

@@ -160,8 +160,7 @@ bool Allocation::take_quickly(const Request& request, const Placement& placement
   }
   try {
     if (bytes_ > old.bytes_) keep_within_limits({.label = request.label, .where = where_});
-  } catch (
-      const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): another thread has passed it since.
+  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): another thread passed it since.
   }
   return true;
 }

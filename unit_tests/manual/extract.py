@@ -17,6 +17,8 @@ for page in pages:
         code = f'#line {line} "{page}"\n' + re.sub(r"^#include.*", "", block[1], flags=re.MULTILINE)
         if "int main(" not in code:
             name = page.stem.lower().replace("-", "_")
-            code = f"namespace manual {{\nvoid {name}_{line}() {{\n{code}}}\n}}\n"
+            # A device's kernel cannot use global variables.
+            head = f"void {name}_{line}([[maybe_unused]] Field u, [[maybe_unused]] Field next)"
+            code = f"namespace manual {{\n{head} {{{{\n{code}}}}}\n}}\n"
         text += code
 output.write_text(text)

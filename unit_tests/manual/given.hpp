@@ -22,7 +22,6 @@ inline void* pointer;
 inline std::vector<double> values;
 inline larder::Paging paging;
 inline larder::Store store(nullptr);
-inline Field u, next;
 inline larder::PagedView<const double**> features;
 inline larder::PagedView<const double*> labels;
 inline larder::PagedView<double*> y;
