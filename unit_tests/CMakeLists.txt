@@ -2,8 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 add_custom_target(larder_tests)
 add_dependencies(larder_tests larder_modules)
 
-set(quiet_threads OMP_PROC_BIND=false OMP_WAIT_POLICY=passive KOKKOS_DISABLE_WARNINGS=1
-                  CL_CONFIG_USE_VECTORIZER=false)
+set(quiet_threads OMP_PROC_BIND=false OMP_WAIT_POLICY=passive KOKKOS_DISABLE_WARNINGS=1)
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy" RESULT_VARIABLE lacks_numpy ERROR_QUIET)

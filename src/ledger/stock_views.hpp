@@ -10,6 +10,8 @@
 
 #include <larder/ledger/detail/entry.hpp>
 
+#include "core/system/threads.hpp"
+
 namespace larder::detail {
 
 class StockView {
@@ -63,7 +65,7 @@ enum class Announcer : std::uint8_t {
   probe    ///< For nothing that the program did.
 };
 
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local Announcer current_announcer;
+LARDER_NEAR_THREAD_LOCAL extern constinit thread_local Announcer current_announcer;
 
 inline Announcer announcer() noexcept { return current_announcer; }
 

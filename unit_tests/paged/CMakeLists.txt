@@ -6,7 +6,9 @@ target_link_libraries(larder_paged_tests PRIVATE Larder::larder GTest::gmock)
 set_target_properties(larder_paged_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 add_test(NAME paged COMMAND larder_paged_tests --gtest_brief=1)
 # Four threads make two teams of two, on any machine.
-set_tests_properties(paged PROPERTIES TIMEOUT 900 ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads}")
+# SYCL's CPU device would take half a minute to vectorise each Pager. Only reductions need that.
+set_tests_properties(paged PROPERTIES TIMEOUT 900
+                     ENVIRONMENT "OMP_NUM_THREADS=4;${quiet_threads};CL_CONFIG_USE_VECTORIZER=false")
 
 larder_test_program(larder_chain_tests ../support/kokkos_main.cpp chains/property_test.cpp
   chains/planning_test.cpp chains/failure_test.cpp)

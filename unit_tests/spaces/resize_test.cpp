@@ -79,6 +79,7 @@ TEST_F(Resize, ASecondOwnerKeepsTheOldArray) {
 }
 
 TEST_F(Resize, AViewThatSharesItsSlabIsCopiedOnce) {
+  const ScopedSettings freed_at_once({.sync = Sync::strict});
   (void)Rows("larger", 3 * rows);
   Rows u = numbered(Rows("u", rows));
   const Rows neighbour = numbered(Rows("neighbour", rows));

@@ -5,6 +5,13 @@
 #include <cstddef>
 #include <thread>
 
+// Lets another library reach a variable without a call. nvcc warns of the attribute.
+#ifdef __NVCC__
+#define LARDER_NEAR_THREAD_LOCAL
+#else
+#define LARDER_NEAR_THREAD_LOCAL [[gnu::tls_model("initial-exec")]]
+#endif
+
 namespace larder::detail {
 
 inline constexpr std::size_t cache_line = 64;
@@ -17,7 +24,7 @@ struct OwnSlot {
   unsigned number = thread_slots;
   bool is_exclusive = false;  ///< True for at most one of the threads that have that number.
 };
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local OwnSlot own_slot;
+LARDER_NEAR_THREAD_LOCAL extern constinit thread_local OwnSlot own_slot;
 void lease_slot() noexcept;
 
 /// This thread's shard: the lowest one that no running thread had when it first asked.
