@@ -89,8 +89,8 @@ void background_checkpoints() {
 }
 
 void limits() {
-  std::cout << larder::settings().limit_host << ' ' << larder::settings().limit_device << '\n';
   const Vector view("limits/view", 1000);
+  std::cout << larder::settings().limit_host << ' ' << larder::settings().limit_device << '\n';
 }
 
 void hostile_labels() {
