@@ -254,10 +254,8 @@ class CudaRuntime final : public Runtime {
   std::byte* reserve_addresses(int device, std::size_t bytes) noexcept override {
     const OnDevice on(device);
     CUdeviceptr address = 0;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return virtual_.reserve(&address, bytes, 0, 0, 0) == CUDA_SUCCESS
-               ? reinterpret_cast<std::byte*>(address)
-               : nullptr;
+    if (virtual_.reserve(&address, bytes, 0, 0, 0) != CUDA_SUCCESS) return nullptr;
+    return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
   }
 
   void release_addresses(int device, std::span<std::byte> range) noexcept override {
