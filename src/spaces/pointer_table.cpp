@@ -18,7 +18,6 @@ struct Pointed {
     return whole_label.empty() && ledger_enabled ? allocation.entry().label : whole_label;
   }
 
-  const void* address = nullptr;
   Pointed* next = nullptr;  ///< Among the spares.
   Allocation allocation;
   std::string whole_label;  ///< Empty where the entry has it.
@@ -48,11 +47,11 @@ class alignas(cache_line) Pointers {
   }
 
   void add(Pointed& pointed, SpinLock& lock) {
-    Recent& recent = recent_for(pointed.address);
+    Recent& recent = recent_for(pointed.allocation.address());
     if (!own_slot.is_exclusive || recent.address.load(std::memory_order_acquire) != nullptr)
       return add_to_rest(pointed, lock);
     recent.pointed = &pointed;
-    recent.address.store(pointed.address, std::memory_order_release);
+    recent.address.store(pointed.allocation.address(), std::memory_order_release);
   }
 
   /// Null if it is not here.
@@ -84,7 +83,7 @@ class alignas(cache_line) Pointers {
 
   [[gnu::noinline]] void add_to_rest(Pointed& pointed, SpinLock& lock) {
     const std::scoped_lock held(lock);
-    rest_.add(pointed.address, {&pointed, pointed.allocation.block()});
+    rest_.add(pointed.allocation.address(), {&pointed, pointed.allocation.block()});
   }
 
   [[gnu::noinline]] Pointed* remove_from_rest(const void* address, SpinLock& lock) noexcept {
@@ -131,9 +130,9 @@ void* allocate_and_list(const Request& request, const Placement& placement) {
     if (!ledger_enabled || request.label.size() > longest_label)
       pointed->whole_label = request.label;
     pointed->allocation.take(request, placement, nullptr);
-    pointed->address = pointed->allocation.address();
     if (tool_is_listening())
-      announce_allocation(request.where, pointed->label(), pointed->address, request.bytes);
+      announce_allocation(request.where, pointed->label(), pointed->allocation.address(),
+                          request.bytes);
     own.add(*pointed, slot_locks[slot]);
   } catch (...) {
     own.recycle(pointed);
