@@ -71,22 +71,27 @@ class ReportReader {
     shelves.push_back(std::move(shelf));
   }
 
-  void add_spanning(const Json& json, std::vector<Report::Spanning>& views) const {
+  static std::optional<Where> place_in(const Json& json) {
     for (const Where where : all_places) {
-      if (json.value("place", "") != name_of(where)) continue;
-      Report::Spanning& view = views.emplace_back();
-      view.label = json.value("label", "");
-      view.where = where;
-      view.bytes = count_in(json, "bytes");
-      view.global_bytes = count_in(json, "global_bytes");
+      if (json.value("place", "") == name_of(where)) return where;
     }
+    return std::nullopt;
+  }
+
+  void add_spanning(const Json& json, std::vector<Report::Spanning>& views) const {
+    const std::optional<Where> where = place_in(json);
+    if (!where) return;
+    Report::Spanning& view = views.emplace_back();
+    view.label = json.value("label", "");
+    view.where = *where;
+    view.bytes = count_in(json, "bytes");
+    view.global_bytes = count_in(json, "global_bytes");
   }
 
   void add_finding(const Json& json, std::vector<Finding>& findings) const {
     const auto* const kind = std::ranges::find(finding_kinds, json.value("kind", ""));
-    const auto* const where = std::ranges::find(all_places, json.value("place", ""),
-                                                [](Where each) { return name_of(each); });
-    if (kind == finding_kinds.end() || where == all_places.end()) return;
+    const std::optional<Where> where = place_in(json);
+    if (kind == finding_kinds.end() || !where) return;
     Finding& finding = findings.emplace_back();
     finding.kind = static_cast<Finding::Kind>(kind - finding_kinds.begin());
     finding.where = *where;
